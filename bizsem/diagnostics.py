@@ -30,6 +30,11 @@ def masked(text: str) -> str:
     return _SECRET.sub(lambda match: (match[1] or match[3]) + "*" * len(match[2] or match[4]), text)
 
 
+def describe_bug(bug: Exception) -> str:
+    last_line = str(bug).strip().rpartition("\n")[2]  # a worker's error holds its whole traceback
+    return one_line(f"internal error: {type(bug).__name__}: {last_line}")
+
+
 def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
     by_lowercase = {candidate.lower(): candidate for candidate in candidates}
     nearest = difflib.get_close_matches(name.lower(), by_lowercase, n=1, cutoff=0.6)
@@ -135,6 +140,10 @@ class QueryError(BizsemError):
 
 class Untranslatable(QueryError):
     """The query may be valid in its dialect, but its meaning there is not known."""
+
+
+class CutShort(QueryError):
+    """A clock stopped a search. A quicker machine might have found something, so no verdict may rest on it."""
 
 
 def policy_error(message: str, span: Span | None = None, hint: str | None = None) -> PolicyError:

@@ -10,6 +10,9 @@ settings.load_profile("seeded")
 # A shell's background jobs ignore Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# A bug of ours must fail its test, and not pass for an unresolved query.
+os.environ["BIZSEM_DEBUG"] = "1"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):

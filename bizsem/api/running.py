@@ -16,7 +16,7 @@ from bizsem.api.queries import Query
 from bizsem.api.results import Checked, Report
 from bizsem.api.snapshots import in_the_light_of
 from bizsem.data import run_on_data
-from bizsem.diagnostics import QueryError, UsageError, usage_error
+from bizsem.diagnostics import CutShort, QueryError, UsageError, usage_error
 from bizsem.engines import Engine, Limits, Target, open_engine
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.verify.checker import Checker
@@ -74,7 +74,11 @@ class Runner(ExitStack):
         engine.use(batch.policy.schema)
         if engine.target.address:
             assert engine.version  # a server out of reach is reported before the suite is built
-        checker = Checker(batch.question, batch.policy.revisions, engine, options.depth, self._progress)
+        checker: Checker | CutShort
+        try:
+            checker = Checker(batch.question, batch.policy.revisions, engine, options.depth, self._progress)
+        except CutShort as stop:
+            checker = stop
         try:
             used = engine.to_json()
         except QueryError as error:
@@ -92,10 +96,12 @@ class Runner(ExitStack):
             )
         return checked
 
-    def _findings(self, checker: Checker, options: Options, queries: list[Query]) -> list[Finding]:
+    def _findings(self, checker: Checker | CutShort, options: Options, queries: list[Query]) -> list[Finding]:
         """Of the queries that could be read."""
         sources = [query.source for query in queries if not query.problem]
         self._advance(len(queries) - len(sources))
+        if isinstance(checker, CutShort):
+            return [Finding(source, Verdict.UNRESOLVED, checker.diagnostics[0]) for source in sources]
         is_spark = options.target.engine == "spark"  # which uses every core by itself
         jobs = options.jobs or (1 if is_spark else min(os.cpu_count() or 1, MOST_USUAL_JOBS))
         return check_all(checker, sources, jobs, lambda: self._advance(1))

@@ -16,7 +16,7 @@ from bizsem.clarify.nearest import best_fit, counts
 from bizsem.clarify.sample import Teller, sample_for
 from bizsem.clarify.variations import one_amount_each, variations, well_filled
 from bizsem.compile.thresholds import operator_of
-from bizsem.diagnostics import Diagnostic, QueryError, Source, query_error
+from bizsem.diagnostics import BizsemError, Diagnostic, QueryError, Source, query_error
 from bizsem.engines import Engine
 from bizsem.evidence.trials import Question, Subject, Trial
 from bizsem.evidence.verdict import Finding, Verdict
@@ -25,6 +25,7 @@ from bizsem.ir.policy import Revision, Settings
 from bizsem.ledger import Ledger, row_count
 from bizsem.verify.checker import Checker, Depth
 from bizsem.verify.diagnosis import at_its_boundaries
+from bizsem.verify.judging import after_a_bug
 from bizsem.verify.reading_search import ReadingSearch
 from bizsem.verify.readings import changes, is_continuous
 from bizsem.verify.refutation import MOST_ROWS_SIFTED, idle_rows, remarks, smallest_witness
@@ -69,6 +70,10 @@ class Identifier:
             return _Inquiry(self, source).run()
         except QueryError as error:
             return self.unresolved(source, error.diagnostics[0])
+        except BizsemError:
+            raise
+        except Exception as bug:
+            return self.unresolved(source, after_a_bug(bug, self.engine))
 
     def unresolved(self, source: Source, problem: Diagnostic) -> Identification:
         return Identification(Match.UNRESOLVED, self.question.definition, Finding(source, Verdict.UNRESOLVED, problem))

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 
 from bizsem.cli.arguments import parse_arguments
-from bizsem.diagnostics import BizsemError, masked, one_line, printable
+from bizsem.diagnostics import BizsemError, CutShort, describe_bug, masked, printable
 from bizsem.workers import ENGINE, head_start
 
-USAGE_ERROR, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 4, 130, 141
+USAGE_ERROR, UNRESOLVED, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 3, 4, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return code
     except BizsemError as error:
         print(masked(str(error)), file=sys.stderr)
-        return USAGE_ERROR
+        return UNRESOLVED if isinstance(error, CutShort) else USAGE_ERROR
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception as error:
@@ -57,7 +57,5 @@ def _output_failed(error: OSError) -> int:
 def _internal_error(error: Exception) -> int:
     if os.environ.get("BIZSEM_DEBUG"):
         print(printable(traceback.format_exc()), file=sys.stderr)
-    last_line = str(error).strip().rpartition("\n")[2]
-    summary = one_line(f"{type(error).__name__}: {last_line}")
-    print(f"internal error: {summary}\nThis is a bug in bizsem. BIZSEM_DEBUG=1 shows where.", file=sys.stderr)
+    print(f"{describe_bug(error)}\nThis is a bug in bizsem. BIZSEM_DEBUG=1 shows where.", file=sys.stderr)
     return INTERNAL_ERROR

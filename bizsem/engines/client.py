@@ -59,6 +59,7 @@ class Engine:
         self._layouts: list[Layout] = []
         self._version: str | None = None  # set while the worker's database is open
         self._shelves: dict[str, tuple[Sequence[Ledger], set[str]]] = {}
+        self._time_outs = 0
 
     def __enter__(self) -> Self:
         self._worker.start()
@@ -71,6 +72,16 @@ class Engine:
 
     def use(self, schema: Schema) -> None:
         self._layouts, self._version = layouts(schema), None
+
+    def reset(self) -> None:
+        """The next call gets a new process and an empty database."""
+        self._worker.stop()
+        self._version = None
+
+    @property
+    def time_outs(self) -> int:
+        """How often the clock has stopped a query so far. A batch does not count, since its ledgers then run alone."""
+        return self._time_outs
 
     @property
     def version(self) -> str:
@@ -112,6 +123,7 @@ class Engine:
 
     def _stopped(self, stop: WorkerStopped) -> Diagnostic:
         if isinstance(stop, OutOfTime):
+            self._time_outs += 1
             return timed_out(self.limits.seconds)
         if isinstance(stop, OutOfMemory):
             message = f"the query ran out of memory: it needs more than {self.limits.megabytes:,} MB"

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import re
 import time
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Any
 
+from bizsem.diagnostics import CutShort, Diagnostic
 from bizsem.smt.terms import Symbol, Term, Terms, text
 
 # Z3's own count of work. Unlike seconds it is the same on every machine, so results are too.
 EFFORT = 1_500_000
-_BACKSTOP_SECONDS = 30
+# The count misses some of Z3's time, so a clock is the last resort. It is far beyond what any budget should take.
+BACKSTOP_SECONDS: float = 120
+_CUT_SHORT = Diagnostic(
+    "the solver ran out of time before it had spent its budget, so the search is incomplete",
+    hint="run it again on a machine that is less busy; --bound 0 leaves the proof out",
+)
 _NO_LIMITS = f"(set-option :rlimit 0)(set-option :timeout {2**32 - 1})"  # else they would also cancel a push
 _OPTIONS = """
 (set-option :produce-unsat-cores true)
@@ -78,12 +85,18 @@ class Solver:
         return self._guards[-1][condition]
 
     def check(self, assuming: Sequence[Symbol] = (), effort: int | None = None) -> Answer:
+        """UNKNOWN is the same on every machine. Raises CutShort if it was the clock that stopped Z3."""
         self._assumed = {self._guard(condition): condition for condition in assuming}
-        left = _BACKSTOP_SECONDS if self.deadline is None else self.deadline - time.monotonic()
-        milliseconds = min(max(int(left * 1000), 1), 2**31)
+        deadline = self.deadline or time.monotonic() + BACKSTOP_SECONDS
+        milliseconds = min(math.ceil((deadline - time.monotonic()) * 1000), 2**31)
+        if milliseconds <= 0:
+            raise CutShort(_CUT_SHORT)
         limits = f"(set-option :timeout {milliseconds})(set-option :rlimit {min(effort or self._effort, 2**31)})"
         reply = self._ask(f"{limits}(check-sat-assuming ({' '.join(self._assumed)})){_NO_LIMITS}")
-        return Answer(reply.strip())
+        answer = Answer(reply.strip())
+        if answer == Answer.UNKNOWN and time.monotonic() >= deadline:
+            raise CutShort(_CUT_SHORT)
+        return answer
 
     def spent(self) -> int:
         """The work done so far."""

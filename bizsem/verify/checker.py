@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from bizsem.diagnostics import QueryError, Source, query_error
+from bizsem.diagnostics import CutShort, QueryError, Source, query_error
 from bizsem.engines import Engine
 from bizsem.evaluate import Outcome, is_legal, outcome
 from bizsem.evidence.trials import Question, Subject, Trial
@@ -17,7 +17,7 @@ from bizsem.ledger import Ledger, row_count
 from bizsem.values import plural
 from bizsem.verify import readings
 from bizsem.verify.diagnosis import other_reading
-from bizsem.verify.judging import UNSTEADY, USUAL_BOUND, Depth, as_required, failed, with_proof
+from bizsem.verify.judging import UNSTEADY, USUAL_BOUND, Depth, as_required, contained, failed, with_proof
 from bizsem.verify.refutation import MOST_ROWS_SIFTED, idle_rows, remarks, smallest_witness
 from bizsem.verify.roles import Roles
 from bizsem.verify.suite import Progress, suite_for
@@ -48,6 +48,9 @@ class Checker:
         return [outcome(self._definition, ledger) for ledger in self.suite.ledgers]
 
     def check(self, source: Source) -> Finding:
+        return contained(Finding(source, Verdict.UNRESOLVED), self.engine, lambda: self._check(source))
+
+    def _check(self, source: Source) -> Finding:
         try:
             subject = Subject(source, self.question, self.engine)
             self._refuse_an_empty_check()
@@ -140,7 +143,10 @@ class Checker:
 
     def _diagnosed(self, finding: Finding, subject: Subject, trials: list[Trial]) -> Finding:
         by_size = sorted(trials, key=lambda trial: (not trial.differs, row_count(trial.ledger)))
-        settings = other_reading(subject, by_size, self.revisions, self.suite.coverage.scale)
+        try:
+            settings = other_reading(subject, by_size, self.revisions, self.suite.coverage.scale)
+        except CutShort:  # the witness stands without it
+            return replace(finding, notes=(*finding.notes, "The search for a reading that it follows ran out of time."))
         if settings is None:
             return finding
         metric, changed = self._definition.metric.name, readings.changes(self._definition.settings, settings)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from bizsem.diagnostics import Diagnostic, QueryError
+from bizsem.diagnostics import BizsemError, CutShort, Diagnostic, QueryError, describe_bug
+from bizsem.engines import Engine
 from bizsem.evidence.trials import OnTrial, Tried
 from bizsem.evidence.verdict import Judgement, T, Verdict
 from bizsem.ledger import row_count
-from bizsem.values import plural
+from bizsem.values import duration, plural
 from bizsem.verify.refutation import MOST_ROWS_SIFTED, smallest_witness
 from bizsem.verify.roles import Roles
 
@@ -28,9 +30,35 @@ class Depth:
 
     ledgers: int | None = None  # only so many of the suite, and neither later step
     bound: int = USUAL_BOUND  # rows a table; 0 leaves the last step out
-    seconds: float | None = None  # for the last step, in place of its fixed effort
+    seconds: float | None = None  # more work for the last step: what a usual machine does in this time
     require_proof: bool = False
     explains: bool = True  # shrinks and diagnoses a difference, which costs more than finding it
+
+
+def contained(blank: J, engine: Engine, judge: Callable[[], J]) -> J:
+    """The judge's finding, or `blank` if a clock or a bug of ours got in its way. Other queries are not affected."""
+    time_outs = engine.time_outs
+    try:
+        finding = judge()
+    except CutShort as stop:
+        return replace(blank, problem=stop.diagnostics[0])
+    except BizsemError:
+        raise
+    except Exception as bug:
+        return replace(blank, problem=after_a_bug(bug, engine))
+    # The search passes over a helping query that fails, and over a large ledger that is too costly.
+    if finding.verdict == Verdict.AGREES and engine.time_outs > time_outs:
+        message = f"the search is incomplete: one of its runs did not end within {duration(engine.limits.seconds)}"
+        return replace(blank, problem=Diagnostic(message, hint="raise --timeout"))
+    return finding
+
+
+def after_a_bug(bug: Exception, engine: Engine) -> Diagnostic:
+    """Why the query is unresolved. The engine starts afresh, since it may have been left half loaded."""
+    if os.environ.get("BIZSEM_DEBUG"):
+        raise bug
+    engine.reset()
+    return Diagnostic(describe_bug(bug), hint="this is a bug in bizsem, and BIZSEM_DEBUG=1 shows where")
 
 
 def with_proof(agreement: J, trials: list[T], depth: Depth, scale: int, attempt: Callable[[range], Attempt[T]]) -> J:

@@ -15,13 +15,14 @@ from bizsem.evidence.verdict import T
 from bizsem.ir.schema import Schema
 from bizsem.ledger import Ledger, row_count
 from bizsem.lowering import Unmodelled, View, lower
+from bizsem.smt import solver
 from bizsem.verify.claims import Claim
 from bizsem.verify.proof import Budget, Provable, Refuted, Unproved, prove, sizes_for
 from bizsem.verify.roles import Roles
 
 _QUICK_EFFORT = 20_000_000
-_BACKSTOP_SECONDS = 15  # Z3's count of work misses some of the time that products take
-_UNLIMITED_EFFORT = 2**62
+_EFFORT_A_SECOND = 2_000_000
+_SLOWEST_MACHINE = 10  # times as slow as the one on which a second's work was measured
 _STEPS_A_SECOND = 10_000
 _ROWS_CROSS_CHECKED = 150
 _COMBINATIONS_CROSS_CHECKED = 20_000  # the evaluator joins by nested loops
@@ -63,10 +64,11 @@ def obstacle_of(error: QueryError | Unmodelled) -> Diagnostic:
 
 
 def budget_of(seconds: float | None, share: float = 1) -> Budget:
-    """With `seconds`, time is the only budget. `share` is of the usual one."""
-    deadline = time.monotonic() + (seconds or _BACKSTOP_SECONDS * share)
-    effort = _UNLIMITED_EFFORT if seconds else int(_QUICK_EFFORT * share)
-    return Budget(effort, deadline, _STEPS_A_SECOND * (seconds or 0), 1 if seconds else share)
+    """`share` is of the usual budget. `seconds` add work and not time, so that every machine gets as far."""
+    seconds = seconds or 0
+    effort = int(_QUICK_EFFORT * share + _EFFORT_A_SECOND * seconds)
+    deadline = time.monotonic() + solver.BACKSTOP_SECONDS + _SLOWEST_MACHINE * seconds
+    return Budget(effort, deadline, _STEPS_A_SECOND * seconds, 1 if seconds else share)
 
 
 def attempt(

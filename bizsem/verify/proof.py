@@ -8,7 +8,6 @@ Before that, two ratios are compared part by part, and two rounded totals by wha
 from __future__ import annotations
 
 import functools
-import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -76,7 +75,7 @@ class Refuted(Exception):
 @dataclass(frozen=True)
 class Budget:
     effort: int  # in Z3's own units, for one size
-    deadline: float  # on the monotonic clock
+    deadline: float  # on the monotonic clock; passing it raises CutShort
     more_steps: float = 0  # for writing the problem down, beyond the usual
     share: float = 1  # of the usual steps
 
@@ -218,6 +217,6 @@ class _Proof:
         if condition is False:
             return Answer.UNSAT
         effort = self._budget.effort - self._solver.spent()
-        if effort <= 0 or time.monotonic() >= self._budget.deadline:
+        if effort <= 0:
             raise OutOfBudget
         return self._space.check(condition, effort // 2 + 1)

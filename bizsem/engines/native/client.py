@@ -10,7 +10,7 @@ from typing import Any
 from bizsem.diagnostics import BizsemError, QueryError, Source
 from bizsem.engines.client import OWN_WORK_SECONDS, Engine, Limits
 from bizsem.engines.native.tables import NativeQuery, Rows
-from bizsem.engines.protocol import Failure, Prepared, ResultSet
+from bizsem.engines.protocol import Failure, Prepared, ResultSet, timed_out
 from bizsem.engines.target import TITLES, Target
 from bizsem.ir.schema import Schema
 from bizsem.ledger import Ledger
@@ -68,6 +68,10 @@ class NativeEngine(Engine):
     def translator(self) -> Engine:
         return self._translator
 
+    @property
+    def time_outs(self) -> int:
+        return self._time_outs + self._translator.time_outs
+
     def _open(self) -> str:
         return str(self._worker.call("open", self._layouts, self.target, self.limits, seconds=OWN_WORK_SECONDS * 2))
 
@@ -84,9 +88,12 @@ class NativeEngine(Engine):
 
     def run_alone(self, query: Prepared, ledger: Ledger) -> ResultSet | Failure:
         try:
-            return self._results(query, [self._rows(query, ledger)])[0]
+            (result,) = self._results(query, [self._rows(query, ledger)])
         except WorkerStopped as stop:
             return Failure(self._stopped(stop), is_costly=True)
+        if isinstance(result, Failure) and result.problem == timed_out(self.limits.seconds):
+            self._time_outs += 1
+        return result
 
     def run_batch(self, query: Prepared, ledgers: Sequence[Ledger], shelf: str) -> list[ResultSet | Failure] | None:
         """Ledgers that are alike in the tables that the query reads run once. None if one of them is costly."""
@@ -109,8 +116,7 @@ class NativeEngine(Engine):
     def _results(self, query: Prepared, ledgers: Sequence[Rows]) -> list[ResultSet | Failure]:
         results: list[ResultSet | Failure] = self._run("run", query, ledgers)
         if self.name == "spark" and not self.target.address and _is_costly(results):
-            self._worker.stop()  # a task that ignores its cancellation would starve the queries after it
-            self._version = None
+            self.reset()  # a task that ignores its cancellation would starve the queries after it
         return results
 
     def _rows(self, query: Prepared, ledger: Ledger) -> Rows:

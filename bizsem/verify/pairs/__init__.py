@@ -15,7 +15,7 @@ from bizsem.evidence.relations import Relation
 from bizsem.evidence.verdict import Verdict
 from bizsem.ledger import row_count
 from bizsem.verify.dialect_causes import dialect_causes
-from bizsem.verify.judging import UNSTEADY, Depth, as_required, failed, with_proof
+from bizsem.verify.judging import UNSTEADY, Depth, as_required, contained, failed, with_proof
 from bizsem.verify.pairs import remarks
 from bizsem.verify.pairs.drawing import Drawer
 from bizsem.verify.pairs.palette import Palette
@@ -36,8 +36,13 @@ _MOST_WITNESSES = 4
 def compare_pair(gold: Gold, candidate: Source, engine: Engine, depth: Depth | None = None) -> PairFinding:
     """Gives the engine the tables that it needs. A query that cannot be judged raises nothing."""
     blank = PairFinding(candidate, Verdict.UNRESOLVED, gold=gold)
+    return contained(blank, engine, lambda: _compared(blank, engine, depth))
+
+
+def _compared(blank: PairFinding, engine: Engine, depth: Depth | None) -> PairFinding:
+    gold = blank.gold
     try:
-        pair = _opened(gold, candidate, engine)
+        pair = _opened(gold, blank.source, engine)
         blank = replace(
             blank,
             gold=pair.gold,
