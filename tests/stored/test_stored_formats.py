@@ -13,7 +13,7 @@ FORMAT_1 = Path(__file__).with_name("format-1")
 @pytest.mark.parametrize("name", ["floats", "minimum-charge", "pair", "snowflake"])
 def test_evidence_replays(name):
     replay = bizsem.replay(FORMAT_1 / f"{name}.json")
-    assert replay.reproduces, replay.to_json()
+    assert replay.reproduced, replay.to_json()
 
 
 def test_a_study_of_floats_and_timestamps_passes_its_audit():
