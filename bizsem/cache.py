@@ -11,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+from bizsem import zones
 from bizsem.files import replace_file
 
 _KEPT_SECONDS = 60 * 86_400
@@ -31,7 +32,8 @@ def _code_digest() -> bytes:
     files = sorted(Path(__file__).parent.rglob("*.py"))
     # Another Z3 builds other ledgers. Its folder's name gives the version without the cost of an import.
     solvers = [found.name for folder in sys.path for found in Path(folder).glob("z3_solver-*.dist-info")]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files) + str(solvers[:1]).encode()).digest()
+    libraries = f"{solvers[:1]} {zones.DATA_VERSION}"  # so does other zone data
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files) + libraries.encode()).digest()
 
 
 def _path(kind: str, key: str) -> Path:

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, datetime
 from fractions import Fraction
-from zoneinfo import ZoneInfo, available_timezones
 
+from bizsem import zones
 from bizsem.compile.problems import Problems
-from bizsem.diagnostics import did_you_mean, suggest
+from bizsem.diagnostics import suggest
 from bizsem.ir import types
 from bizsem.ir.schema import Column
 from bizsem.ir.types import Kind, Type
@@ -99,11 +99,8 @@ def zone(node: Syntax) -> str:
     name = string(node)
     if name in ("localtime", "posixrules"):
         raise node.error(f"{name} means another zone on every machine", 'name the zone, as in "America/New_York"')
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        hint = did_you_mean(name, sorted(available_timezones())) or 'zones are named like "America/New_York"'
-        raise node.error(f"there is no time zone {name}", hint) from None
+    if name not in zones.names():
+        raise node.error(f"there is no time zone {name}", zones.naming_hint(name))
     return name
 
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from fractions import Fraction
 from typing import Any
-from zoneinfo import ZoneInfo
 
+from bizsem import zones
 from bizsem.ir.nodes import Op
 from bizsem.values import Number, exact, start_of
 
@@ -49,14 +49,14 @@ def _offset_safe(moment: datetime) -> bool:
 
 
 def _local_day(moment: datetime, zone: str) -> date:
-    return (moment.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)) if _offset_safe(moment) else moment).date()
+    return (moment.replace(tzinfo=UTC).astimezone(zones.load(zone)) if _offset_safe(moment) else moment).date()
 
 
 def _to_utc(wall_clock: datetime, zone: str) -> datetime:
     """A time that the clocks repeat or skip is read as the later of its two instants, as DuckDB does."""
     if not _offset_safe(wall_clock):
         return wall_clock
-    readings = (wall_clock.replace(tzinfo=ZoneInfo(zone), fold=fold).astimezone(UTC) for fold in (0, 1))
+    readings = (wall_clock.replace(tzinfo=zones.load(zone), fold=fold).astimezone(UTC) for fold in (0, 1))
     return max(readings).replace(tzinfo=None)
 
 

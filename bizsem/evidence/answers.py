@@ -9,8 +9,8 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
-from zoneinfo import ZoneInfo
 
+from bizsem import zones
 from bizsem.diagnostics import QueryError, query_error, suggest
 from bizsem.engines import Prepared, ResultSet
 from bizsem.evaluate import Group
@@ -127,7 +127,7 @@ def _label(cell: Any, name: str, type_: Type, zone: str) -> Value:
 
 def _day(cell: Any, grain: str, zone: str) -> date:
     if isinstance(cell, datetime):
-        local = cell.astimezone(ZoneInfo(zone)) if cell.tzinfo else cell
+        local = cell.astimezone(zones.load(zone)) if cell.tzinfo else cell
         return local.date() if local.time() == time.min else cell.date()  # a local midnight may come as an instant
     if isinstance(cell, date):
         return cell

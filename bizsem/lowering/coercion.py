@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
-from zoneinfo import ZoneInfo
 
+from bizsem import zones
 from bizsem.ir import build
 from bizsem.ir.nodes import Const, Expr, Op, Parameter
 from bizsem.ir.types import common_type
@@ -165,9 +165,9 @@ def _instant_of(wall_clock: Val, zone: str) -> Expr:
     if not 1900 < moment.value.year < 9000:
         raise Unmodelled("a local time in this year")
     around = [moment.value + timedelta(seconds=by) for by in (-1, 0, 1)]
-    if len({each.replace(tzinfo=ZoneInfo(zone), fold=fold).utcoffset() for each in around for fold in (0, 1)}) > 1:
+    if len({each.replace(tzinfo=zones.load(zone), fold=fold).utcoffset() for each in around for fold in (0, 1)}) > 1:
         raise Unmodelled("a local time at a clock change")
-    return build.const(moment.value.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC).replace(tzinfo=None))
+    return build.const(moment.value.replace(tzinfo=zones.load(zone)).astimezone(UTC).replace(tzinfo=None))
 
 
 def alike(lowering: Lowering, left: Val, right: Val) -> Expr:

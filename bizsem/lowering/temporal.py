@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from zoneinfo import ZoneInfo
 
+from bizsem import zones
 from bizsem.ir import build
 from bizsem.ir.nodes import Const, Expr, Op
 from bizsem.lowering.coercion import DATE_FORMS, SECONDS_A_DAY, day_value, moment_value, parsed, seconds
@@ -189,12 +189,9 @@ def _made(year: Val, month: Val, day: Val) -> Val:
 
 
 def _converted(moment: Val, zone: str) -> Val:
-    try:
-        if zone != "UTC" and "/" not in zone:
-            raise KeyError  # ICU and the tz database read abbreviations differently
-        ZoneInfo(zone)
-    except (KeyError, ValueError, OSError):
-        raise Unmodelled(f"the time zone '{zone[:40]}'") from None
+    is_abbreviation = zone != "UTC" and "/" not in zone  # ICU and the tz database read those differently
+    if is_abbreviation or zone not in zones.names():
+        raise Unmodelled(f"the time zone '{zone[:40]}'")
     if moment.sql == Sql.INSTANT:
         return Val(moment.expr, Sql.TIMESTAMP) if zone == "UTC" else Val(moment.expr, Sql.WALL_CLOCK, form=zone)
     if moment.sql == Sql.DATE:

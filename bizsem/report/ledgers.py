@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date, datetime
 from fractions import Fraction
-from zoneinfo import ZoneInfo
 
+from bizsem import zones
 from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.schema import Column, Table
@@ -87,7 +87,7 @@ class _View:
         stored, zone = row[column.name], column.zone or "UTC"
         if not isinstance(stored, datetime) or zone == self.schema.zone or not 1 < stored.year < 9999:
             return ""
-        local = stored.replace(tzinfo=ZoneInfo(zone)).astimezone(ZoneInfo(self.schema.zone))
+        local = stored.replace(tzinfo=zones.load(zone)).astimezone(zones.load(self.schema.zone))
         place = self.schema.zone.rpartition("/")[2].replace("_", " ")
         day = "" if local.date() == stored.date() else f"{local.date()} "
         return f" ({day}{local:%H:%M} in {place})"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, timedelta
-from zoneinfo import ZoneInfo
 
+from bizsem import zones
 from bizsem.smt.terms import Term, Terms
 
 SECONDS_A_DAY = 86_400
@@ -82,7 +82,7 @@ def clock_changes(zone: str, first: date, last: date) -> tuple[list[int], list[i
     """The instants in these years at which the zone's offset changes, and the offsets before, between and after."""
 
     def offset(seconds: int) -> int:
-        local = from_seconds(seconds).replace(tzinfo=UTC).astimezone(ZoneInfo(zone))
+        local = from_seconds(seconds).replace(tzinfo=UTC).astimezone(zones.load(zone))
         return int((local.utcoffset() or timedelta()).total_seconds())
 
     start, end = (min(max(day, _FIRST_PROBE), _LAST_PROBE).toordinal() * SECONDS_A_DAY for day in (first, last))

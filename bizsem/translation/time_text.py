@@ -6,8 +6,8 @@ import contextlib
 import re
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
-from zoneinfo import ZoneInfo
 
+from bizsem import zones
 from bizsem.dialects.traits import Trait
 from bizsem.translation.context import Context
 from bizsem.translation.terms import (
@@ -52,7 +52,7 @@ def zoned_constant(context: Context, written: str) -> Term | None:
     if not (match := _ZONED.fullmatch(written.strip())):
         return None
     zone = zone_at_offset(context, match[2]) if match[1] else zone_named(context, text(match[4]))
-    local = datetime.fromisoformat(str(read_time(context, match[1] or match[3]))).replace(tzinfo=ZoneInfo(zone))
+    local = datetime.fromisoformat(str(read_time(context, match[1] or match[3]))).replace(tzinfo=zones.load(zone))
     if local.utcoffset() != local.replace(fold=1).utcoffset() or not 1 < local.year < 9999:
         raise context.refuse(f"'{written[:40]}', which may be no single instant,")
     return Term(moment(local.astimezone(UTC).replace(tzinfo=None)).sql, replace(INSTANT, zone=zone))

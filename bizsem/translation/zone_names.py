@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from zoneinfo import ZoneInfo, available_timezones
 
+from bizsem import zones
 from bizsem.dialects.calendars import FIXED_ZONES, WINDOWS_ZONES, ZONE_ABBREVIATIONS, ZONE_OFFSETS
 from bizsem.dialects.traits import Trait
 from bizsem.translation.context import Context
@@ -24,10 +23,8 @@ def zone_named(context: Context, term: Term) -> str:
     if (hours := _hours_east(context, name.upper())) is not None:
         return zone_at(context, hours * 60)
     if re.search("/|^(EST5EDT|CST6CDT|MST7MDT|PST8PDT)$", name):
-        with contextlib.suppress(KeyError, ValueError, OSError):
-            return ZoneInfo(name).key
-        spellings = available_timezones() if context.has(Trait.ZONES_IGNORE_CASE) else ()
-        if found := next((each for each in spellings if each.lower() == name.lower()), None):
+        found = zones.spelled(name)
+        if found and (found == name or context.has(Trait.ZONES_IGNORE_CASE)):
             return found
     raise context.refuse(f"the time zone '{name[:40]}'", "name it in full, as in Europe/Berlin")
 

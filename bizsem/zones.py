@@ -1,0 +1,51 @@
+"""Time zones, from the `tzdata` package alone.
+
+`zoneinfo` prefers the system's files, which differ from one machine to the next and are often older than an engine's.
+"""
+
+from __future__ import annotations
+
+import functools
+from datetime import UTC, datetime, timedelta
+from importlib import resources
+from zoneinfo import ZoneInfo
+
+import tzdata
+
+from bizsem.diagnostics import did_you_mean
+
+DATA_VERSION: str = tzdata.IANA_VERSION
+
+
+@functools.cache
+def names() -> frozenset[str]:
+    return frozenset(resources.files(tzdata).joinpath("zones").read_text(encoding="ascii").split())
+
+
+@functools.cache
+def _by_lower_case() -> dict[str, str]:
+    return {name.lower(): name for name in names()}
+
+
+def spelled(name: str) -> str | None:
+    """The zone's name as the database spells it, if there is such a zone in any case of letters."""
+    return _by_lower_case().get(name.lower())
+
+
+def naming_hint(name: str) -> str:
+    """For a name that is no zone's."""
+    return did_you_mean(name, sorted(names())) or 'zones are named like "America/New_York"'
+
+
+@functools.cache
+def load(name: str) -> ZoneInfo:
+    """Raises KeyError unless the name is one of `names()`."""
+    if name not in names():
+        raise KeyError(name)
+    with resources.files(tzdata).joinpath("zoneinfo", *name.split("/")).open("rb") as file:
+        return ZoneInfo.from_file(file, key=name)
+
+
+def offset_at(instant: datetime, name: str) -> timedelta:
+    """How far the zone's clocks are ahead of UTC. The instant is in UTC, with no zone attached."""
+    return instant.replace(tzinfo=UTC).astimezone(load(name)).utcoffset() or timedelta()
