@@ -20,7 +20,7 @@ from bizsem.ledger.sql import quoted
 # Fabric and Synapse are left out: they compare text by other collations than SQL Server.
 ADAPTERS = {
     **{name: name for name in ("postgres", "redshift", "snowflake", "bigquery", "spark", "databricks", "oracle")},
-    **{name: name for name in ("mysql", "sqlite")},
+    **{name: name for name in ("duckdb", "mysql", "sqlite")},
     "mariadb": "mysql",
     "sqlserver": "tsql",
 }

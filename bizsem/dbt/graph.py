@@ -115,8 +115,31 @@ class Graph:
         except graphlib.CycleError as error:
             cycle = " → ".join(parts[id_].node.label for id_ in error.args[1])
             raise query_error(f"the models read each other: {cycle}", hint="use ref() for each of them") from None
-        _refuse_rivals(chain)
+        self._refuse_rivals(chain)
         return chain
+
+    def _refuse_rivals(self, chain: Chain) -> None:
+        """Two sources of one name are two tables even if a model reads only one: it may be the wrong one."""
+        read = {part.node.id: part.table for part in chain.parts if part.table}
+        for id_, table in read.items():
+            node = self.project.nodes[id_]
+            for rival in (self.project.nodes[each] for each, its in self._tables.items() if its is table):
+                if rival is not node and (rival.id in read or node.kind == rival.kind == "source"):
+                    raise query_error(
+                        f"both {node} and {rival} could be the policy's table {table.name}",
+                        hint=f"give the table its schema in the policy, as in {'.'.join(node.path[-2:])}",
+                    )
+
+    def code_of(self, top: Node) -> list[Node]:
+        """The models and seeds that dbt says a node is built from, ephemeral ones too, down to the policy's tables."""
+        found: dict[str, Node] = {}
+        pending = [top.id]
+        while pending:
+            node = self.project.nodes.get(pending.pop())
+            if node and node.kind in ("model", "seed") and node.id not in found and node.id not in self._tables:
+                found[node.id] = node
+                pending += node.parents
+        return list(found.values())
 
     def _part(self, node: Node, strict: bool) -> Part:
         if table := self._tables.get(node.id):
@@ -190,13 +213,3 @@ def _redirected(name: DottedName, node: Node, count: int, dialect: str) -> tuple
     if count < len(name.parts) or name.after.is_("."):
         return Edit(name.start, name.ends[count - 1], alias), node
     return Edit(name.start, name.ends[-1], cte_name(node, dialect) + ("" if name.has_alias else f" AS {alias}")), node
-
-
-def _refuse_rivals(chain: Chain) -> None:
-    first: dict[str, Node] = {}
-    for part in chain.parts:
-        if part.table and (rival := first.setdefault(part.table.name, part.node)) is not part.node:
-            raise query_error(
-                f"both {rival} and {part.node} could be the policy's table {part.table.name}",
-                hint=f"give the table its schema in the policy, as in {'.'.join(rival.path[-2:])}",
-            )

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from bizsem.diagnostics import Source, suggest, usage_error
-from bizsem.files import normalize, read_json
+from bizsem.files import UnreadableFile, normalize, read_json, read_text
 from bizsem.values import listed
 
 MOST_ARTIFACT_BYTES = 500_000_000
@@ -40,6 +42,11 @@ class Node:
     def is_ephemeral(self) -> bool:
         return self.materialized == "ephemeral"
 
+    @property
+    def template(self) -> str:
+        """The text of its file, as dbt read it."""
+        return _text(self.entry.get("raw_code") or self.entry.get("raw_sql"))
+
     def __str__(self) -> str:
         return f"the {self.kind} {self.label}"
 
@@ -48,11 +55,62 @@ class Node:
 
 
 @dataclass(frozen=True)
+class Macro:
+    name: str
+    owner: str  # its package
+    file: str
+    template: str = field(repr=False)
+    calls: tuple[str, ...] = ()  # other macros' ids
+
+    def __str__(self) -> str:
+        return f"the macro {self.name}"
+
+
+@dataclass(frozen=True)
 class Project:
     target: Path
     adapter: str
     nodes: Mapping[str, Node]
     relations: Mapping[tuple[str, ...], Node]  # by their names in lower case
+    macros: Mapping[str, Macro]
+    name: str  # of the root package, which older manifests do not state
+
+    @cached_property
+    def root(self) -> Path:
+        """The project's folder, if it is here at all. The target is usually directly inside it."""
+        above = self.target.resolve().parents
+        return next((each for each in above[:2] if (each / "dbt_project.yml").is_file()), self.target.resolve().parent)
+
+    def folder_of(self, package: str) -> Path | None:
+        """None for a package that is not installed in the project's folder, as dbt's own are not."""
+        installed = self.root / "dbt_packages" / package
+        if package and installed.is_dir():
+            return installed
+        return self.root if package == self._root_package else None
+
+    @cached_property
+    def _root_package(self) -> str:
+        """As the folder's own settings name it, since the folder may hold another project than the manifest's."""
+        try:
+            settings = read_text(self.root / "dbt_project.yml", MOST_ARTIFACT_BYTES)
+        except UnreadableFile:
+            settings = ""
+        if named := re.search(r"""^name\s*:\s*['"]?(\w+)""", settings, re.M):
+            return named[1]
+        return self.name or next((node.owner for node in self.nodes.values() if node.kind == "model"), "")
+
+    def is_built_in(self, macro: Macro) -> bool:
+        return macro.owner in ("dbt", f"dbt_{self.adapter}")
+
+    def macros_of(self, node: Node) -> list[Macro]:
+        """All that it calls, directly or not."""
+        found: dict[str, Macro] = {}
+        pending = list(_macros_called(node.entry))
+        while pending:
+            if (id_ := pending.pop()) in self.macros and id_ not in found:
+                found[id_] = self.macros[id_]
+                pending += found[id_].calls
+        return [macro for macro in found.values() if not self.is_built_in(macro)]
 
     def model(self, selector: str) -> Node:
         """By name, `package.name`, `name.v2`, unique id or file. A bare name means the latest version."""
@@ -110,7 +168,25 @@ def load_project(given: Path) -> Project:
     }
     ranked = sorted(nodes.values(), key=lambda node: _RELATIONS.index(node.kind))
     relations = {folded(node.path): node for node in ranked if not node.is_ephemeral}
-    return Project(path.parent, _text(mapping(manifest.get("metadata")).get("adapter_type")), nodes, relations)
+    macros = {id_: _macro(mapping(entry)) for id_, entry in mapping(manifest.get("macros")).items()}
+    metadata = mapping(manifest.get("metadata"))
+    adapter, name = _text(metadata.get("adapter_type")), _text(metadata.get("project_name"))
+    return Project(path.parent, adapter, nodes, relations, macros, name)
+
+
+def _macro(entry: Mapping[str, Any]) -> Macro:
+    return Macro(
+        name=_text(entry.get("name")),
+        owner=_text(entry.get("package_name")),
+        file=_text(entry.get("original_file_path")).replace("\\", "/"),
+        template=_text(entry.get("macro_sql")),
+        calls=tuple(_macros_called(entry)),
+    )
+
+
+def _macros_called(entry: Mapping[str, Any]) -> Iterator[str]:
+    ids = mapping(entry.get("depends_on")).get("macros")
+    return map(_text, ids if isinstance(ids, list) else ())
 
 
 def _read(path: Path, command: str) -> Mapping[str, Any]:

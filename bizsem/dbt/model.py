@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bizsem.dbt.builds import refuse_incremental_branch, refuse_writing_hooks
 from bizsem.dbt.dates import check_dates
 from bizsem.dbt.dialects import ADAPTERS
 from bizsem.dbt.graph import Chain, Graph
@@ -13,6 +14,7 @@ from bizsem.dbt.hollow import refuse_hollow
 from bizsem.dbt.manifest import load_project
 from bizsem.dbt.reading import NOT_ADDITIVE, Reading, read
 from bizsem.dbt.running import Runner
+from bizsem.dbt.staleness import refuse_stale
 from bizsem.diagnostics import Diagnostic, QueryError, Source, usage_error
 from bizsem.engines import Engine
 from bizsem.evidence.comparison import compare
@@ -72,15 +74,26 @@ def load_models(
     if not select:
         raise usage_error("there is no model to check", "name one with --select")
     nodes = {node.id: node for node in map(project.model, select)}
-    dialect = dialect or ADAPTERS.get(project.adapter, "duckdb")
-    graphs = (Graph(project, question.definition.schema, node, dialect) for node in nodes.values())
+    dialect = dialect or ADAPTERS.get(project.adapter or "duckdb")
+    graphs = (Graph(project, question.definition.schema, node, dialect or "duckdb") for node in nodes.values())
+    if dialect is None:
+        problem = _unknown_adapter(project.adapter)
+        return [Model(Source(graph.selected.label, ""), problem, graph, question) for graph in graphs]
     return [_load(graph, question, engine, progress) for graph in graphs]
+
+
+def _unknown_adapter(adapter: str) -> Diagnostic:
+    return Diagnostic(
+        f"the models were compiled for {adapter}, whose SQL is not translated",
+        hint="if they mean the same in another dialect, name it with --dialect; "
+        "--dialect duckdb runs them as they are, where division, casts and zones may work differently",
+    )
 
 
 def _load(graph: Graph, question: Question, engine: Engine, progress: Progress) -> Model:
     name, definition, notes = graph.selected.label, question.definition, _dialect_notes(graph)
     try:
-        chain = graph.chain(graph.selected)
+        chain = _as_built(graph)
         refuse_hollow(chain, definition)
         runner = Runner(question, engine)
         reading = read(graph.selected, runner.prepare(chain).columns, definition, question.value_column)
@@ -90,6 +103,21 @@ def _load(graph: Graph, question: Question, engine: Engine, progress: Progress) 
     runnable = runner.runnable(chain)
     source = Source(name, runnable.select(reading.columns, reading.clauses))
     return Model(source, None, graph, question, runnable, reading, (*_reading_notes(chain, reading), *notes))
+
+
+def _as_built(graph: Graph) -> Chain:
+    """Raises QueryError if the compiled SQL is not what dbt would build now."""
+    declared = graph.code_of(graph.selected)
+    refuse_stale(graph.project, declared)
+    chain = graph.chain(graph.selected)
+    # A model may also spell out another's name, which dbt does not record.
+    spelled_out = [part.node for part in chain.parts if not part.table and part.node not in declared]
+    refuse_stale(graph.project, spelled_out)
+    models = [node for node in (*declared, *spelled_out) if node.kind == "model"]
+    for model in models:
+        refuse_incremental_branch(model)
+    refuse_writing_hooks(graph.project, models, [part.node for part in chain.parts])
+    return chain
 
 
 def _dialect_notes(graph: Graph) -> tuple[str, ...]:
@@ -107,5 +135,7 @@ def _reading_notes(chain: Chain, reading: Reading) -> Iterator[str]:
         yield f"{verb} the rows whose {reading.dating.column} lies in the period."
     elif reading.sums:
         yield f"{verb} the model's rows."
+    if incremental := [p.node.label for p in chain.parts if not p.table and p.node.materialized == "incremental"]:
+        yield f"The verdict is on a full build, not on the incremental runs of {', '.join(incremental)}."
     if built := [part.node.label for part in chain.parts if part.table and part.node.kind == "model"]:
         yield f"These models are tables of the policy, so their SQL did not run: {', '.join(built)}."

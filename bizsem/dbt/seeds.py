@@ -65,7 +65,7 @@ def _rows(project: Project, seed: Node) -> list[list[str]]:
 
 def _file(project: Project, seed: Node) -> Path:
     """The project may have moved since it was compiled, so the folder beside the target comes first."""
-    root = project.target.resolve().parent
+    root = project.root
     places = [root / "dbt_packages" / seed.owner / seed.file, root / seed.file]
     places.append(Path(str(seed.entry.get("root_path") or root)) / seed.file)
     return next((place for place in places if place.suffix.lower() == ".csv" and place.is_file()), places[1])

@@ -119,3 +119,22 @@ def test_a_versioned_incremental_model(dbt, built, tmp_path):
     dbt(project, "compile", "--full-refresh")
     assert check(project, "monthly_sales", "--dbt-unit-test", "models/witness.yml")["verdict"] == "nonconforming"
     assert "actual differs from expected" in dbt(project, "test", status=1)
+
+
+def test_what_changes_after_compiling_is_noticed(dbt, built, tmp_path):
+    project = copy(built, tmp_path / "shop")
+    macros, mart = project / "macros" / "scaled.sql", project / "models" / "marts" / "daily_sales.sql"
+    macros.parent.mkdir(exist_ok=True)
+    macros.write_text("{% macro most() -%}\r\n{{ var('most') }}\r\n{%- endmacro %}\r\n", newline="")
+    mart.write_text(f"\n{mart.read_text()}\n-- {{{{ most() }}}}\n\n", newline="\r\n")
+    with (project / "dbt_project.yml").open("a") as settings:
+        settings.write("\nvars: {most: 100}\n")
+    dbt(project, "compile")
+    assert check(project, "daily_sales", "--ledgers", "1")["verdict"] == "agrees"
+
+    edit(project / "dbt_project.yml", "most: 100", "most: 200")
+    assert "dbt_project.yml has changed" in check(project, "daily_sales")["reason"]
+    edit(macros, "var('most')", "1")
+    assert "the macro most has changed" in check(project, "daily_sales")["reason"]
+    edit(mart, "-- {{ most() }}", "limit 1")
+    assert "the model daily_sales has changed" in check(project, "daily_sales")["reason"]

@@ -57,6 +57,15 @@ def test_two_sources_for_one_table_are_refused(verdict):
     assert "could be the policy's table sales; give the table its schema" in verdict(nodes)
 
 
+def test_a_model_that_reads_one_of_two_namesakes_needs_the_tables_schema(verdict):
+    nodes = {"archive.sales": source(schema="old", source_name="archive")}
+    live, old = ({**nodes, "mart": FROM_SALES.format(name)} for name in (SALES, '"db"."old"."sales"'))
+    assert "could be the policy's table sales" in verdict(old)
+    policy = POLICY.replace("table sales", "table raw.sales")
+    assert verdict(live, policy=policy) == "agrees"
+    assert "(db.old.sales), which is no table of the policy" in verdict(old, policy=policy)
+
+
 def test_ephemeral_models(verdict):
     def ephemeral(name, sql):
         mart = f" with __dbt__cte__{name} as (\n{sql}\n) " + FROM_SALES.format(f"__dbt__cte__{name}")
@@ -164,9 +173,10 @@ def test_padding_a_union_with_null_is_not_hollow(verdict):
     assert verdict({"void": void, "paid": paid, "mart": DAILY}) == "agrees"
 
 
-def test_an_adapter_without_a_dialect_is_named(judge):
-    _, finding = judge({"paid": PAID, "mart": DAILY}, adapter="trino")
-    assert any("compiled for trino, but ran untranslated in DuckDB" in note for note in finding.notes)
+def test_an_adapter_without_a_dialect_gets_no_verdict(verdict):
+    reason = verdict({"paid": PAID, "mart": DAILY}, adapter="trino")
+    assert "compiled for trino, whose SQL is not translated" in reason
+    assert "--dialect duckdb" in reason
 
 
 def test_a_qualified_table_is_matched_with_its_schema(verdict):
