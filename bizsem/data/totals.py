@@ -49,4 +49,5 @@ def outcome_of(definition: Definition, totals: Totals) -> Outcome:
         return None if found is None else exact(found)
 
     groups = sorted(totals, key=group_order) if definition.request.by else [()]
-    return Outcome({group: value(totals.get(group, {})) for group in groups}, (), definition.is_ratio, value({}))
+    values = {group: value(totals.get(group, {})) for group in groups}
+    return Outcome(values, (), definition.is_ratio, Evaluation({}).value(definition.when_absent))

@@ -30,10 +30,10 @@ class Outcome:
     values: Mapping[Group, Number | None]  # None is undefined, as when a ratio's denominator is zero
     contributions: tuple[Contribution, ...]
     is_ratio: bool
-    when_empty: Number | None = 0  # the value of a group that no row contributes to
+    when_absent: Number | None = 0  # stands for the value of a group that does not exist
 
     def value(self, group: Group) -> Number | None:
-        return self.values.get(group, self.when_empty)
+        return self.values.get(group, self.when_absent)
 
 
 def outcome(definition: Definition, ledger: Ledger, settings: Settings | None = None) -> Outcome:
@@ -44,7 +44,7 @@ def outcome(definition: Definition, ledger: Ledger, settings: Settings | None = 
     for contribution in contributions:
         groups.setdefault(contribution.group, []).append(contribution)
     values = {group: _value(definition, groups[group], run) for group in sorted(groups, key=group_order)}
-    return Outcome(values, contributions, definition.is_ratio, _value(definition, [], run))
+    return Outcome(values, contributions, definition.is_ratio, run.value(definition.when_absent))
 
 
 def _value(definition: Definition, contributions: list[Contribution], run: Evaluation) -> Number | None:

@@ -1,8 +1,13 @@
-"""A definition: one metric, under one reading of its choices, for one request."""
+"""A definition: one metric, under one reading of its choices, for one request.
+
+A group exists when a row counts in it: the row passes a term's filter, and its amount is not NULL. The formula gives
+the value of those groups alone, so a minimum charge bills no idle account. A request with no groups has one value,
+which is the formula's even when no row counts.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -64,7 +69,34 @@ class Definition:
 
     def value_in(self, group: tuple[Expr, ...]) -> Expr:
         """The metric's value in one group, as a single expression."""
-        return rewrite.replace(self.formula, {total.parameter: _total_in(total, group) for total in self.totals})
+        totals = {total.parameter: _total_in(total, group) for total in self.totals}
+        if not self.tells_absence_from_zero:
+            return rewrite.replace(self.formula, totals)
+        # A final rounding stays outermost, where a proof looks for it.
+        unrounded, *rounding = build.operands(self.formula, Op.ROUND)
+        value = build.if_(self.has_group(group), rewrite.replace(unrounded, totals), self.when_absent)
+        return build.apply(Op.ROUND, value, *rounding) if rounding else value
+
+    def has_group(self, group: tuple[Expr, ...]) -> Expr:
+        """Whether some row counts in the group."""
+        found = []
+        for term in self.terms:
+            has_amount = build.not_(build.is_null(term.amount))
+            found.append(build.exists(term.var, term.where, has_amount, *map(build.alike, term.group, group)))
+        return build.or_(*found)
+
+    @cached_property
+    def tells_absence_from_zero(self) -> bool:
+        """Whether a group whose totals are zero may differ from one that does not exist, as under a minimum charge."""
+        return bool(self.request.by) and not _vanishes(self.formula, {total.parameter for total in self.totals})
+
+    @cached_property
+    def when_absent(self) -> Expr:
+        """What a result may show for a group that does not exist: zero, or NULL where the value is undefined."""
+        on_zeros = rewrite.replace(self.formula, {total.parameter: build.ZERO for total in self.totals})
+        if self.is_ratio:
+            return build.if_(build.eq(on_zeros, build.ZERO), build.ZERO, build.NULL)
+        return build.if_(build.is_null(on_zeros), build.NULL, build.ZERO)
 
 
 def define(
@@ -151,6 +183,25 @@ def _total_in(total: Total, group: tuple[Expr, ...]) -> Expr:
     )
     rows = Rows(entry, Union(tuple(parts)), build.and_(*map(build.alike, labels, group)))
     return build.aggregate(Fold.COUNT_DISTINCT if total.distinct else Fold.SUM, rows, amount)
+
+
+def _vanishes(formula: Expr, totals: Set[Expr]) -> bool:
+    """True only if the formula is zero or NULL whenever all the totals are zero."""
+    if isinstance(formula, Const):
+        return not formula.value
+    if not isinstance(formula, Apply):
+        return formula in totals
+    parts = [_vanishes(part, totals) for part in formula.args]
+    match formula.op:
+        case Op.MUL | Op.DIV:
+            return any(parts)
+        case Op.ROUND:
+            return parts[0]
+        case Op.IF:
+            return all(parts[1:])
+        case Op.ADD | Op.SUB | Op.NEG | Op.ABS | Op.LEAST | Op.GREATEST | Op.COALESCE:
+            return all(parts)
+    return False
 
 
 def differs(one: Definition, other: Definition) -> Expr:

@@ -72,12 +72,13 @@ def metric_sql(definition: Definition, dialect: str = DUCKDB.name) -> str:
     columns: list[list[str]] = [
         [f"{label} AS {name}" for label, name in zip(b.group, by, strict=True)] for b in branches
     ]
-    totals = {}
+    totals, has_amounts = {}, []
     for total in definition.totals:
         wanted = "amount" if len(definition.totals) == 1 else total.name
         name = spelling.name(wanted + "_value" * (wanted.lower() in map(str.lower, definition.request.by)))
         own = writer.numbers.aligned([writer.numbers.plain(b.amount) for b in branches if b.total is total])
         totals[total.parameter.name] = _summed(writer, total, name, own)
+        has_amounts.append(f"COUNT({name}) > 0")
         nothing = spelling.template("null", _sql_type(definition, total))
         for branch, listed in zip(branches, columns, strict=True):
             listed.append(f"{own.pop(0).text if branch.total is total else nothing} AS {name}")
@@ -88,7 +89,12 @@ def metric_sql(definition: Definition, dialect: str = DUCKDB.name) -> str:
     lines = [*_heading(definition), f"WITH {cte} AS ("]
     lines += [*_union([branch.select(listed) for branch, listed in zip(branches, columns, strict=True)]), ")"]
     lines += [f"SELECT {', '.join([*by, f'{value.text} AS {spelling.name(definition.metric.name)}'])}", f"FROM {cte}"]
-    return "\n".join(lines + ([f"GROUP BY {', '.join(by)}", f"ORDER BY {', '.join(by)}"] if by else [])) + "\n"
+    if by:
+        lines.append(f"GROUP BY {', '.join(by)}")
+        if definition.tells_absence_from_zero:  # rows whose amount is NULL make no group
+            lines.append(f"HAVING {' OR '.join(has_amounts)}")
+        lines.append(f"ORDER BY {', '.join(by)}")
+    return "\n".join(lines) + "\n"
 
 
 def _sql_type(definition: Definition, total: Total) -> str:

@@ -30,6 +30,29 @@ def whole_ledger(all_focuses: list[Focus]) -> Iterator[Obligation]:
         yield Obligation(f"all that counts has the sign {sign}", build.and_(some, build.not_(none)), alone=True)
     some_rows = build.or_(*(build.exists(focus.var) for focus in all_focuses))
     yield Obligation("rows, but none that count", build.and_(some_rows, *empty.values()), alone=True)
+    for focus in all_focuses:
+        if focus.definition.tells_absence_from_zero:
+            yield from _idle_groups(focus, all_focuses)
+
+
+def _idle_groups(focus: Focus, all_focuses: list[Focus]) -> Iterator[Obligation]:
+    """A group whose rows just fail to count does not exist. One whose rows count for nothing does."""
+    term = focus.term
+    no_group = build.and_(
+        *(build.not_(build.exists(each.var, each.term.where, _is_known(each.term.amount))) for each in all_focuses)
+    )
+    near_misses = {f"fails only test {at}": focus.fails_only(test) for at, test in enumerate(focus.conditions, 1)}
+    near_misses["has no amount"] = build.and_(term.where, build.is_null(term.amount))
+    for how, near_miss in near_misses.items():
+        goal = build.and_(build.exists(focus.var, near_miss), no_group)
+        yield Obligation(f"{focus.name}: no group exists, though a row {how}", goal, alone=True)
+    adds_nothing = (build.not_(build.exists(each.var, each.counted)) for each in all_focuses)
+    goal = build.and_(build.exists(focus.var, term.where, _is_known(term.amount)), *adds_nothing)
+    yield Obligation(f"{focus.name}: a group exists, though its amounts are zero", goal, alone=True)
+
+
+def _is_known(amount: Expr) -> Expr:
+    return build.not_(build.is_null(amount))
 
 
 def _moves(focus: Focus, sign: int) -> Expr:
