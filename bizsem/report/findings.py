@@ -73,7 +73,7 @@ def _no_verdict(definition: Definition, finding: Finding, verbose: bool) -> list
     if finding.witness:
         rows = ledger_lines([definition], finding.witness.ledger, (), finding.names_read, verbose)
         lines += indented([Line(), Line("It happens on this ledger:"), *rows])
-    return lines
+    return lines + indented(finding.notes)
 
 
 def _refutation(definition: Definition, finding: Finding, verbose: bool) -> list[Line]:

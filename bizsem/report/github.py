@@ -9,6 +9,7 @@ from pathlib import Path
 from bizsem.diagnostics import Diagnostic, Span, printable
 from bizsem.evidence.verdict import Verdict
 from bizsem.report.entries import Outline, plain, tally, where_they_ran
+from bizsem.report.overview import needs_more_than_a_row
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = {**_IN_MESSAGE, **str.maketrans({":": "%3A", ",": "%2C"})}
@@ -16,11 +17,12 @@ _IN_PROPERTY = {**_IN_MESSAGE, **str.maketrans({":": "%3A", ",": "%2C"})}
 
 def github_report(outline: Outline) -> str:
     """The runner obeys commands in any plain line, so users' text appears only inside an annotation."""
-    lines = [
-        _annotation("error", f"{entry.verdict}: {entry.subject}", entry.text(outline.verbose), entry.file, entry.place)
-        for entry in outline.entries
-        if entry.verdict != Verdict.AGREES
-    ]
+    lines = []
+    for entry in outline.entries:
+        if needs_more_than_a_row(entry, outline.verbose):
+            level = "notice" if entry.verdict == Verdict.AGREES else "error"
+            title = f"{entry.verdict}: {entry.subject}"
+            lines.append(_annotation(level, title, entry.text(outline.verbose), entry.file, entry.place))
     if outline.about_the_data:
         lines.append(_annotation("notice", "the data", plain(outline.about_the_data)))
     if outline.left_out:

@@ -44,6 +44,7 @@ def _overview(results: Sequence[Identification], disputed: Sequence[str]) -> lis
         for each in matched
         if each.undetermined
     ]
+    notes += [f"{names[each.finding.source.name]}: {note}" for each in matched for note in each.finding.notes]
     return [*lines, Line(), *indented(notes)] if notes else lines
 
 

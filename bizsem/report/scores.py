@@ -48,6 +48,7 @@ def score_report(scores: Scores, verbose: bool) -> list[Line]:
         _listing("Matches with no verdict", undecided, verbose),
         _listing("Failures", [row for row in rows if row.score.failure_class and verbose], verbose),
         _listing("Flagged, and not counted as passes", [row for row in rows if row.score.outcome.is_flagged], verbose),
+        _notes(rows, verbose),
     ]
     return [line for section in sections if section for line in (Line(), *section)][1:]
 
@@ -157,10 +158,25 @@ def _listing(title: str, rows: Sequence[Row], verbose: bool) -> list[Line]:
     for at, row in enumerate(rows):
         groups.setdefault(at if verbose else row.score.reason, []).append(row)
     table = []
-    for first, *others in groups.values():
-        names = _short(first.question.id) + (f" and {len(others):,} more" if others else "")
-        table.append([names, *filter(None, [first.score.failure_class]), first.score.reason or ""])
+    for sharing in groups.values():
+        score = sharing[0].score
+        table.append([_names(sharing), *filter(None, [score.failure_class]), score.reason or ""])
     return _listed(title, table, verbose) if rows else []
+
+
+def _notes(rows: Sequence[Row], verbose: bool) -> list[Line]:
+    """A note that several questions share takes one line."""
+    noted: dict[str, list[Row]] = {}
+    for row in rows:
+        for note in row.score.notes:
+            noted.setdefault(note, []).append(row)
+    table = [[_names(sharing), note] for note, sharing in noted.items()]
+    return _listed("Notes", table, verbose) if table else []
+
+
+def _names(rows: Sequence[Row]) -> str:
+    first, *others = rows
+    return _short(first.question.id) + (f" and {len(others):,} more" if others else "")
 
 
 def _listed(title: str, table: Sequence[Sequence[str]], verbose: bool) -> list[Line]:

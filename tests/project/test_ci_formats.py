@@ -71,6 +71,25 @@ def test_markdown(report):
     assert f"{MARKUP} ]]> ````" in unresolved
 
 
+@pytest.mark.parametrize("name", ["text", "json", "github", "junit", "markdown"])
+def test_every_format_carries_the_notes(project, name):
+    project.write(
+        "stock.bz",
+        """
+        table deliveries { id int key  came_on date  crates int in 1..99 }
+        table returns { id int key  left_on date in 2020-01-01..2020-12-31  crates int in 1..99 }
+        metric crates {
+          add d in deliveries on d.came_on amount d.crates
+          subtract r in returns on r.left_on amount r.crates
+        }
+        request { period = 2026-03 }
+        """,
+    )
+    project.write("crates.sql", "SELECT sum(crates) FROM deliveries WHERE date_trunc('month', came_on) = '2026-03-01'")
+    code, out, _ = project.run("check", "crates.sql", "--policy", "stock.bz", "--format", name)
+    assert code == 0 and "the term over returns counts, so that term is untested" in " ".join(out.split())
+
+
 def test_what_is_left_out_is_skipped_and_the_xml_ignores_the_locale(project):
     environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
     done = run("check", "--policy", "policies/v2.bz", "--format", "junit", env=environment)
