@@ -127,8 +127,7 @@ def test_what_changes_after_compiling_is_noticed(dbt, built, tmp_path):
     macros.parent.mkdir(exist_ok=True)
     macros.write_text("{% macro most() -%}\r\n{{ var('most') }}\r\n{%- endmacro %}\r\n", newline="")
     mart.write_text(f"\n{mart.read_text()}\n-- {{{{ most() }}}}\n\n", newline="\r\n")
-    with (project / "dbt_project.yml").open("a") as settings:
-        settings.write("\nvars: {most: 100}\n")
+    edit(project / "dbt_project.yml", "vars:\n", "vars:\n  most: 100\n")
     dbt(project, "compile")
     assert check(project, "daily_sales", "--ledgers", "1")["verdict"] == "agrees"
 
