@@ -38,15 +38,20 @@ def number(context: Context, written: str) -> Term:
     if not -30 <= exact.adjusted() <= 30 or digits > 30:
         raise context.refuse("a number this long")
     rules = context.semantics
+    if rules.decimals == "snowflake":  # which drops a literal's trailing zeros
+        places = decimal_places(Fraction(exact)) or 0
+        if not places:
+            return whole(int(exact))
+        return exact_literal(Fraction(exact), Type(Kind.DECIMAL, max(digits - scale, 0) + places, places))
     decimal = Term(f"({exact:f})", Type(Kind.DECIMAL, max(digits, scale), scale, scale), Fraction(exact))
-    if rules.fractions_are_floats or ("e" in written.lower() and rules.decimals not in ("unbounded", "snowflake")):
+    if rules.fractions_are_floats or ("e" in written.lower() and rules.decimals != "unbounded"):
         return replace(as_float(decimal), constant=decimal.constant)
     return decimal
 
 
 def exact_literal(value: Fraction, type_: Type) -> Term:
     places = decimal_places(value) or 0
-    written = Decimal(value.numerator * 10**places // value.denominator).scaleb(-places)
+    written = Decimal(f"{value.numerator * 10**places // value.denominator}e-{places}")
     return Term(f"({written:f})", replace(type_, held=places), value)
 
 

@@ -91,8 +91,11 @@ def _count(c: Call) -> Term:
 
 @means("count_if", 1, clauses="filter window")
 def _count_if(c: Call) -> Term:
-    counted = c.fold("count", BIGINT, f"CASE WHEN {conversions.as_condition(c.context, c[0]).sql} THEN 1 END")
-    return numbers.nonzero(counted) if c.context.has(Trait.COUNT_IF_IS_NULL_FOR_NONE) else counted
+    test = conversions.as_condition(c.context, c[0])
+    if c.context.has(Trait.COUNT_IF_IS_NULL_FOR_NONE):
+        # Snowflake's manual says NULL where no row matches, but it gives that only where there are no rows.
+        return c.fold("sum", BIGINT, f"CASE WHEN {test.sql} THEN 1 ELSE 0 END")
+    return c.fold("count", BIGINT, f"CASE WHEN {test.sql} THEN 1 END")
 
 
 @means("avg", 1, clauses=f"{_USUAL} keep")

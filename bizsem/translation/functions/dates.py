@@ -16,6 +16,7 @@ from bizsem.translation.terms import (
     FLOAT,
     INSTANT,
     INT,
+    TIMES,
     Kind,
     Term,
     Type,
@@ -189,8 +190,13 @@ def _datediff(c: Call) -> Term:
 
 @means("boundaries_between elapsed_between", 3)
 def _between(c: Call) -> Term:
-    count = times.elapsed if c.option == "elapsed_between" or c.time(0).kind == Kind.INSTANT else times.boundaries
-    return count(c.context, c.time(1), c.time(0), c.part(2))
+    """BigQuery's _DIFF functions follow the type of their arguments. The name decides only between two texts."""
+    kinds, part = {c[0].kind, c[1].kind}, c.part(2)
+    are_instants = Kind.INSTANT in kinds or (c.option == "elapsed_between" and not kinds & set(TIMES))
+    if are_instants and part not in ("day", "hour", "minute", "second", "millisecond", "microsecond"):
+        raise c.context.mistake(f"{c.name.upper()} of TIMESTAMP values counts days at most", "convert them with DATE")
+    count = times.elapsed if are_instants else times.boundaries
+    return count(c.context, c.time(1), c.time(0), part)
 
 
 @means("timestampdiff", 3)

@@ -64,7 +64,7 @@ def _concat_ws(c: Call) -> Term:
 
 @means("length byte_length trimmed_length", 1)
 def _length(c: Call) -> Term:
-    value = call("rtrim", TEXT, c.text(0), "' '") if c.context.semantics.ignores_trailing_spaces else c.text(0)
+    value = call("rtrim", TEXT, c.text(0), "' '") if c.option == "trimmed_length" else c.text(0)
     return call("strlen" if c.option == "byte_length" else "length", INT, value)
 
 

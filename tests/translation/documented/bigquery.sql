@@ -18,3 +18,5 @@ SELECT extract(DATE FROM seen AT TIME ZONE 'Asia/Tokyo'), extract(HOUR FROM seen
 refused: SELECT STRUCT(1 AS a)  =>> a
 refused: safe.div(n, 0)  =>> div(n, 0)
 refused: SELECT id FROM items WHERE due = @day  =>> day
+SELECT timestamp_diff(seen, DATETIME '2026-01-30 23:59:00', DAY), datetime_diff(TIMESTAMP '2026-03-30', sent, DAY), date_diff('2026-03-30', sent, DAY) FROM items WHERE id = 1  =>> 1, 0, 0
+invalid: timestamp_diff(sent, sent, MONTH)  =>> timestamp_diff

@@ -9,3 +9,4 @@ SELECT convert_timezone('PST', '2008-08-24 09:36:12'), convert_timezone('US/Paci
 SELECT count(*) FROM items WHERE nvl(active, 0) = 0  =>> 2
 refused: SELECT median(price) FROM items  =>> median(price)
 refused: convert_timezone('-05:00', seen)  =>> '-05:00'
+SELECT len('cat   '), length(name || ' '), char_length('cat   '::varchar(6)) FROM items WHERE id = 1  =>> 6, 4, 6

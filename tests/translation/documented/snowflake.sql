@@ -8,7 +8,9 @@ SELECT add_months(due, 1), dateadd(month, 1, due), last_day(due), to_date('01/03
 SELECT convert_timezone('UTC', 'Europe/Berlin', seen), convert_timezone('America/New_York', sent)::date FROM items WHERE id = 1  =>> 2026-02-01 00:30:15, 2026-03-28
 ratio_to_report(id) OVER (), last_value(id) OVER (ORDER BY id), lag(n) IGNORE NULLS OVER (ORDER BY id)  =>> 0.1, 4, NULL; 0.2, 4, 7; 0.3, 4, -7; 0.4, 4, -7
 SELECT id, n * 2 AS twice, twice + 1 FROM items WHERE twice < 0 OR twice IS NULL QUALIFY row_number() OVER (ORDER BY n DESC) = 1  =>> 3, NULL, NULL
-SELECT count_if(id > 9), listagg(name), max_by(id, due) FROM items WHERE id = 3  =>> NULL, '', 3
+SELECT count_if(id > 9), listagg(name), max_by(id, due) FROM items WHERE id = 3  =>> 0, '', 3
+SELECT count_if(active), count(*) FROM items WHERE id > 9  =>> NULL, 0
+SELECT 2 * 1.0 / 3, 2.000 / 3, 2.50 / 3, 1.50::varchar, 2e0 / 3  =>> 0.666667, 0.666667, 0.8333333, 1.5, 0.666667
 SELECT * EXCLUDE (label, qty) FROM parts WHERE label ILIKE ANY ('z%', 'q%')  =>> 4, 2
 SELECT a.id, b.id FROM items a ASOF JOIN items b MATCH_CONDITION (a.due > b.due) ORDER BY 1  =>> 1, 2; 2, NULL; 3, 1; 4, 3
 SELECT dateadd(day, row_number() OVER (ORDER BY seq4()) - 1, '2026-01-31'::date) FROM TABLE(generator(rowcount => 2)) ORDER BY 1  =>> 2026-01-31; 2026-02-01
