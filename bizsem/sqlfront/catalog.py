@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from bizsem.diagnostics import QueryError, Span, did_you_mean, query_error, suggest
+from bizsem.ir.collations import Collation
+from bizsem.ir.declared import DeclaredType
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,9 @@ class Layout:
     columns: tuple[tuple[str, str], ...]  # names and DuckDB's types
     key: tuple[str, ...] = ()
     listed: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # all that a text column can hold, if known
+    # By name, for the columns that have one.
+    declared_types: Mapping[str, DeclaredType] = field(default_factory=dict)
+    collations: Mapping[str, Collation] = field(default_factory=dict)
 
 
 def layouts_named(layouts: Sequence[Layout], path: Sequence[str]) -> list[Layout]:

@@ -25,6 +25,8 @@ _IN_WORDS = {
     "DATE": "a date",
     "COMPARE": "a comparison",
     "_KEY": "`key`",
+    "_DECLARED": "`declared`",
+    "_COLLATE": "`collate`",
     "_KNOWN_ON": "`known on`",
     "_VALID_FROM": "`valid from`",
     "_FOREIGN_KEY": "`foreign key`",

@@ -43,6 +43,8 @@ MONEY = Type(Kind.DECIMAL, 19, 4, 4, Form.MONEY)
 def arithmetic(context: Context, operator: str, left: Term, right: Term) -> Term:
     left, right = meeting(context, [left, right])
     kinds = {left.kind, right.kind}
+    if Form.CASH in (left.type.form, right.type.form):
+        return _on_cash(context, operator, left, right)
     if operator == "/":
         return _divided(context, left, right)
     if operator == "%":
@@ -84,7 +86,42 @@ def _on_integers(context: Context, operator: str, left: Term, right: Term) -> Te
             return whole(value)
     own = max(left.type.precision, right.type.precision)
     digits = max(own, context.semantics.integer_digits)
-    return infix(left if digits == own else as_integer(left, digits), operator, right, Type(Kind.INT, digits))
+    value = infix(left if digits == own else as_integer(left, digits), operator, right, Type(Kind.INT, digits))
+    return _never_negative(value, operator, left, right)
+
+
+def _never_negative(value: Term, operator: str, left: Term, right: Term) -> Term:
+    """A result of MySQL's unsigned integers is unsigned, and one of two of T-SQL's TINYINTs is a TINYINT."""
+    forms = {left.type.form, right.type.form}
+    if forms == {Form.BYTE}:
+        value = value.typed(replace(value.type, form=Form.BYTE))
+        if operator in ("+", "-", "*"):
+            return choose(f"{value.sql} NOT BETWEEN 0 AND 255", error("a TINYINT overflows"), value)
+    if Form.UNSIGNED in forms and (operator != "%" or left.type.form == Form.UNSIGNED):
+        value = value.typed(replace(value.type, form=Form.UNSIGNED))
+        is_safe = operator != "-" and all(map(_is_never_negative, (left, right)))
+        if not is_safe:
+            return choose(f"{value.sql} < 0", error("an UNSIGNED value is negative"), value)
+    return value
+
+
+def _is_never_negative(term: Term) -> bool:
+    return term.type.form == Form.UNSIGNED or (isinstance(term.constant, Fraction) and term.constant >= 0)
+
+
+def _on_cash(context: Context, operator: str, left: Term, right: Term) -> Term:
+    """PostgreSQL's money stays in whole cents, so a division cuts off the rest."""
+    cash = left.type if left.type.form == Form.CASH else right.type
+    are_both = left.type.form == right.type.form
+    has_integer = Kind.INT in (left.kind, right.kind)
+    if (operator in ("+", "-") and are_both) or (operator == "*" and has_integer):
+        return infix(left, operator, right, cash)
+    if operator == "/" and are_both:
+        return _float_division(context, left, right, are_whole=True)
+    if operator == "/" and right.kind == Kind.INT:
+        cents = decimal_quotient(context, left, right, cash.scale, "down")
+        return replace(cents, type=replace(cents.type, form=Form.CASH), quotient=None)
+    raise context.refuse("this arithmetic on money", "cast the money to numeric")
 
 
 def _sized(context: Context, value: Term, size: Size, left: Term, right: Term) -> Term:

@@ -32,7 +32,7 @@ from bizsem.translation.terms import (
     moment,
     whole,
 )
-from bizsem.translation.time_text import in_ticks, zoned_constant
+from bizsem.translation.time_text import in_minutes, in_ticks, zoned_constant
 
 _INTEGER_DIGITS = {"smallint": 5, "int": 10, "bigint": 19}
 _INSTANTS = (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ)
@@ -228,6 +228,9 @@ def like(context: Context, term: Term, model: Term) -> Term:
         return _to_decimal(context, _number(context, term), Target("decimal", (type_.precision, type_.scale)))
     if type_.kind == Kind.DATE:
         return _to_time(context, term, Target("date"))
+    if type_.form in (Form.TICKS, Form.MINUTES):
+        value = _to_time(context, term, Target("timestamp"))
+        return in_ticks(value) if type_.form == Form.TICKS else in_minutes(value)
     if type_.kind == Kind.TEXT:
         return to_text(context, conversions.as_text(context, term), Target("text", (type_.precision or 2**31,)))
     return term

@@ -1,4 +1,4 @@
-"""Comparing, matching and sorting text as the dialect's default collation does.
+"""Comparing, matching and sorting text under its collation: the query's, else a column's, else the dialect's default.
 
 Where every possible value is known and no two of them are equal under it, the text is left alone, so it can be proved.
 """
@@ -6,58 +6,113 @@ Where every possible value is known and no two of them are equal under it, the t
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bizsem.ir.collations import BINARY, CITEXT, Collation, collation_named
 from bizsem.translation import common_types, conversions, numbers
 from bizsem.translation.context import Context, Rule
-from bizsem.translation.terms import BOOL, Form, Kind, Term, call, infix, text
+from bizsem.translation.terms import BOOL, INT, TEXT, Form, Kind, Term, call, infix, text
 
 _LETTERLESS = (Form.DIGITS, Form.CASELESS)
+_DEFAULT_NAMES = ("default", "database_default", "using_nls_comp")
 
 
-def _fold(context: Context, value: str, pads: bool = True) -> str:
+def _default(context: Context) -> Collation:
     rules = context.semantics
-    if rules.ignores_accents:
-        value = "".join(c for c in unicodedata.normalize("NFD", value) if not unicodedata.combining(c))
-    value = value.rstrip(" ") if pads and rules.ignores_trailing_spaces else value
-    return value.lower() if rules.ignores_case else value
+    return Collation(
+        "default",
+        ignores_case=rules.ignores_case,
+        ignores_accents=rules.ignores_accents,
+        ignores_trailing_spaces=rules.ignores_trailing_spaces,
+    )
 
 
-def _folded(context: Context, term: Term, pads: bool = True) -> Term:
-    rules = context.semantics
-    if isinstance(term.constant, str):
-        return text(_fold(context, term.constant, pads))
-    if term.kind != Kind.TEXT or (term.type.values and all(_fold(context, v, pads) == v for v in term.type.values)):
-        return term
-    is_ascii = term.type.values is not None and all(value.isascii() for value in term.type.values)
-    is_trimmed = term.type.values is not None and not any(value.endswith(" ") for value in term.type.values)
-    term = call("strip_accents", term.type, term) if rules.ignores_accents and not is_ascii else term
-    term = call("rtrim", term.type, term, "' '") if pads and rules.ignores_trailing_spaces and not is_trimmed else term
-    return call("lower", term.type, term) if rules.ignores_case else term
-
-
-def _matters(context: Context, terms: Sequence[Term], ordered: bool) -> bool:
-    rules, texts = context.semantics, [term for term in terms if term.kind == Kind.TEXT]
-    if not texts or not (rules.ignores_case or rules.ignores_trailing_spaces):
-        return False
+def _in_force(context: Context, terms: Sequence[Term]) -> Collation:
+    """The collation under which these are compared with each other."""
+    texts = [term for term in terms if term.kind == Kind.TEXT]
     if any(term.type.form == Form.BINARY for term in texts):
-        return False
+        return BINARY
+    stated = [term for term in texts if term.type.is_collation_stated]
+    found = [term.type.collation for term in stated or texts if term.type.collation]
+    if not found:
+        return _default(context)
+    plain = [term for term in texts if not term.type.collation and term.constant is None]
+    if found[0].name.lower() == CITEXT.name and plain:
+        return _default(context)  # beside text, a citext is text
+    if context.dialect == "sqlite" and not stated and plain and plain[0] is texts[0]:
+        raise context.refuse("comparing text of two collations", "say which with COLLATE")
+    chosen = found[0] if context.dialect == "sqlite" else common_types.one_collation(context, found)
+    if not chosen.is_modelled:
+        raise context.refuse(f"the collation {chosen.name}")
+    if context.dialect == "redshift":  # whose collations leave trailing spaces to the type
+        return replace(chosen, ignores_trailing_spaces=context.semantics.ignores_trailing_spaces)
+    return chosen
+
+
+def _folded(collation: Collation, term: Term, pads: bool = True) -> Term:
+    if isinstance(term.constant, str):
+        return text(collation.fold(term.constant, pads))
+    values = term.type.values
+    if term.kind != Kind.TEXT or (values and all(collation.fold(value, pads) == value for value in values)):
+        return term
+    is_ascii = values is not None and all(value.isascii() for value in values)
+    is_trimmed = values is not None and not any(value.endswith(" ") for value in values)
+    if collation.ignores_accents and not is_ascii:
+        term = call("strip_accents", term.type, term)
+    if pads and collation.ignores_trailing_spaces and not is_trimmed:
+        term = call("rtrim", term.type, term, "' '")
+    return call("lower", term.type, term) if collation.ignores_case else term
+
+
+def _matters(context: Context, terms: Sequence[Term], ordered: bool) -> Collation | None:
+    """The collation in force, if it could compare these otherwise than DuckDB does."""
+    texts = [term for term in terms if term.kind == Kind.TEXT]
+    if not texts:
+        return None
+    collation = _in_force(context, texts)
+    if ordered and collation.is_alphabetical:
+        return collation
+    if not collation.folds:
+        return None
     lettered = [term.type.values for term in texts if term.type.form not in _LETTERLESS]
     if all(values is not None for values in lettered):
         known = sorted({value for values in lettered for value in values or ()})
-        folds = [_fold(context, value) for value in known]
+        folds = [collation.fold(value) for value in known]
         is_padded = len(lettered) < len(texts) and any(value.endswith(" ") for value in known)
         if len(set(folds)) == len(known) and not is_padded and (not ordered or folds == sorted(folds)):
-            return False
-    return context.follows(Rule.COLLATION)
+            return None
+    return collation if context.follows(Rule.COLLATION) else None
+
+
+def _key(collation: Collation, term: Term, ordered: bool) -> Term:
+    folded = _folded(collation, term)
+    if ordered and collation.is_alphabetical:
+        return call("icu_sort_key", TEXT, folded, "'en'")
+    return folded
+
+
+def _position(term: Term, order: Sequence[str]) -> Term:
+    """Of an enum's value in its list."""
+    branches = " ".join(f"WHEN {term.sql} = {text(value).sql} THEN {at}" for at, value in enumerate(order))
+    return Term(f"(CASE {branches} END)", INT)
+
+
+def _enum_order(context: Context, terms: Sequence[Term]) -> tuple[str, ...] | None:
+    """MySQL compares an enum as text, and follows its list only in ORDER BY."""
+    if context.dialect == "mysql":
+        return None
+    return next((term.type.order for term in terms if term.type.order), None)
 
 
 def operands(context: Context, terms: Sequence[Term], ordered: bool = False) -> list[Term]:
     """What DuckDB's own comparison must be given."""
     converted = common_types.comparable(context, terms)
-    return [_folded(context, term) for term in converted] if _matters(context, converted, ordered) else converted
+    if ordered and (order := _enum_order(context, converted)):
+        return [_position(term, order) for term in converted]
+    if collation := _matters(context, converted, ordered):
+        return [_key(collation, term, ordered) for term in converted]
+    return converted
 
 
 def compare(context: Context, left: Term, operator: str, right: Term) -> Term:
@@ -69,47 +124,61 @@ def compare(context: Context, left: Term, operator: str, right: Term) -> Term:
 
 
 def key(context: Context, term: Term, ordered: bool = False) -> Term:
-    """What to group, partition or sort by."""
-    return _folded(context, term) if _matters(context, [term], ordered) else numbers.snapped(term)
+    """What to group, partition or find the greatest by."""
+    if ordered and (order := _enum_order(context, [term])):
+        return _position(term, order)
+    if collation := _matters(context, [term], ordered):
+        return _key(collation, term, ordered)
+    return numbers.snapped(term)
+
+
+def sort_key(context: Context, term: Term) -> Term:
+    return _position(term, term.type.order) if term.type.order else key(context, term, ordered=True)
 
 
 def collated(context: Context, term: Term) -> Term:
     """For where the value is its own key, as in DISTINCT, UNION and MAX."""
-    if not _matters(context, [term], ordered=False):
+    if not (collation := _matters(context, [term], ordered=False)):
         return term
-    names = [
-        name
-        for name, used in (("NOACCENT", context.semantics.ignores_accents), ("NOCASE", context.semantics.ignores_case))
-        if used
-    ]
-    trimmed = call("rtrim", term.type, term, "' '") if context.semantics.ignores_trailing_spaces else term
+    uses = {"NOACCENT": collation.ignores_accents, "NOCASE": collation.ignores_case}
+    names = [name for name, is_used in uses.items() if is_used]
+    trimmed = call("rtrim", term.type, term, "' '") if collation.ignores_trailing_spaces else term
     return Term(f"({trimmed.sql} COLLATE {'.'.join(names)})", term.type) if names else trimmed
 
 
 def caseless(context: Context, terms: Sequence[Term]) -> list[Term]:
-    """For the functions that search in text."""
-    if context.semantics.ignores_case and context.follows(Rule.COLLATION):
-        return [_folded(context, term, pads=False) for term in terms]
+    """For the functions that search in text. SQLite's take no notice of a collation."""
+    collation = BINARY if context.dialect == "sqlite" else _in_force(context, terms)
+    if (collation.ignores_case or collation.ignores_accents) and context.follows(Rule.COLLATION):
+        return [_folded(collation, term, pads=False) for term in terms]
     return list(terms)
+
+
+def _of_like(context: Context, subject: Term, pattern: Term) -> Collation:
+    if context.dialect == "sqlite":  # whatever the collation
+        return Collation("like", ignores_case=context.semantics.like_ignores_case)
+    return _in_force(context, [subject, pattern])
 
 
 def like(context: Context, subject: Term, pattern: Term, escape: str | None, ignores_case: bool) -> Term:
     rules = context.semantics
     subject, pattern = conversions.as_text(context, subject), conversions.as_text(context, pattern)
     written, escape = pattern.constant, rules.like_escape if escape is None else escape
+    collation = _of_like(context, subject, pattern)
     if rules.like_has_classes and (not isinstance(written, str) or "[" in written):
         if isinstance(written, str):
+            if not collation.ignores_case:  # a range such as [a-c] then holds some capitals
+                raise context.refuse("this LIKE pattern, under a collation that minds case,")
             return _with_classes(context, subject, written, escape)
         pattern = Term(
             f"(CASE WHEN contains({pattern.sql}, '[') THEN error('a pattern has [') ELSE {pattern.sql} END)",
             pattern.type,
         )
     has_letters = not isinstance(written, str) or written.lower() != written.upper()
-    is_binary = Form.BINARY in (subject.type.form, pattern.type.form)
-    if rules.like_ignores_case and has_letters and not is_binary and context.follows(Rule.COLLATION):
-        ignores_case = True
-        if rules.ignores_accents:
-            subject, pattern = _folded(context, subject), _folded(context, pattern)
+    if (collation.ignores_case or collation.ignores_accents) and has_letters and context.follows(Rule.COLLATION):
+        ignores_case |= collation.ignores_case
+        if collation.ignores_accents:
+            subject, pattern = _folded(collation, subject, pads=False), _folded(collation, pattern, pads=False)
     needs_escape = escape and not (isinstance(written, str) and escape not in written)
     tail = f" ESCAPE {text(escape).sql}" if needs_escape else ""
     return Term(f"({subject.sql} {'ILIKE' if ignores_case else 'LIKE'} {pattern.sql}{tail})", BOOL)
@@ -125,5 +194,30 @@ def _with_classes(context: Context, subject: Term, pattern: str, escape: str) ->
     return call("regexp_full_match", BOOL, subject, text(regex), "'is'")
 
 
-def binary(term: Term) -> Term:
-    return term.typed(replace(term.type, form=Form.BINARY))
+def stated(context: Context, term: Term, name: str) -> Term:
+    """The text under the query's own COLLATE."""
+    collation = _default(context) if name.lower() in _DEFAULT_NAMES else collation_named(name)
+    if not collation.is_modelled:
+        raise context.refuse(f"the collation {name}")
+    return term.typed(replace(term.type, collation=collation, is_collation_stated=True))
+
+
+def derived(context: Context, result: Term, arguments: Sequence[Term], is_cast: bool) -> Term:
+    """The text that a function or an operator gives, with the collation that it takes from its arguments."""
+    texts = [term for term in arguments if term.type.collation]
+    if result.kind != Kind.TEXT or not (texts or result.type.order):
+        return result
+    order = None if is_cast or context.dialect == "mysql" else result.type.order
+    explicit = [term for term in texts if term.type.is_collation_stated]
+    if explicit:
+        texts = explicit
+    elif context.dialect == "sqlite" and not is_cast:  # only a column has one
+        texts = []
+    if context.dialect == "mysql" and is_cast:  # it gives the connection's
+        texts = []
+    found = [term.type.collation for term in texts if term.type.collation]
+    collation = common_types.one_collation(context, found) if found else None
+    if collation and collation.name.lower() == CITEXT.name and (is_cast or not result.type.collation):
+        collation = None  # it is a type, and functions of text give text
+    type_ = replace(result.type, collation=collation, is_collation_stated=bool(explicit and collation), order=order)
+    return result.typed(type_)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime, time
 
 from bizsem.dialects.traits import Trait
+from bizsem.ir.collations import Collation
 from bizsem.translation import numbers, precision
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.conversions import NUMERAL, as_day, as_number, as_text, as_time
@@ -22,7 +23,7 @@ from bizsem.translation.terms import (
     Type,
     cast,
 )
-from bizsem.translation.time_text import in_ticks
+from bizsem.translation.time_text import in_minutes, in_ticks
 
 
 def comparable(context: Context, terms: Sequence[Term]) -> list[Term]:
@@ -67,6 +68,8 @@ def _as_times(context: Context, terms: Sequence[Term]) -> list[Term]:
             value = _beside_a_date(context, value)
         elif term.kind == Kind.TEXT and all(type_.form == Form.TICKS for type_ in known):
             value = in_ticks(value)
+        elif term.kind == Kind.TEXT and all(type_.form == Form.MINUTES for type_ in known):
+            value = in_minutes(value)
         converted.append(value)
     return converted
 
@@ -115,6 +118,7 @@ def unify(context: Context, terms: Sequence[Term]) -> list[Term]:
     if len({type_.zone for type_ in types}) > 1:
         raise context.refuse("mixing timestamps of several zones")
     listed = [type_.values for type_ in types if type_.values is not None]
+    collations = [type_.collation for type_ in types if type_.collation]
     type_ = Type(
         max((type_.kind for type_ in types), key=list(Kind).index),
         max(type_.precision for type_ in types) if all(type_.precision for type_ in types) else 0,
@@ -122,12 +126,25 @@ def unify(context: Context, terms: Sequence[Term]) -> list[Term]:
         values=frozenset().union(*listed) if len(listed) == len(types) else None,
         zone=types[0].zone,
         item=types[0].item,
+        collation=one_collation(context, collations) if collations else None,
+        order=next((each.order for each in types if each.order and context.dialect != "mysql"), None),
     )
     if context.semantics.date_has_time and all(
         each.kind == Kind.DATE or each.form == Form.ORACLE_DATE for each in types
     ):
         type_ = replace(type_, form=Form.ORACLE_DATE) if type_.kind == Kind.TIMESTAMP else type_
     return [Term(term.sql, type_) for term in converted]
+
+
+def one_collation(context: Context, collations: Sequence[Collation]) -> Collation:
+    """For text that comes from several columns. Most engines reject a mix, but MySQL lets a binary collation win."""
+    first, *others = collations
+    if all(other == first or other.acts_like(first) for other in others):
+        return first
+    exact = [each for each in collations if each.name.lower().endswith("_bin")]
+    if context.dialect == "mysql" and exact:
+        return exact[0]
+    raise context.refuse("mixing text of two collations", "say which with COLLATE")
 
 
 def _unify_numbers(context: Context, terms: list[Term], known: list[Term]) -> list[Term]:

@@ -52,6 +52,7 @@ class Context:
         self.quotient_scale: int | None = None
         self.variables: dict[str, Term] = {}
         self._nodes: list[exp.Expr] = []
+        self._operands: list[Term] = []
         self._numbers = itertools.count(1)
         self._words = {token.text.lower() for token in statement.tokens}
         pairs = itertools.pairwise(token.token_type for token in statement.tokens)
@@ -67,6 +68,18 @@ class Context:
             yield
         finally:
             self._nodes.pop()
+
+    @contextlib.contextmanager
+    def operands(self) -> Iterator[list[Term]]:
+        """Collects the terms that one node is made from, without those that they are made from in turn."""
+        outer, self._operands = self._operands, []
+        try:
+            yield self._operands
+        finally:
+            self._operands = outer
+
+    def note_operand(self, term: Term) -> None:
+        self._operands.append(term)
 
     @property
     def span(self) -> Span:

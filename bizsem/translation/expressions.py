@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -26,7 +26,7 @@ from bizsem.translation import (
 from bizsem.translation.context import Rule
 from bizsem.translation.scopes import Scope, Sort
 from bizsem.translation.styles import styled
-from bizsem.translation.terms import BOOL, NULL, Kind, Term, call, infix, spread_item, text, whole
+from bizsem.translation.terms import BOOL, NULL, Form, Kind, Term, call, infix, spread_item, text, whole
 
 _MOST_CHARACTERS = 2_000_000
 _ARITHMETIC: dict[type, str] = {
@@ -38,11 +38,17 @@ _ARITHMETIC: dict[type, str] = {
     exp.IntDiv: "div",
     exp.DPipe: "||",
 }
-_BINARY_COLLATION = re.compile(r"c|(.*_)?bin(ary|2)?|.*_(cs_as|as_cs)")
-_USUAL_COLLATION = re.compile(r"database_default|.*latin1_general.*_ci_as|utf8mb4_0900_ai_ci")
+# These pass a text on as it is, or work out its collation themselves. Any other node derives it from its operands.
+_KEEPS_COLLATION = (exp.Column, exp.Paren, exp.Alias, exp.Subquery, exp.Select, exp.Collate, exp.Case, exp.Window)
 
 
 def translate(node: exp.Expr, scope: Scope) -> Term:
+    term = _translated(node, scope)
+    scope.context.note_operand(term)
+    return term
+
+
+def _translated(node: exp.Expr, scope: Scope) -> Term:
     context = scope.context
     with context.at(node):
         if id(node) in scope.given:
@@ -51,7 +57,10 @@ def translate(node: exp.Expr, scope: Scope) -> Term:
             raise context.refuse(f"this {node.key.upper()}")
         handler, *known = _HANDLERS[type(node)]
         context.allow(node, "this", "expression", *known)
-        term: Term = handler(node, scope)
+        with context.operands() as operands:
+            term: Term = handler(node, scope)
+        if not isinstance(node, _KEEPS_COLLATION):
+            term = collation.derived(context, term, operands, is_cast=isinstance(node, exp.Cast | exp.Convert))
         if len(term.sql) > _MOST_CHARACTERS:
             raise context.refuse("an expression this deeply nested")
         return term if scope.in_aggregate else scope.stand_ins.get(term.sql, term)
@@ -72,7 +81,7 @@ def sort(node: exp.Expr, term: Term, scope: Scope) -> Sort:
         is_default = nulls_first == (rules.nulls_are_lowest != descends) and "nulls" not in context.span.text.lower()
         nulls_first = nulls_first and (not is_default or context.follows(Rule.NULL_ORDER))
         direction = f"{'DESC' if descends else 'ASC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
-        return Sort(collation.key(context, term, ordered=True), direction)
+        return Sort(collation.sort_key(context, term), direction)
 
 
 def _literal(node: exp.Expr, scope: Scope) -> Term:
@@ -108,6 +117,8 @@ def _negative(node: exp.Neg, scope: Scope) -> Term:
     term = term if term.kind == Kind.INTERVAL else conversions.as_number(scope.context, term)
     if term.kind == Kind.INT and isinstance(term.constant, Fraction):
         return whole(-int(term.constant))
+    if term.type.form in (Form.UNSIGNED, Form.BYTE):
+        term = term.typed(replace(term.type, form=Form.PLAIN))
     return Term(f"(-{term.sql})", term.type, -term.constant if isinstance(term.constant, Fraction) else None)
 
 
@@ -148,11 +159,7 @@ def _convert(node: exp.Convert, scope: Scope) -> Term:
 
 
 def _collate(node: exp.Collate, scope: Scope) -> Term:
-    name = node.expression.name.lower()
-    if not (_BINARY_COLLATION.fullmatch(name) or _USUAL_COLLATION.fullmatch(name)):
-        raise scope.context.refuse(f"the collation {node.expression.name}")
-    term = translate(node.this, scope)
-    return term if _USUAL_COLLATION.fullmatch(name) else collation.binary(term)
+    return collation.stated(scope.context, translate(node.this, scope), node.expression.name)
 
 
 def _array(node: exp.Array, scope: Scope) -> Term:

@@ -113,6 +113,8 @@ def at_time_zone(context: Context, term: Term, zone: str) -> Term:
         term = term.typed(INSTANT)
     if term.kind == Kind.INSTANT:
         return times.in_zone(term, zone) if keeps_zone else casts.as_timestamp(times.in_zone(term, zone))
+    if term.type.form == Form.CIVIL:
+        raise context.mistake("a DATETIME has no zone to convert from", "make it an instant with TIMESTAMP(…) first")
     if rules.date_has_time or context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):  # it is taken to be in UTC already
         return times.in_zone(casts.as_timestamp(term), zone)
     return times.in_zone(times.from_zone(context, term, zone), zone if keeps_zone else "UTC")

@@ -2,45 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from bizsem.dialects.traits import Trait
 from bizsem.ledger.sql import quoted
-from bizsem.sqlfront.catalog import Layout, layouts_named, unknown_table
+from bizsem.sqlfront.catalog import layouts_named, unknown_table
 from bizsem.translation import collation, common_types, table_functions
+from bizsem.translation.cells import cell
 from bizsem.translation.context import Context
 from bizsem.translation.expressions import condition
 from bizsem.translation.scopes import Column, Relation, Scope, Source, add_relation, register
-from bizsem.translation.terms import (
-    BOOL,
-    DATE,
-    FLOAT,
-    INSTANT,
-    TEXT,
-    TIMESTAMP,
-    Form,
-    Kind,
-    Term,
-    Type,
-    call,
-    cast,
-    text,
-)
-
-_TYPES = {
-    "BOOLEAN": BOOL,
-    "DOUBLE": FLOAT,
-    "VARCHAR": TEXT,
-    "DATE": DATE,
-    "TIMESTAMP": TIMESTAMP,
-    "TIMESTAMPTZ": INSTANT,
-}
-_INTEGERS = {"SMALLINT": 5, "INTEGER": 10, "BIGINT": 19}
+from bizsem.translation.terms import call, text
 
 
 def from_clause(node: exp.Expr, scope: Scope) -> str:
@@ -179,7 +153,7 @@ def _table(node: exp.Table, scope: Scope) -> str:
     if node.alias_column_names:
         raise context.refuse("renaming a table's columns")
     alias = context.fresh(node.alias_or_name)
-    columns = [Column(name, _cell(context, found[0], alias, name, sql_type)) for name, sql_type in found[0].columns]
+    columns = [Column(name, cell(context, found[0], alias, name, sql_type)) for name, sql_type in found[0].columns]
     register(scope, Source(node.alias_or_name, alias, columns, found[0].key))
     return f"{quoted(*found[0].path)} AS {alias}"
 
@@ -191,20 +165,3 @@ def is_dual(node: exp.Expr, scope: Scope) -> bool:
         and scope.context.semantics.has_dual
         and "dual" not in scope.ctes
     )
-
-
-def _cell(context: Context, layout: Layout, alias: str, name: str, sql_type: str) -> Term:
-    rules, stored = context.semantics, Term(f"{alias}.{quoted(name)}", _TYPES.get(sql_type, Type(Kind.OTHER)))
-    if sql_type in _INTEGERS:
-        return stored.typed(Type(Kind.INT, _INTEGERS[sql_type]))
-    if size := re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", sql_type):
-        digits, scale = int(size[1]), int(size[2])
-        if rules.decimals == "float":
-            return cast(stored, "DOUBLE", replace(FLOAT, form=Form.AFFINITY))
-        form = Form.BIG if rules.decimals == "bigquery" and scale > 9 else Form.PLAIN
-        return stored.typed(Type(Kind.DECIMAL, digits, scale, scale, form))
-    if sql_type == "TIMESTAMPTZ" and context.has(Trait.INSTANTS_ARE_PLAIN):
-        return cast(stored, "TIMESTAMP", TIMESTAMP)
-    if name in layout.listed and sql_type == "VARCHAR":
-        return stored.typed(replace(TEXT, values=frozenset(layout.listed[name])))
-    return stored

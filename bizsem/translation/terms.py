@@ -7,6 +7,7 @@ from datetime import date, datetime
 from enum import StrEnum
 from fractions import Fraction
 
+from bizsem.ir.collations import Collation
 from bizsem.ledger.sql import literal
 
 WIDEST = 38
@@ -43,6 +44,11 @@ class Form(StrEnum):
     MONTH_START = "the first of a month"
     ORACLE_DATE = "a DATE with a time"
     TICKS = "300ths of a second"
+    MINUTES = "whole minutes"  # T-SQL's SMALLDATETIME
+    CIVIL = "a DATETIME, and no instant"  # in BigQuery, where a plain timestamp may stand for either
+    UNSIGNED = "unsigned"
+    BYTE = "one byte"
+    CASH = "PostgreSQL's money"
     MONTHS = "months"
     DAYS = "days"
     SECONDS = "seconds"
@@ -58,6 +64,9 @@ class Type:
     values: frozenset[str] | None = None  # all that a text can be
     zone: str = "UTC"  # whose wall clock an instant shows
     item: Type | None = None  # of an array
+    collation: Collation | None = None  # None for the dialect's default
+    is_collation_stated: bool = False  # by COLLATE in the query, which overrides any column's
+    order: tuple[str, ...] | None = None  # of an enum's values
 
 
 NULL_TYPE, BOOL, FLOAT, TEXT = Type(Kind.NULL), Type(Kind.BOOL), Type(Kind.FLOAT), Type(Kind.TEXT)

@@ -65,3 +65,12 @@ def in_ticks(term: Term) -> Term:
         with contextlib.suppress(OverflowError):
             term = moment(value.replace(microsecond=0) + timedelta(milliseconds=round(ticks * 10 / 3)))
     return term.typed(replace(term.type, form=Form.TICKS))
+
+
+def in_minutes(term: Term) -> Term:
+    """T-SQL's SMALLDATETIME rounds to a minute, after it has rounded as a DATETIME does. So 29.999 seconds go up."""
+    value = in_ticks(term).constant
+    if isinstance(value, datetime):
+        with contextlib.suppress(OverflowError):
+            term = moment((value + timedelta(seconds=30)).replace(second=0, microsecond=0))
+    return term.typed(replace(term.type, form=Form.MINUTES))
