@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import json
 import os
@@ -11,18 +10,18 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from bizsem.diagnostics import usage_error
+from bizsem.encoding import Decoder, encoding_flag
+from bizsem.encoding import UnreadableFile as UnreadableFile
 
-BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
+STANDARD_INPUT_FILE = Path("stdin")  # what an encoding calls it
+_SQL_PIECE = re.compile(
+    r"""
+      --[^\r\n]* | /\*.*?(?:\*/|\Z)                 # a quote in a comment opens nothing,
+    | (?P<quoted>(['"])(?:(?!\2|```|~~~).)*+\2)     # nor does one in the prose before a code fence
+    | \r+\n?\ufeff? | \n\ufeff
+    """,
+    re.DOTALL | re.VERBOSE,
 )
-
-
-class UnreadableFile(Exception):
-    """Its text completes the sentence "cannot read FILE: …"."""
 
 
 def shipped(folder: str) -> Path:
@@ -32,20 +31,40 @@ def shipped(folder: str) -> Path:
     return installed if installed.is_dir() else package.parent / folder
 
 
-def read_text(path: Path, most_bytes: int) -> str:
+def read_bytes(path: Path, most_bytes: int) -> bytes:
     try:
         if path.is_dir():
             raise UnreadableFile("it is a folder")
         with path.open("rb") as stream:
-            return read_stream(stream, most_bytes)
+            return read_limited(stream, most_bytes)
     except (OSError, ValueError) as error:
         raise UnreadableFile(os_reason(error)) from None
+
+
+def read_limited(stream: BinaryIO, most_bytes: int) -> bytes:
+    data = stream.read(most_bytes + 1)
+    if len(data) > most_bytes:
+        raise UnreadableFile(f"it is larger than the limit of {most_bytes:,} bytes")
+    return data
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    return normalize(decode(read_bytes(path, most_bytes), path))
+
+
+def read_sql(path: Path, most_bytes: int) -> str:
+    return normalize_sql(decode(read_bytes(path, most_bytes), path))
+
+
+def read_own_text(path: Path, most_bytes: int) -> str:
+    """For files that bizsem or dbt wrote. They are UTF-8, whatever the user's files are."""
+    return normalize(decode(read_bytes(path, most_bytes), None))
 
 
 def read_json(path: Path, most_bytes: int, remedy: str) -> Any:
     """For files that another tool wrote; the remedy says how to have it write them again."""
     try:
-        return json.loads(read_text(path, most_bytes), strict=False)
+        return json.loads(read_own_text(path, most_bytes), strict=False)
     except UnreadableFile as reason:
         raise usage_error(f"cannot read {path}: {reason}") from None
     except json.JSONDecodeError as error:
@@ -54,40 +73,37 @@ def read_json(path: Path, most_bytes: int, remedy: str) -> Any:
         raise usage_error(f"{path} is nested too deeply, or holds too long a number", remedy) from None
 
 
-def read_stream(stream: BinaryIO, most_bytes: int) -> str:
-    data = stream.read(most_bytes + 1)
-    if len(data) > most_bytes:
-        raise UnreadableFile(f"it is larger than the limit of {most_bytes:,} bytes")
-    return normalize(decode(data))
-
-
-def decode(data: bytes) -> str:
-    encoding = next((name for mark, name in BYTE_ORDER_MARKS if data.startswith(mark)), None) or _unmarked_utf16(data)
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        if encoding:
-            raise UnreadableFile(
-                f"it starts as {encoding.upper().removesuffix('-SIG')} but is damaged at byte {error.start}"
-            ) from None
-        text = data.decode("cp1252", errors="replace")  # what Windows editors call ANSI
+def decode(data: bytes, path: Path | None) -> str:
+    """The path selects among the encodings that the user named; without one, none applies."""
+    text = Decoder(path).decode(data)
     if "\0" in text.rstrip("\0"):
-        raise UnreadableFile("it is not a text file")
+        raise not_text(path, text.count("\n", 0, text.index("\0")) + 1)
     return text
 
 
-def _unmarked_utf16(data: bytes) -> str | None:
-    """In UTF-16, every other byte of mostly Latin text is zero."""
-    head = data[:2000]
-    for zeros, others, encoding in ((head[1::2], head[::2], "utf-16-le"), (head[::2], head[1::2], "utf-16-be")):
-        if zeros.count(0) * 2 > len(zeros) and others.count(0) * 8 < len(others):
-            return encoding
-    return None
+def not_text(path: Path | None, line: int) -> UnreadableFile:
+    remedy = f"; if it is UTF-16 without a byte order mark, pass {encoding_flag(path, 'utf-16le')}" if path else ""
+    return UnreadableFile(f"it is not a text file: line {line} holds a zero byte{remedy}")
 
 
 def normalize(text: str) -> str:
     """Line feeds only, without byte order marks or an old end-of-file mark."""
-    return re.sub("\r+\n|\r", "\n", text.lstrip("\ufeff").rstrip("\0\x1a")).replace("\n\ufeff", "\n")
+    return _with_line_feeds(_without_marks(text))
+
+
+def normalize_sql(text: str) -> str:
+    """Like `normalize`, but a carriage return between quotes is part of a value or a name, and stays."""
+    if "\r" not in text:
+        return normalize(text)
+    return _SQL_PIECE.sub(lambda piece: piece["quoted"] or _with_line_feeds(piece[0]), _without_marks(text))
+
+
+def _without_marks(text: str) -> str:
+    return text.lstrip("\ufeff").rstrip("\0\x1a")
+
+
+def _with_line_feeds(text: str) -> str:
+    return re.sub("\r+\n|\r", "\n", text).replace("\n\ufeff", "\n")
 
 
 def os_reason(error: Exception) -> str:

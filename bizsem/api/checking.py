@@ -15,6 +15,7 @@ from bizsem.api.results import Report
 from bizsem.api.running import Runner
 from bizsem.api.snapshots import snapshot
 from bizsem.diagnostics import usage_error
+from bizsem.encoding import parse_encodings, reading_as
 from bizsem.ir.policy import Policy
 
 
@@ -45,6 +46,7 @@ def check(
     date_order: str | None = None,
     decimal: str | None = None,
     check_rules: bool = True,
+    encoding: str | Iterable[str] | None = None,
     progress: Callable[[str, int, int], None] | None = None,
 ) -> Report:
     """Check SQL against a policy, or a project's queries under their bindings.
@@ -75,7 +77,8 @@ def check(
     )
     names = [os.fspath(path) for path in ([queries] if isinstance(queries, str | os.PathLike) else queries)]
     models = [select] if isinstance(select, str) else list(select)
-    with Runner(progress or (lambda stage, done, total: None)) as runner:
+    encodings = parse_encodings(encoding, has_data=data is not None)
+    with reading_as(encodings), Runner(progress or (lambda stage, done, total: None)) as runner:
         if config is None or options.target.engine == "duckdb":
             runner.engine(options)  # it starts while the policy is read
         loaded = None if policy is None else as_policy(policy)
@@ -85,7 +88,9 @@ def check(
 
             if sql is not None:
                 raise usage_error("a query given as text has no binding", "pass policy= and no config=")
-            return runner.run(plan_project(load_project(Path(config)), names, models, loaded, options))
+            project = load_project(Path(config))
+            with reading_as(project.encodings):
+                return runner.run(plan_project(project, names, models, loaded, options))
         if loaded is None:
             raise usage_error("there is no policy to check against", "pass policy= or config=")
         batch = Batch(loaded, options.question(loaded), options, gather(names, sql), models)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from bizsem.compile import compile_files
 from bizsem.compile.loader import read_all
 from bizsem.compile.selection import as_date
 from bizsem.diagnostics import Diagnostic, usage_error
+from bizsem.encoding import parse_encodings, reading_as
 from bizsem.engines import open_engine
 from bizsem.evidence.bundle import pair_bundle
 from bizsem.evidence.verdict import Verdict, exit_code
@@ -73,6 +75,7 @@ def compare(
     require_proof: bool | None = None,
     timeout: float | None = None,
     memory: int | None = None,
+    encoding: str | Iterable[str] | None = None,
 ) -> Comparison:
     """Look for a small database that obeys the schema, and on which the two queries give different results.
 
@@ -81,7 +84,8 @@ def compare(
     Raises `PolicyError` or `UsageError`. A bad query raises nothing: the verdict is `unresolved`.
     """
     options = Options(dialect=dialect, engine=engine, bound=bound, require_proof=require_proof, timeout=timeout)
-    with open_engine(options.target, limits(timeout, memory)) as running:  # it starts while the rest is read
+    # The engine starts while the rest is read.
+    with reading_as(parse_encodings(encoding)), open_engine(options.target, limits(timeout, memory)) as running:
         from bizsem.evidence.pairs import USUAL_TODAY, Gold, PairFinding
         from bizsem.verify.pairs import compare_pair
 

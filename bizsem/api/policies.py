@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -12,6 +12,7 @@ from bizsem.api.snapshots import snapshot
 from bizsem.compile import Overrides, load, select
 from bizsem.data import compare_totals
 from bizsem.data.options import on_server
+from bizsem.encoding import parse_encodings, reading_as
 from bizsem.ir.policy import Policy
 
 if TYPE_CHECKING:
@@ -21,9 +22,10 @@ if TYPE_CHECKING:
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
-def load_policy(path: PathLike) -> Policy:
+def load_policy(path: PathLike, *, encoding: str | Iterable[str] | None = None) -> Policy:
     """Compile a policy file and all that it uses. Raises `PolicyError` with every fault found."""
-    return load(Path(path))
+    with reading_as(parse_encodings(encoding)):
+        return load(Path(path))
 
 
 def as_policy(policy: Policy | PathLike) -> Policy:
@@ -54,6 +56,7 @@ def diff(
     date_order: str | None = None,
     decimal: str | None = None,
     check_rules: bool = True,
+    encoding: str | Iterable[str] | None = None,
 ) -> Diff:
     """Compare the revisions that two policy files mean, for the new one's request.
 
@@ -63,9 +66,12 @@ def diff(
 
     reading = data, date_order, decimal, check_rules
     real = snapshot(*reading) if engine is None else on_server(engine, *reading)
-    before, after = as_policy(old), as_policy(new)
+    encodings = parse_encodings(encoding, has_data=data is not None)
+    with reading_as(encodings):
+        before, after = as_policy(old), as_policy(new)
     later = select(after, Overrides(metric, None, period, cutoff, by))
     shared = later.metric.name if later.metric.name in before.metrics else metric
     earlier = select(before, Overrides(shared, None, period, cutoff, by))
     difference = compare(earlier, later)
-    return Diff(difference, compare_totals(difference.old, difference.new, real) if real else None)
+    with reading_as(encodings):
+        return Diff(difference, compare_totals(difference.old, difference.new, real) if real else None)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bizsem.diagnostics import Diagnostic, Source, did_you_mean, usage_error
-from bizsem.files import UnreadableFile, normalize, os_reason, read_stream, read_text
+from bizsem.files import STANDARD_INPUT_FILE, UnreadableFile, decode, normalize_sql, os_reason, read_limited, read_sql
 from bizsem.sqlfront.facts import MOST_BYTES
 
 if TYPE_CHECKING:
@@ -59,8 +59,9 @@ def _read(name: str) -> Query:
     shown = "<stdin>" if name == STANDARD_INPUT else name
     try:
         if name == STANDARD_INPUT:
-            return Query(Source(shown, read_stream(sys.stdin.buffer, MOST_BYTES) if sys.stdin else ""))
-        return Query(Source(shown, read_text(Path(name), MOST_BYTES)), file=name)
+            data = read_limited(sys.stdin.buffer, MOST_BYTES) if sys.stdin else b""
+            return Query(Source(shown, normalize_sql(decode(data, STANDARD_INPUT_FILE))))
+        return Query(Source(shown, read_sql(Path(name), MOST_BYTES)), file=name)
     except UnreadableFile as reason:
         file = None if name == STANDARD_INPUT else name
         return Query(Source(shown, ""), Diagnostic(f"cannot read the query: {reason}"), file)
@@ -71,4 +72,4 @@ def _given(name: str, text: str) -> Query:
     if len(data) > MOST_BYTES or b"\0" in data:
         why = "it is not text" if b"\0" in data else f"it is larger than the limit of {MOST_BYTES:,} bytes"
         return Query(Source(name, ""), Diagnostic(f"cannot read the query: {why}"))
-    return Query(Source(name, normalize(data.decode())))
+    return Query(Source(name, normalize_sql(data.decode())))

@@ -7,11 +7,13 @@ import io
 import os
 import sys
 import traceback
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
 
 from bizsem.cli.arguments import parse_arguments
 from bizsem.diagnostics import BizsemError, CutShort, describe_bug, masked, printable
+from bizsem.encoding import Encodings, parse_encodings, reading_as
 from bizsem.workers import ENGINE, head_start
 
 USAGE_ERROR, UNRESOLVED, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 3, 4, 130, 141
@@ -23,7 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = sys.argv[1:] if argv is None else argv
         with head_start(ENGINE) if {"check", "compare"}.intersection(arguments[:1]) else nullcontext():
             options = parse_arguments(arguments)
-            code: int = options.run(options)
+            with reading_as(_encodings(options)):
+                code: int = options.run(options)
         sys.stdout.flush()
         return code
     except BizsemError as error:
@@ -35,6 +38,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(error, OSError) and error.errno in (errno.EPIPE, errno.ENOSPC):
             return _output_failed(error)
         return _internal_error(error)
+
+
+def _encodings(options: Namespace) -> Encodings:
+    # The data of `score` is a part of its bank, and not real data beside a policy.
+    has_data = "date_order" in options and options.data is not None
+    return parse_encodings(getattr(options, "encoding", None), has_data)
 
 
 def _ready_streams() -> None:

@@ -27,10 +27,18 @@ COMMANDS = {
     "fmt": "format policy files",
 }
 
+# Evidence is always UTF-8, and a command with subcommands gives each its own flags.
+_WITHOUT_ENCODING = ("replay", "family", "study")
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {one_line(masked(message))}\n  hint: see {self.prog} --help\n")
+
+
+def add_encoding(command: argparse.ArgumentParser) -> None:
+    meaning = "of text files that are not UTF-8, as in sales.csv=windows-1252; may be repeated"
+    command.add_argument("--encoding", action="append", metavar="[FILE=]NAME", help=meaning)
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -51,6 +59,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         if arguments[:1] == [name]:
             module = importlib.import_module(f"bizsem.cli.{name}")
             module.configure(command)
+            if name not in _WITHOUT_ENCODING:
+                add_encoding(command)
             return command.parse_intermixed_args(arguments[1:], argparse.Namespace(run=module.run))
     parser.parse_args(arguments)
     return parser.error("the command comes first")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bizsem.compile.loader import MOST_BYTES
 from bizsem.diagnostics import BizsemError, Source, one_line, printable, usage_error
-from bizsem.files import UnreadableFile, read_stream
+from bizsem.files import STANDARD_INPUT_FILE, UnreadableFile, decode, normalize, read_limited
 from bizsem.formatter import format_source
 from bizsem.formatter.files import format_file, policies_in
 
@@ -50,7 +50,8 @@ def read_standard_input(most_bytes: int) -> Source:
     try:
         if sys.stdin is None:
             raise UnreadableFile("it is closed")
-        return Source("<stdin>", read_stream(sys.stdin.buffer, most_bytes))
+        data = read_limited(sys.stdin.buffer, most_bytes)
+        return Source("<stdin>", normalize(decode(data, STANDARD_INPUT_FILE)))
     except UnreadableFile as error:
         raise usage_error(f"cannot read standard input: {error}") from None
 

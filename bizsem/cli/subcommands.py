@@ -5,6 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
+from bizsem.cli.arguments import add_encoding
+
 
 class Subcommands:
     """Each has a summary, a function that adds its flags, and one that runs it."""
@@ -16,7 +18,9 @@ class Subcommands:
         commands = parser.add_subparsers(dest="subcommand", required=True, metavar="COMMAND")
         for name, (summary, configure, _) in self._named.items():
             description = f"{summary[0].upper()}{summary[1:]}."
-            configure(commands.add_parser(name, help=summary, description=description, allow_abbrev=False))
+            command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+            configure(command)
+            add_encoding(command)
         # argparse cannot intermix flags and positional arguments above a subcommand.
         parser.parse_intermixed_args = parser.parse_args  # type: ignore[method-assign]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bizsem.compile import literals
 from bizsem.diagnostics import Diagnostic, PolicyError, Source, did_you_mean, policy_error, suggest
-from bizsem.files import UnreadableFile, os_reason, read_text, shipped
+from bizsem.files import UnreadableFile, os_reason, read_own_text, read_text, shipped
 from bizsem.ir.policy import PolicyFile
 from bizsem.syntax import Syntax, parse
 
@@ -56,8 +56,9 @@ class _Loader:
 
     @staticmethod
     def _read(path: Path, name: str, use: Syntax | None) -> Source:
+        read = read_own_text if path.is_relative_to(shipped("policies")) else read_text
         try:
-            return Source(name, read_text(path, MOST_BYTES))
+            return Source(name, read(path, MOST_BYTES))
         except (UnreadableFile, OSError) as error:
             reason = os_reason(error) if isinstance(error, OSError) else error
             hint = did_you_mean(path.name, [other for other in _policies_beside(path) if other != path.name])

@@ -19,6 +19,7 @@ import duckdb
 from bizsem.data.csv_layout import CsvLayout, find_layout, lines_of, records
 from bizsem.data.stored import StoredTable, Workspace, file_literal, loosely
 from bizsem.diagnostics import usage_error
+from bizsem.encoding import Decoder
 from bizsem.files import UnreadableFile, os_reason
 from bizsem.ledger.sql import literal, quoted
 from bizsem.values import plural
@@ -47,8 +48,6 @@ class CsvTable(StoredTable):
         try:
             self._layout = layout = find_layout(self._file, expected)
             relation = self._directly(layout) or self._from_copy(layout, expected)
-        except UnicodeError:
-            raise usage_error(f"cannot read {self.origin}: its encoding is unknown", "save it as UTF-8") from None
         except (OSError, EOFError, zlib.error, UnreadableFile) as error:
             raise usage_error(f"cannot read {self.origin}: {os_reason(error)}") from None
         self._refuse_totals(relation)
@@ -61,7 +60,7 @@ class CsvTable(StoredTable):
         return super().place(row)
 
     def _rows(self, layout: CsvLayout) -> Iterator[tuple[int, list[str]]]:
-        lines = itertools.islice(lines_of(self._file, layout.encoding), layout.header_end, None)
+        lines = itertools.islice(lines_of(self._file, Decoder(self._file)), layout.header_end, None)
         # Blank lines stand in for the title and the header, to keep the lines' numbers.
         lines_in_place = itertools.chain(itertools.repeat("\n", layout.header_end), lines)
         header = [cell.casefold() for cell in layout.header]
@@ -70,7 +69,7 @@ class CsvTable(StoredTable):
                 yield line, cells
 
     def _directly(self, layout: CsvLayout) -> str | None:
-        if layout.header_end == 1 and len(layout.header) > 1 and layout.encoding.startswith("utf-8"):
+        if layout.header_end == 1 and len(layout.header) > 1 and layout.is_utf8:
             with contextlib.suppress(duckdb.InvalidInputException, duckdb.ConversionException):
                 return self._read(self._file, layout.delimiter, layout.header, is_original=True)
         return None
@@ -126,10 +125,32 @@ class CsvTable(StoredTable):
         """A row of totals would count everything twice."""
         ((count,),) = self._workspace.rows(f"SELECT count(*) FROM {relation}")
         last = self._workspace.rows(f"FROM {relation} OFFSET {max(count - 2, 0)}")
-        if len(last) == 2 and last[1].count(None) > last[0].count(None):
-            label = next(filter(None, last[1]), "")
-            if _TOTAL.fullmatch(label):
-                raise usage_error(f"{self.place(count)}: the row {label!r} looks like a row of totals", "delete it")
+        if len(last) < 2:
+            return
+        label = next(filter(_TOTAL.fullmatch, filter(None, last[1])), None)
+        if label is None:
+            return
+        # A customer may be called Total, so the word alone is not enough.
+        is_sparse = last[1].count(None) > last[0].count(None) and label == next(filter(None, last[1]))
+        if is_sparse or self._adds_up(relation, last[1]):
+            raise usage_error(f"{self.place(count)}: the row {label!r} looks like a row of totals", "delete it")
+
+    def _adds_up(self, relation: str, last: tuple[str | None, ...]) -> bool:
+        """Whether a figure after the last row's label is the sum of those above it, under either decimal mark."""
+        cells = zip(self._workspace.types(relation), last, strict=True)
+        after_label = itertools.dropwhile(lambda named: not _TOTAL.fullmatch(named[1] or ""), cells)
+        for (name, cell), mark in itertools.product(after_label, ".,"):
+            if cell and re.search("[1-9]", cell):
+                total, every = _roughly(literal(cell), mark), f"sum({_roughly(quoted(name), mark)})"
+                ((is_sum,),) = self._workspace.rows(f"SELECT abs({every} / {total} - 2) < 1e-9 FROM {relation}")
+                if is_sum:
+                    return True
+        return False
+
+
+def _roughly(text: str, mark: str) -> str:
+    digits = f"regexp_replace(replace({text}, '(', '-'), '[^-0-9{mark}]', '', 'g')"
+    return f"TRY_CAST(replace({digits}, ',', '.') AS DOUBLE)"
 
 
 def _trimmed(cell: str, is_original: bool) -> str:

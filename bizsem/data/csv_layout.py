@@ -1,44 +1,59 @@
-"""Where the table is in a CSV file: its encoding, its delimiter and its header."""
+"""Where the table is in a CSV file: its delimiter and its header."""
 
 from __future__ import annotations
 
-import codecs
 import csv
 import gzip
 import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
+from bizsem.data.csv_titles import Body
 from bizsem.data.stored import loosely
-from bizsem.files import BYTE_ORDER_MARKS, UnreadableFile
+from bizsem.diagnostics import usage_error
+from bizsem.encoding import UTF8, Decoder
+from bizsem.files import UnreadableFile, not_text
 
 _DELIMITERS = ",;\t|"
 _HEAD_LINES = 200
 _MOST_LINE_LENGTH = 2**24
+_BLOCK_BYTES = 2**18
 
 
 @dataclass(frozen=True)
 class CsvLayout:
-    encoding: str
+    is_utf8: bool
     delimiter: str
     header: tuple[str, ...]
-    header_end: int  # the number of the header's last line
+    header_start: int  # the number of the header's first line
+    header_end: int
 
 
 def open_bytes(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
-def lines_of(path: Path, encoding: str) -> Iterator[str]:
-    """Without the byte order marks of joined files, or an old end-of-file mark."""
-    with io.TextIOWrapper(open_bytes(path), encoding, newline="") as stream:
-        while line := stream.readline(_MOST_LINE_LENGTH):
-            yield line.lstrip("\ufeff").rstrip("\0\x1a")
+def lines_of(path: Path, decoder: Decoder) -> Iterator[str]:
+    """Without the byte order marks of joined files, or an old end-of-file mark. Only one block is held at a time."""
+    unfinished = ""
+    with open_bytes(path) as stream:
+        # A block ends with a line, since the decoder examines whole lines.
+        while block := stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES):
+            lines = io.StringIO(unfinished + decoder.decode(block, final=False), newline="").readlines()
+            unfinished = lines.pop() if lines else ""
+            if len(unfinished) > _MOST_LINE_LENGTH:
+                raise UnreadableFile(f"it has a line of more than {_MOST_LINE_LENGTH:,} characters")
+            yield from map(_unmarked, lines)
+    yield from map(_unmarked, io.StringIO(unfinished + decoder.decode(b""), newline=""))
+
+
+def _unmarked(line: str) -> str:
+    return line.lstrip("\ufeff").rstrip("\0\x1a")
 
 
 def records(lines: Iterator[str], delimiter: str, strict: bool) -> Iterator[tuple[int, int, list[str]]]:
@@ -57,12 +72,18 @@ def records(lines: Iterator[str], delimiter: str, strict: bool) -> Iterator[tupl
             raise UnreadableFile(f"line {first} has a quoted cell that does not end where the cell ends") from None
 
 
-def find_layout(path: Path, expected: Collection[str]) -> CsvLayout:
-    """The header is the row that holds most of the expected names, else the first that is as wide as the table."""
-    encoding = _encoding(path)
-    head = list(itertools.islice(lines_of(path, encoding), _HEAD_LINES))
+def find_layout(path: Path, expected: Mapping[str, bool]) -> CsvLayout:
+    """The header is the row that holds most of the expected names, else the first that is as wide as the table.
+
+    `expected` says of each column whether it may be NULL.
+    """
+    with open_bytes(path) as stream:
+        if stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            raise UnreadableFile("it is a workbook or an archive; save the sheet as CSV")
+    decoder = Decoder(path)
+    head = list(itertools.islice(lines_of(path, decoder), _HEAD_LINES))
     if binary := next((number for number, line in enumerate(head, 1) if "\0" in line), None):
-        raise UnreadableFile(f"it is not a text file: line {binary} holds a zero byte")
+        raise not_text(path, binary)
     delimiters = _DELIMITERS
     if head and (stated := re.fullmatch(r'"?sep=(.)"?\W*', head[0].rstrip("\r\n"), re.I)):
         delimiters, head[0] = stated[1], "\n"
@@ -72,35 +93,33 @@ def find_layout(path: Path, expected: Collection[str]) -> CsvLayout:
         rows = list(records(iter(head), delimiter, strict=False))
         widths = Counter(len(cells) for _, _, cells in rows)
         usual = max(widths, key=lambda width: (widths[width] * (width > 1), width), default=0)
-        for _, last, cells in rows:
+        for first, last, cells in rows:
             filled = [cell for cell in cells if cell.strip()]
             is_wide = len(cells) >= usual > 1 and 2 * len(filled) > usual
             is_wordy = not any(re.fullmatch(r"[\W\d]+", cell) for cell in filled)
             score = (len(names & set(map(loosely, filled))), is_wide, is_wordy, -last, len(filled))
             if best is None or score > best[0]:
-                best = score, CsvLayout(encoding, delimiter, tuple(cell.strip() for cell in cells), last)
+                header = tuple(cell.strip() for cell in cells)
+                best = score, CsvLayout(decoder.encoding == UTF8, delimiter, header, first, last)
     if best is None:
         raise UnreadableFile("it is empty, and even a table without rows needs a line with the columns' names")
+    _refuse_rows_above(path, head, best[1], expected)
     return best[1]
 
 
-def _encoding(path: Path) -> str:
-    with open_bytes(path) as stream:
-        block = stream.read(2**20)
-        if block.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            raise UnreadableFile("it is a workbook or an archive; save the sheet as CSV")
-        if marked := next((name for mark, name in BYTE_ORDER_MARKS if block.startswith(mark)), None):
-            return marked
-        even, odd = block[0:2000:2], block[1:2000:2]
-        for zeros, name in ((odd, "utf-16-le"), (even, "utf-16-be")):
-            if zeros.count(0) * 2 > len(zeros):  # every other byte of mostly Latin text is zero
-                return name
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        try:
-            while block:
-                decoder.decode(block)
-                block = stream.read(2**20)
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            return "cp1252"  # what Windows calls ANSI
-    return "utf-8"
+def _refuse_rows_above(path: Path, head: list[str], layout: CsvLayout, expected: Mapping[str, bool]) -> None:
+    """What stands above the header is passed over as a title, so it must not be data."""
+    above, below = head[: layout.header_start - 1], head[layout.header_end :]
+    if not above:
+        return
+    body = Body(layout.header, [cells for _, _, cells in records(iter(below), layout.delimiter, False)], expected)
+    for delimiter in dict.fromkeys(layout.delimiter + _DELIMITERS):  # joined exports need not share one
+        previous: list[str] = []
+        for line, _, cells in records(iter(above), delimiter, strict=False):
+            if body.could_hold(cells, previous):
+                raise usage_error(
+                    f"{path}:{line}: this looks like a row of data, but the header is below it, "
+                    f"on line {layout.header_start}",
+                    "give all rows one header, above them; if the line is part of a title, delete it",
+                )
+            previous = cells

@@ -13,6 +13,8 @@ from bizsem.ir.types import Kind
 from bizsem.ledger.sql import literal
 from bizsem.values import listed
 
+_CENT_SIGNS = {"\N{CENT SIGN}", "\N{FULLWIDTH CENT SIGN}"}
+
 
 class Ambiguous(Exception):
     def __init__(self, texts: str, why: str, hint: str) -> None:
@@ -61,11 +63,30 @@ class Spelled:
 
     def settled(self, neighbours: Iterable[Spelled], options: DataOptions) -> str:
         """SQL with one row (text, meaning, value, noisy) for each unusual text that has a meaning."""
+        if self.column.type.kind == Kind.NUMBER:
+            self._refuse_mixed_currencies()
         styles: Collection[str] = self.styles
         if doubtful := self._doubtful(styles):
             styles = self._narrowed(doubtful, neighbours, options)
         picked = "min(meaning) AS meaning, min(value) AS value, bool_or(noisy) AS noisy"
         return f"SELECT text, {picked} FROM {self._under(styles)} GROUP BY text"
+
+    def _refuse_mixed_currencies(self) -> None:
+        """A sign is dropped when its number is read, which is harmless only if all are in one unit."""
+        sign = r"regexp_extract(text, '\p{Sc}')"
+        signed = f"SELECT text, {sign} AS sign FROM {self.readings} WHERE {sign} <> '' AND meaning <> 0"
+        commonest_first = f"SELECT sign FROM ({signed}) GROUP BY sign ORDER BY count(*) DESC, sign"
+        signs = [each for (each,) in self._workspace.rows(commonest_first)]
+        if len(signs) > 1:
+            usual = signs[0]
+            others = f"SELECT text FROM ({signed}) WHERE sign <> {literal(usual)}"
+            hint = "write the amounts without signs, with their currency in a column of its own"
+            raise Ambiguous(others, f"has another currency sign than the column's {usual}", hint)
+        if _CENT_SIGNS.intersection(signs):
+            texts = f"SELECT {self.text} AS text FROM {self._relation}"
+            if self._workspace.rows(f"FROM ({texts}) WHERE {sign} = '' AND regexp_matches(text, '[1-9]') LIMIT 1"):
+                why = "is in cents, but other amounts in the column have no currency sign"
+                raise Ambiguous(f"SELECT text FROM ({signed})", why, "write all amounts in one unit")
 
     def _narrowed(self, doubtful: str, neighbours: Iterable[Spelled], options: DataOptions) -> set[str]:
         is_number = self.column.type.kind == Kind.NUMBER

@@ -18,7 +18,7 @@ from bizsem.evaluate import violations
 from bizsem.evidence.bundle import FORMAT, KIND, digest, policy_digest
 from bizsem.evidence.trials import Question, Subject
 from bizsem.evidence.verdict import Json, Verdict, definition_to_json, trial_to_json
-from bizsem.files import UnreadableFile, read_text
+from bizsem.files import UnreadableFile, read_own_text
 from bizsem.ir.policy import PolicyFile
 from bizsem.ir.schema import Schema
 from bizsem.ledger import Ledger, from_json, to_json
@@ -87,7 +87,7 @@ def replay_file(path: Path, engine_for: EngineFor) -> Replay:
 
 def _read(path: Path) -> Json:
     try:
-        document = json.loads(read_text(path, MOST_BYTES), object_pairs_hook=without_repeats)
+        document = json.loads(read_own_text(path, MOST_BYTES), object_pairs_hook=without_repeats)
     except UnreadableFile as reason:
         if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             raise usage_error(f"cannot read {path}: {reason}") from None

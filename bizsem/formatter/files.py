@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from bizsem.diagnostics import Source, policy_error, usage_error
-from bizsem.files import UnreadableFile, decode, os_reason, read_text, replace_file
+from bizsem.encoding import Decoder
+from bizsem.files import UnreadableFile, decode, normalize, os_reason, read_bytes, replace_file
 from bizsem.formatter.canonical import format_source
 
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -38,8 +39,8 @@ def format_file(path: Path, most_bytes: int, write: bool) -> bool:
     try:
         if path.exists() and not path.is_file():
             raise UnreadableFile("it is not a regular file")
-        source = Source(str(path), read_text(path, most_bytes))
-        original = path.read_bytes()
+        original = read_bytes(path, most_bytes)
+        source = Source(str(path), normalize(decode(original, path)))
     except UnreadableFile as error:
         raise policy_error(f"cannot read {path}: {error}") from None
     except OSError as error:
@@ -51,16 +52,16 @@ def format_file(path: Path, most_bytes: int, write: bool) -> bool:
 
 
 def _encoded_like(original: bytes, text: str, path: Path) -> bytes:
-    before = decode(original).removeprefix(_BYTE_ORDER_MARK)
+    decoder = Decoder(path)
+    before = decoder.decode(original)
     if before.count("\r\n") * 2 > before.count("\n"):
         text = text.replace("\n", "\r\n")
-    for encoding in _ENCODINGS:
-        for mark in ("", _BYTE_ORDER_MARK):
-            if (mark + before).encode(encoding, errors="replace") == original:
-                return (mark + text).encode(encoding)
-    raise usage_error(
-        f"cannot rewrite {path}: it has bytes that are not text in any known encoding", "save it as UTF-8"
-    )
+    # Some encodings spell one character in two ways, so first see that the old text gives the old bytes.
+    for mark in ("", _BYTE_ORDER_MARK):
+        with contextlib.suppress(UnicodeEncodeError):
+            if decoder.encode(mark + before) == original:
+                return decoder.encode(mark + text)
+    raise usage_error(f"cannot rewrite {path}: {decoder.encoding} would not give back its bytes", "save it as UTF-8")
 
 
 def _rewrite(path: Path, data: bytes, most_bytes: int) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bizsem.diagnostics import Diagnostic, Span, UsageError, did_you_mean, suggest
+from bizsem.encoding import Encodings, parse_encodings
 from bizsem.project.document import Document, KeyPath
 from bizsem.project.settings import PATHS, SETTINGS, SUBJECTS, SYNONYMS
 
@@ -35,6 +36,7 @@ class Binding:
 class Project:
     name: str
     bindings: tuple[Binding, ...]
+    encodings: Encodings
 
 
 def read_project(document: Document, top: KeyPath, folder: Path) -> Project:
@@ -43,7 +45,7 @@ def read_project(document: Document, top: KeyPath, folder: Path) -> Project:
     bindings = reader.bindings()
     if reader.faults:
         raise UsageError(*dict.fromkeys(reader.faults))
-    return Project(document.source.name, tuple(bindings))
+    return Project(document.source.name, tuple(bindings), reader.encodings)
 
 
 class _Reader:
@@ -51,6 +53,7 @@ class _Reader:
         self._document, self._top, self._folder = document, top, folder
         self._header = f"[[{'.'.join(map(str, (*top, 'check')))}]]"
         self.faults: list[Diagnostic] = []
+        self.encodings: Encodings = ()
 
     def _fault(self, message: str, span: Span, hint: str | None = None) -> None:
         self.faults.append(Diagnostic(message, span, hint))
@@ -64,7 +67,8 @@ class _Reader:
             return []
         if "format" in table and not self._is_known_format(table["format"]):
             return []  # its other keys may mean anything
-        shared = self._read(table, self._top, {"format": _as_is, "check": _as_is, **SETTINGS})
+        shared = self._read(table, self._top, {"format": _as_is, "check": _as_is, "encoding": _encodings, **SETTINGS})
+        self.encodings = shared.pop("encoding", ())
         own = [self._read(each, path, {**SUBJECTS, **SETTINGS}) for path, each in self._tables(table)]
         if self.faults:
             return []
@@ -114,8 +118,8 @@ class _Reader:
             return f"did you mean {meant}?"
         if meant in SUBJECTS:
             return f"{meant} belongs in a binding, below {self._header}"
-        if meant == "format":
-            return "format belongs above the first binding"
+        if meant in ("format", "encoding"):
+            return f"{meant} belongs above the first binding"
         return suggest(key, known, "keys here")
 
     def _binding(self, shared: dict[str, Any], own: dict[str, Any], path: KeyPath) -> Binding | None:
@@ -175,6 +179,16 @@ class _Reader:
             if part not in beside and not glob.has_magic(part) and (hint := did_you_mean(part, beside)):
                 return hint
         return f"paths start at the folder of {self._document.source.name}"
+
+
+def _encodings(value: object) -> Encodings:
+    named = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, str) for each in named):
+        raise ValueError('must be text like "sales.csv=windows-1252", or a list of such texts')
+    try:
+        return parse_encodings(named)
+    except UsageError as error:
+        raise ValueError(f"is wrong: {error.diagnostics[0].summary()}") from None
 
 
 def _as_is(value: object) -> object:

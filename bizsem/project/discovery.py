@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from bizsem.diagnostics import Source, usage_error
-from bizsem.files import UnreadableFile, read_text
+from bizsem.files import UnreadableFile, read_bytes, read_text
 from bizsem.project.bindings import Project, read_project
 from bizsem.project.document import Document
 
@@ -46,9 +46,11 @@ def _source(path: Path) -> Source:
 def _may_be_ours(path: Path) -> bool:
     """A broken file that concerns only other tools must not stop a check."""
     try:
-        return bool(re.search(r"""tool\W+bizsem|\bbizsem["']?\s*[.=]""", read_text(path, _MOST_BYTES)))
+        data = read_bytes(path, _MOST_BYTES)
     except UnreadableFile:
         return False
+    # On the bytes, so that a file of ours that cannot be decoded is reported. UTF-16 has zeros between the letters.
+    return bool(re.search(rb"""tool\W+bizsem|\bbizsem["']?\s*[.=]""", data.replace(b"\0", b"")))
 
 
 def _has_section(document: Document) -> bool:

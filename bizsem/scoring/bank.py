@@ -9,7 +9,7 @@ from typing import Any
 
 from bizsem.diagnostics import UsageError, usage_error
 from bizsem.dialects import dialect_named
-from bizsem.files import normalize
+from bizsem.files import normalize_sql
 from bizsem.scoring.records import Entry, field, label, read_listing
 
 # The later names are those of Spider, BIRD and common harnesses. Spider's `sql` is a tree, so `query` comes first.
@@ -100,7 +100,7 @@ def _sql(value: Any, what: str) -> str | None:
 
 def sql_text(text: str) -> str:
     """JSON can hold half of a surrogate pair, which no engine takes."""
-    return normalize(text).encode(errors="replace").decode()
+    return normalize_sql(text).encode(errors="replace").decode()
 
 
 def _dialect(record: dict[str, Any]) -> str | None:

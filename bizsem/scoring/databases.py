@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
 from bizsem.diagnostics import UsageError, suggest, usage_error
-from bizsem.files import UnreadableFile, os_reason, read_text
+from bizsem.encoding import Encodings, named_encodings
+from bizsem.files import UnreadableFile, os_reason, read_sql
 from bizsem.scoring.layout import visible
 from bizsem.values import listed
 
@@ -30,6 +31,7 @@ class Database:
     form: Form
     files: tuple[Path, ...]  # the file, the scripts in the order they run, or the folder of tables
     schema: Path | None = None  # DDL that stands in for what the database says of itself
+    encodings: Encodings = field(default_factory=named_encodings)  # other processes read its files
 
     @property
     def path(self) -> Path:
@@ -45,7 +47,7 @@ class Database:
 
 def read_script(file: Path) -> str:
     try:
-        return read_text(file, _MOST_SCRIPT_BYTES)
+        return read_sql(file, _MOST_SCRIPT_BYTES)
     except UnreadableFile as reason:
         raise usage_error(f"cannot read {file}: {reason}") from None
 

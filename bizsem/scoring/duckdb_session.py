@@ -14,6 +14,7 @@ from bizsem.data.snapshot import open_snapshot
 from bizsem.data.sources import tables_in
 from bizsem.data.stored import Workspace
 from bizsem.diagnostics import UsageError, usage_error
+from bizsem.encoding import reading_as
 from bizsem.engines.duckdb_session import DuckDbSession
 from bizsem.engines.errors import details_of
 from bizsem.engines.protocol import EditedSql, Failure, Payload, ResultSet
@@ -43,10 +44,11 @@ class DuckDbBankSession(DuckDbSession):
         try:
             is_own = database.form == Form.DUCKDB
             self._db = duckdb.connect(database.path if is_own else ":memory:", read_only=is_own, config=settings)
-            if database.form == Form.SCRIPTS:
-                self._run_scripts()
-            elif not is_own:
-                self._copy_tables()
+            with reading_as(database.encodings):
+                if database.form == Form.SCRIPTS:
+                    self._run_scripts()
+                elif not is_own:
+                    self._copy_tables()
             self._layouts = self._found_layouts()
         except duckdb.Error as error:
             hint = "close the program that is writing to it, or pass a copy" if "lock on" in str(error) else None

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from bizsem.diagnostics import BizsemError, Diagnostic, QueryError, Source, Untranslatable, UsageError, usage_error
 from bizsem.draft.schemas import DeclaredSchema, read_schema
+from bizsem.encoding import reading_as
 from bizsem.engines import Clock, Engine, Failure, Limits, ResultSet, Target
 from bizsem.engines.client import OWN_WORK_SECONDS
 from bizsem.engines.native.client import NativeEngine
@@ -109,7 +110,8 @@ class Opened:
         try:
             if database.form == Form.DUCKDB and not database.schema:
                 return DeclaredSchema(Source(str(database.path), self._engine.ddl()), "duckdb")
-            return read_schema(database.schema or database.path, self.dialect)
+            with reading_as(database.encodings):
+                return read_schema(database.schema or database.path, self.dialect)
         except BizsemError as error:
             return error
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bizsem.data.sqlite_files import open_sqlite
 from bizsem.diagnostics import usage_error
+from bizsem.encoding import reading_as
 from bizsem.engines.native.screen import Screen
 from bizsem.engines.native.session import Columns
 from bizsem.engines.native.sqlite import SqliteSession
@@ -74,7 +75,8 @@ def _from_scripts(database: Database) -> sqlite3.Connection:
     connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # which leaves a script no way to a file
     for file in database.files:
         try:
-            connection.executescript(read_script(file))
+            with reading_as(database.encodings):
+                connection.executescript(read_script(file))
         except sqlite3.Error as error:
             raise usage_error(f"SQLite cannot run {file}: {error}") from None
     return connection

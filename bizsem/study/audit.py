@@ -102,6 +102,8 @@ def _as_digest(text: str) -> str:
 
 def _check_records(audit: Audit, study: Study, executor: Executor, progress: Progress) -> None:
     """Changed files are read too: what was changed in them is what a reviewer wants to know."""
+    if not audit.flaws:
+        study.check_encodings()  # an intact study in another encoding is not damaged
     names: list[str] = []
     with audit.reading("the plan"):
         names += study.planned

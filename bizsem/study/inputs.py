@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bizsem.diagnostics import BizsemError, Diagnostic, Source, UsageError, usage_error
 from bizsem.evidence.verdict import Json
-from bizsem.files import UnreadableFile, decode, normalize, os_reason, read_text, shipped
+from bizsem.files import UnreadableFile, decode, normalize, os_reason, read_bytes, shipped
 from bizsem.ir.policy import Policy
 from bizsem.project.document import Document, KeyPath
 from bizsem.study import keys, record
@@ -35,11 +35,11 @@ class Inputs:
     @quoting_no_key()
     def __init__(self, path: Path) -> None:
         try:
-            read_text(path, _MOST_PROTOCOL_BYTES)
-            self.data = path.read_bytes()
+            text = decode(read_bytes(path, _MOST_PROTOCOL_BYTES), path)
         except UnreadableFile as reason:
             raise usage_error(f"cannot read {path}: {reason}") from None
-        self._document, self._folder = Document(Source(str(path), normalize(decode(self.data)))), path.parent
+        self.data = text.encode()  # frozen as UTF-8, so that an auditor need not know an encoding
+        self._document, self._folder = Document(Source(str(path), normalize(text))), path.parent
         self.protocol = read_protocol(self._document)
         self._keys = keys_at_hand(self.protocol)
         if variable := key_in(self.data, self._keys):
@@ -101,8 +101,8 @@ class Inputs:
         for (_policy, family), revision in product(self.families, REVISIONS):
             path = folder / f"{family.name}.{revision}.sql"
             try:
-                read_text(path, MOST_REPLY_BYTES)
-                self.files[record.folder_file(producer.name, family.name, revision)] = path.read_bytes()
+                sql = decode(read_bytes(path, MOST_REPLY_BYTES), path)
+                self.files[record.folder_file(producer.name, family.name, revision)] = sql.encode()
             except UnreadableFile as reason:
                 unread.append(f"cannot read {path}: {reason}")
         if unread:

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from bizsem.diagnostics import usage_error
 from bizsem.evidence.verdict import Json
-from bizsem.files import UnreadableFile, normalize, os_reason, read_stream
+from bizsem.files import UnreadableFile, decode, normalize, os_reason, read_limited
 from bizsem.study.protocol import Producer, Protocol
 from bizsem.study.secrecy import keys_at_hand, struck
 from bizsem.values import duration
@@ -87,7 +87,8 @@ class _Command:
             return Reply(None, f"the command exited with status {status}", status < 0, last)
         try:
             out.seek(0)
-            return Reply(struck(read_stream(out, MOST_REPLY_BYTES), self._keys))  # type: ignore[arg-type]
+            printed = read_limited(out, MOST_REPLY_BYTES)  # type: ignore[arg-type]
+            return Reply(struck(normalize(decode(printed, Path("stdout"))), self._keys))
         except UnreadableFile as reason:
             return Reply(None, f"cannot read the command's output: {reason}")
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from itertools import product
 from typing import Any
 
 from bizsem.compile import compile_files
-from bizsem.diagnostics import Source
+from bizsem.diagnostics import Source, usage_error
 from bizsem.evidence.verdict import Json
-from bizsem.files import decode, normalize
+from bizsem.files import UnreadableFile, decode, normalize
 from bizsem.ir.policy import PolicyFile
 from bizsem.project.document import Document
 from bizsem.study.cells import KINDS, Cell, Work
@@ -20,6 +21,7 @@ from bizsem.study.pools import Pools, as_line, mingled
 from bizsem.study.protocol import Protocol, read_protocol
 
 PROTOCOL, PLAN, RESULTS = "protocol.toml", "plan.json", "results.json"
+_USERS_FILE = re.compile(r"protocol\.toml|producers/[^/]+/[^/]+\.(old|new)\.sql")
 
 
 def family_file(family: str) -> str:
@@ -64,7 +66,18 @@ class Study:
         return plain_content(self.folder / path)
 
     def text(self, path: str) -> str:
-        return normalize(decode(self.data(path)))
+        """Registering writes UTF-8, but format 1 also allows a user's file to be frozen in the encoding that it had."""
+        try:
+            return normalize(decode(self.data(path), self.folder / path if _USERS_FILE.fullmatch(path) else None))
+        except UnreadableFile as reason:
+            hint = "a study's files must stay as they are, so name the encoding"
+            raise usage_error(f"cannot read {self.folder / path}: {reason}", hint) from None
+
+    def check_encodings(self) -> None:
+        """Raises UsageError if a user's frozen file needs an encoding to be named."""
+        for path in self.log.files:
+            if _USERS_FILE.fullmatch(path):
+                self.text(path)
 
     def json(self, path: str) -> Any:
         return strict_json(self.data(path))

@@ -16,8 +16,7 @@ FILES = {
     "cr": ACCENTED.replace("\n", "\r").encode(),
     "utf-16": ACCENTED.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": codecs.BOM_UTF16_BE + ACCENTED.encode("utf-16-be"),
-    "utf-16-unmarked": ACCENTED.encode("utf-16-le"),
-    "windows-1252": ACCENTED.encode("cp1252"),
+    "fence in prose, crlf": f"Here's the query:\n```sql\n{ACCENTED}```\n".replace("\n", "\r\n").encode(),
 }
 TEXTS = {
     "semicolons": f";{RIGHT};;\n",

@@ -36,16 +36,17 @@ def test_a_file_with_a_syntax_error_is_left_alone_and_the_rest_are_done(tmp_path
 def test_encoding_and_line_ends_stay(tmp_path, encoding, newline):
     path = tmp_path / "a.bz"
     path.write_text(UNTIDY, encoding, newline=newline)
-    assert main(["fmt", str(path)]) == 0
+    named = {"utf-16-be": ["--encoding", "utf-16be"], "cp1252": ["--encoding", "cp1252"]}.get(encoding, [])
+    assert main(["fmt", str(path), *named]) == 0
     assert path.read_bytes() == TIDY.replace("\n", newline).encode(encoding)
-    assert main(["fmt", "--check", str(path)]) == 0
+    assert main(["fmt", "--check", str(path), *named]) == 0
 
 
 def test_bytes_that_would_be_lost_stop_the_rewrite(tmp_path, capsys):
     path = tmp_path / "a.bz"
     path.write_bytes(b"let  a=1 # \x81")
     assert main(["fmt", str(path)]) == 2
-    assert "save it as UTF-8" in capsys.readouterr().err
+    assert "line 1 is not valid UTF-8" in capsys.readouterr().err
     assert path.read_bytes() == b"let  a=1 # \x81"
 
 

@@ -101,7 +101,7 @@ def test_a_file_used_along_two_paths_counts_once(tmp_path):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_encodings_and_line_ends_change_nothing(encoding, newline, tmp_path):
     path = tmp_path / "p.bz"
     text = '# für März\ntable t {\n  city text in ["Köln"]\n  key int\n}\n'

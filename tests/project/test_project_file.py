@@ -70,7 +70,7 @@ def test_faults_are_reported_together_and_underlined(project):
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_as_windows_saves_it(project, encoding):
     project.write("März [1]/q.SQL", "SELECT 1")
     text = TOP + "[[check]]\nqueries = ['März [1]', 'März [1]\\q.SQL']\n"

@@ -25,7 +25,7 @@ GOLD = [Question("0", "SELECT 0", database="x"), Question("1", "SELECT 1", datab
 MARK = "\t----- bird -----\t"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(
     "text",
     [
