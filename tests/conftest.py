@@ -1,7 +1,9 @@
 import os
+import shutil
 import signal
 
 import pytest
+from extras import absent, needs
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -22,3 +24,27 @@ def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BIZSEM_CACHE_DIR", str(shared / "cache"))
         yield
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """Not for the whole session, since Playwright keeps an event loop running, which would disturb Dask."""
+    playwright = needs("playwright.sync_api")
+    program = shutil.which("chromium") or absent("chromium is not on PATH")
+    offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with (
+        playwright.sync_playwright() as driver,
+        driver.chromium.launch(executable_path=program, args=[offline]) as running,
+    ):
+        yield running
+
+
+@pytest.fixture
+def browser(chromium):
+    """A window of its own. A page's script that throws fails the test."""
+    errors = []
+    with chromium.new_context(viewport={"width": 1300, "height": 900}) as context:
+        context.set_default_timeout(120_000)
+        context.on("weberror", lambda event: errors.append(event.error))
+        yield context
+    assert errors == []

@@ -8,16 +8,19 @@ from collections.abc import Iterable
 from datetime import datetime
 from fractions import Fraction
 
+from bizsem.clarify.numerals import doubt_about
 from bizsem.compile.thresholds import OPERATORS, operator_named, operator_of
 from bizsem.diagnostics import UsageError, did_you_mean, usage_error
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Choice, Metric
-from bizsem.ir.types import Kind
+from bizsem.ir.types import Kind, type_of
 from bizsem.values import Value, exact, format_value, listed, parse_date, plural
 from bizsem.verify.readings import fitting, is_continuous
 
 _SIGN = r">=|<=|!=|<>|[<>=]"
 _MEMBER = re.compile(r'\s*("(?:[^"\\]|\\.)*"|[^,]*?)\s*(?:,|$)')
+# No member is written 000 or 050, so such a comma does not part two of them.
+_GROUPED_MEMBER = re.compile(r"[0-9]+,0[0-9]{2}\b")
 _MOST_SHOWN = 80
 
 
@@ -86,6 +89,8 @@ def read_answer(metric: Metric, name: str, text: str) -> dict[str, Setting]:
 def _members(choice: Choice, text: str) -> Setting:
     text = text.strip()
     text = text[1:-1] if text[:1] + text[-1:] == "[]" and text not in values_of(choice) else text
+    if _is_numeric(choice) and (grouped := _GROUPED_MEMBER.search(text)):
+        _refuse_doubtful_number(choice, grouped[0])
     chosen = [_value(choice, each) for each in _MEMBER.findall(text) if each]
     if not chosen:
         raise usage_error(f"{choice.name} cannot be empty", f"it is {allowed(choice)}")
@@ -101,11 +106,31 @@ def _value(choice: Choice, text: str) -> Value:
     for spelling in (text, bare):
         if spelling in by_spelling:
             return by_spelling[spelling]
+    if _is_numeric(choice):
+        _refuse_doubtful_number(choice, bare)
     found = [value for value in _readings(bare) if text]
     found = [v for v in by_spelling.values() if v in found] if by_spelling else fitting(choice, found)
     if not found:
         raise _refusal(choice, bare, by_spelling)
     return found[0]
+
+
+def _is_numeric(choice: Choice) -> bool:
+    if choice.is_set:
+        return all(type_of(member).kind == Kind.NUMBER for member in values_of(choice))
+    return choice.type.kind == Kind.NUMBER
+
+
+def _refuse_doubtful_number(choice: Choice, text: str) -> None:
+    def fits(number: Value) -> bool:
+        if values := values_of(choice):
+            return number in values
+        return bool(fitting(choice, [number]))
+
+    if doubt := doubt_about(text, choice.type.scale, fits):
+        reason, spellings = doubt
+        hint = f"write {listed(spellings, 'or')}" if spellings else f"it is {allowed(choice)}, without separators"
+        raise usage_error(f"{choice.name} cannot be {text}: {reason}", hint)
 
 
 def _refusal(choice: Choice, text: str, spellings: Iterable[str]) -> UsageError:

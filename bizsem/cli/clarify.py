@@ -10,10 +10,11 @@ from pathlib import Path
 from bizsem.clarify.answers import allowed, read_answers
 from bizsem.clarify.completion import Readings
 from bizsem.clarify.documents import sheet_to_json
-from bizsem.clarify.drafts import Destination, Draft, check_destinations, draft
+from bizsem.clarify.drafts import Destination, Draft, check_destinations, draft, suggested_name
 from bizsem.clarify.points import Sheet, Status
 from bizsem.clarify.questionnaire import Questionnaire, open_questionnaire
 from bizsem.clarify.refusals import settled_by
+from bizsem.clarify.resuming import as_flags, saved_answers
 from bizsem.cli import INTERRUPTED, flags
 from bizsem.cli.eval import add_data_flags, data_options
 from bizsem.compile import Overrides, load
@@ -56,15 +57,19 @@ def run(options: Namespace) -> int:
     readings = Readings(load(Path(options.policy), unfinished=True), Overrides(**flags.request(options)))
     readings.definition(readings.usual)  # a split that the metric lacks is refused before any work
     answers = read_answers(readings.metric, options.answer)
+    resumed = saved_answers(readings, options.out or suggested_name(readings), options.all) if options.web else None
+    is_resumed = resumed is not None
+    answers = {**(resumed or {}), **answers}
     settled, data = settled_by(readings, answers, options.all), data_options(options)
     destination = Destination(options.out, options.sql, options.force, dialect_named(options.dialect).name)
-    check_destinations(readings, (options.out, options.sql), options.force, [options.data] if data else [])
+    inputs = [options.data] if data else []
+    check_destinations(readings, (options.out, options.sql), options.force or is_resumed, inputs)
     with ExitStack() as stack:
         with progress_bar("Computing the figures") as progress:
             questionnaire = stack.enter_context(open_questionnaire(readings, settled, data, progress))
             sheet = questionnaire.sheet(answers)
         if options.web:
-            return _on_a_page(questionnaire, answers, destination, options.port or 0)
+            return _on_a_page(questionnaire, answers, destination, options.port or 0, is_resumed)
         if options.format == "text" and sheet.having(Status.OPEN) and _is_terminal():
             return _by_dialogue(questionnaire, answers, destination)
         return _at_once(questionnaire, sheet, destination, options.format == "json")
@@ -83,14 +88,25 @@ def _is_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def _on_a_page(questionnaire: Questionnaire, answers: Settings, destination: Destination, port: int) -> int:
+def _on_a_page(
+    questionnaire: Questionnaire, answers: Settings, destination: Destination, port: int, is_resumed: bool
+) -> int:
     from bizsem.clarify.web import Page, serve
 
-    page = Page(
-        questionnaire, answers, destination, lambda made, path: _say(f"Wrote {made.definition.title} to {path}.")
-    )
-    serve(page, port, lambda url: _say(f"Choose at {url}", "Ctrl-C stops the page."))
+    def on_saving(made: Draft, path: Path) -> None:
+        _say(f"Wrote {made.definition.title} to {path}.")
+
+    page = Page(questionnaire, answers, destination, on_saving, is_resumed)
+    try:
+        serve(page, port, lambda url: _say(f"Choose at {url}", "Ctrl-C stops the page."))
+    finally:
+        _say_how_to_resume(page.unsaved_answers)
     return 0 if page.has_saved else INTERRUPTED
+
+
+def _say_how_to_resume(answers: Settings) -> None:
+    if answers:
+        _say("Your answers are not saved. To go on from them, add this to the command:", as_flags(answers))
 
 
 def _say(*texts: str) -> None:
@@ -107,6 +123,7 @@ def _by_dialogue(questionnaire: Questionnaire, answers: Settings, destination: D
         destination = dialogue.destination(destination)
     except Quit:
         _say("Nothing was written.")
+        _say_how_to_resume(dialogue.answers)
         return INTERRUPTED
     made = draft(questionnaire.readings, questionnaire.settings(sheet), destination.revision)
     show(_lines(made.text))  # first, so that no answer is lost if the SQL or a file cannot be written

@@ -32,6 +32,10 @@ class Dialogue:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (importing it gives `input` line editing)
 
+    @property
+    def answers(self) -> Settings:
+        return self._answers
+
     def run(self) -> Sheet:
         """Raises Quit."""
         sheet = self._sheet()
@@ -143,7 +147,7 @@ def _read(prompt: str, words: list[str]) -> str | None:
     """None means back. `words` are answers here, even if they look like commands."""
     try:
         text = input(f"{one_line(prompt)}> ").strip()
-    except EOFError:
+    except (EOFError, KeyboardInterrupt):
         print()
         raise Quit from None
     except UnicodeError:

@@ -33,7 +33,9 @@ def test_from_the_first_question_to_a_saved_revision(office):
         ("(forced: fees count only when they are taken)", "b"),
         ("day: When does a ticket count?", "1"),
         ("least: From which fare?", "500"),
-        ("from 0 to 100", "> 10"),
+        ("from 0 to 100", "> 10,0"),
+        ("a comma may group thousands or mark decimals; write 10", "10.000"),
+        ("a point before three digits", "> 10"),
         ("2  gross  970", "2"),
         ("2  double  980", "double"),
         ("takings is 980", "least"),
@@ -67,3 +69,4 @@ def test_changing_an_earlier_answer_drops_what_it_rules_out_and_the_end_of_input
     ]
     code, rest = converse([*(f"--answer={each}" for each in given), "--out", "v1.bz"], steps)
     assert (code, "Nothing was written" in rest, (office / "v1.bz").exists()) == (130, True, False)
+    assert "--answer day=used --answer share=whole --answer classes=first --answer least=5" in rest

@@ -1,104 +1,34 @@
 """The page in headless Chromium. .ci/browser installs what this needs."""
 
-import contextlib
-import importlib.util
-import os
-import shutil
-import signal
-import subprocess
-import sys
-
-import pytest
 from support import definition, run, write
+from visitors import Visitor, clarifying
 from worlds import BOOKINGS, DATA, TICKETS
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (os.environ.get("BIZSEM_CI") == "1" or os.environ.get("BIZSEM_TEST_BROWSER")):
-        pytest.skip("it drives Chromium; .ci/browser runs it")
-    assert chromium and driver and importlib.util.find_spec("selenium"), "it needs chromium, its driver and selenium"
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    for argument in ("--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1300,900", *offline):
-        options.add_argument(argument)
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as running:
-        yield running
-
-
-class Visitor:
-    """Has a keyboard and no mouse."""
-
-    def __init__(self, browser):
-        self.browser = browser
-
-    def all(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def text(self, selector):
-        return self.all(selector)[0]
-
-    def wait(self, condition="document.body.ariaBusy === 'false'"):
-        from selenium.webdriver.support.ui import WebDriverWait
-
-        WebDriverWait(self.browser, 120, 0.05).until(lambda _: self.browser.execute_script(f"return {condition}"))
-
-    def press(self, *keys):
-        from selenium.webdriver import ActionChains, Keys
-
-        ActionChains(self.browser).send_keys(*(getattr(Keys, key, key) for key in keys)).perform()
-
-    def use(self, selector, *keys):
-        for _ in range(120):
-            if self.browser.execute_script("return document.activeElement.matches(arguments[0])", selector):
-                self.press(*keys)
-                return self.wait()
-            self.press("TAB")
-        raise AssertionError(f"Tab never reaches {selector}")
-
-
-@contextlib.contextmanager
-def visiting(browser, *arguments, cwd):
-    command = [sys.executable, "-m", "bizsem", "clarify", "--web", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=cwd) as server:
-        try:
-            browser.get(server.stdout.readline().split()[-1])
-            visitor = Visitor(browser)
-            visitor.wait()
-            yield visitor, server
-        finally:
-            server.send_signal(signal.SIGINT)
-
-
 def test_by_keyboard_from_the_first_choice_to_a_revision_that_check_accepts(browser, tmp_path):
-    flags = ("-p", BOOKINGS, "--data", DATA, "--out", "v1.bz", "--sql", "v1.sql")
-    with visiting(browser, *flags, cwd=tmp_path) as (page, server):
+    complaints = []
+    browser.on("console", lambda message: complaints.append(message.text))
+    with clarifying("-p", BOOKINGS, "--data", DATA, "--out", "v1.bz", "--sql", "v1.sql", cwd=tmp_path) as command:
+        page = Visitor(browser, command.url)
         assert (page.text("#total"), page.text("#progress")) == ("1,598,538", "8 choices still open")
-        page.use("#save", "ENTER")
-        page.wait("document.activeElement.value === 'billing'")  # saving too early leads to the first open choice
-        page.use("[value=billing]", "ARROW_DOWN")
+        page.use("#save", "Enter")
+        assert page.is_at("[value=billing]")  # saving too early leads to the first open choice
+        page.use("[value=billing]", "ArrowDown")
         assert page.text("#total") == "2,745,930"
-        page.use("#pin", "ENTER")
-        page.wait("!document.getElementById('pinned').hidden")
-        page.use("[value=renewal]", "SPACE")
-        page.use("[value=contract]", "ARROW_DOWN", "ARROW_DOWN")
+        page.use("#pin", "Enter")
+        page.use("[value=renewal]", "Space")
+        page.use("[value=contract]", "ArrowDown", "ArrowDown")
         assert [page.text(f"[data-choice={name}] .badge") for name in ("dated", "setup")] == ["Forced", "Skipped"]
-        page.use("[type=range]", *["ARROW_LEFT"] * 26)
-        page.use("[value=at_least]", "SPACE")
-        page.use("[value=agreed]", "SPACE")
+        page.use("[type=range]", *["ArrowLeft"] * 26)
+        page.use("[value=at_least]", "Space")
+        page.use("[value=agreed]", "Space")
         assert (page.text("#pinned-total"), len(page.all("#chart rect"))) == ("2,745,930", 6)
         assert page.all("#differences tbody th") == ["worth", "dated", "kinds", "large"]
         assert ">= 24000" in page.text("#sql")
         total = page.text("#total")
-        page.use("#save", "ENTER")
-        page.wait("document.getElementById('progress').textContent === 'Saved'")
-        assert browser.get_log("browser") == []
-    assert server.returncode == 0
+        page.use("#save", "Enter")
+        assert (page.text("#progress"), complaints) == ("Saved", [])
+    assert (command.returncode, "not saved" in command.farewell) == (0, False)
     assert definition(tmp_path / "v1.bz").settings["kinds"] == ("new", "expansion")
     assert total.replace(",", "") in run("eval", "-p", "v1.bz", "--data", DATA, cwd=tmp_path).stdout
     independent = BOOKINGS.parent / "dashboards" / "investor_update.sql"
@@ -110,11 +40,28 @@ def test_markup_in_a_policy_stays_text_and_a_bad_value_is_explained(browser, tmp
     policy = TICKETS
     for text in ("At the ticket office", "When it is sold", "With the fee?", "child"):
         policy = policy.replace(f'"{text}"', f'"{markup}"')
-    with visiting(browser, "-p", write(tmp_path, "p.bz", policy), cwd=tmp_path) as (page, server):
-        page.use("#split", "class")
+    with clarifying("-p", write(tmp_path, "p.bz", policy), cwd=tmp_path) as command:
+        page = Visitor(browser, command.url)
+        page.use("#split", *"class")
         for place in ("#scope", "[data-choice=day]", "[data-choice=amount]", "[data-choice=classes]", "#rows", "#sql"):
             assert markup in page.text(place), place
-        page.use("[type=text]", f"x{markup}", "ENTER")
-        assert f"least cannot be x{markup}" in page.text("#message")
+        page.use(".entry [type=text]", *f"x{markup}", "Enter")
+        assert f"cannot be x{markup}" in page.text(".complaint")
         assert page.all("#planted") == []
-    assert (server.returncode, [path.name for path in tmp_path.iterdir()]) == (130, ["p.bz"])
+    assert (command.returncode, [path.name for path in tmp_path.iterdir()]) == (130, ["p.bz"])
+
+
+def test_on_a_phone_the_total_and_save_stay_in_view(browser, server):
+    page = Visitor(browser, server.url)
+    page.tab.set_viewport_size({"width": 360, "height": 640})
+    is_uncovered = """(element) => {
+      const { left, top, width, height } = element.getBoundingClientRect();
+      return document.elementFromPoint(left + width / 2, top + height / 2) === element;
+    }"""
+    page.click("[value=used]")
+    for place in ("#metric", "[value=at_least]", "#sql"):
+        page.tab.eval_on_selector(place, "(element) => element.scrollIntoView()")
+        assert page.tab.eval_on_selector("#bar-total", is_uncovered), place
+        assert page.tab.eval_on_selector("#save", is_uncovered), place
+    assert page.text("#bar-total") == page.text("#total") == "900"
+    assert page.tab.evaluate("document.documentElement.scrollWidth <= innerWidth")

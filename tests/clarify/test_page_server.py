@@ -3,7 +3,6 @@
 import http.client
 import json
 import re
-import threading
 from pathlib import Path
 
 import pytest
@@ -13,23 +12,12 @@ from worlds import TICKETS
 from bizsem.clarify.completion import Readings
 from bizsem.clarify.drafts import Destination
 from bizsem.clarify.questionnaire import open_questionnaire
+from bizsem.clarify.resuming import saved_answers
 from bizsem.clarify.web import Page
-from bizsem.clarify.web.server import Server
 from bizsem.compile import Overrides, load
 from bizsem.data import DataOptions
 
 ANSWERS = [["day", "used"], ["classes", "first"], ["least", ">=5"]]
-
-
-@pytest.fixture
-def server(office):
-    readings = Readings(load(Path("tickets.bz")), Overrides())
-    with open_questionnaire(readings, {}, DataOptions(Path("data")), print) as questionnaire:
-        page = Page(questionnaire, {}, Destination(Path("v1.bz")), lambda *_: None)
-        with Server(page, 0) as running:
-            threading.Thread(target=running.serve_forever, args=[0.01]).start()
-            yield running
-            running.shutdown()
 
 
 def ask(server, route, body=None, headers=None, secret=None):
@@ -43,16 +31,35 @@ def ask(server, route, body=None, headers=None, secret=None):
     return response.status, response.read().decode()
 
 
+def view(server, **request):
+    return json.loads(ask(server, "view", request)[1])
+
+
+def answered(server, changes=ANSWERS):
+    """The request that saves these answers."""
+    return {"seen": view(server, changes=changes)["answers"]}
+
+
 def test_it_listens_on_loopback_and_the_page_names_no_other_host(server):
     assert server.server_address[0] == "127.0.0.1"
-    for route in ("", "page.css", "page.js", "questions.js", "preview.js", "dom.js"):
+    for route in (
+        "",
+        "page.css",
+        "page.js",
+        "session.js",
+        "questions.js",
+        "entry.js",
+        "rescue.js",
+        "preview.js",
+        "dom.js",
+    ):
         status, text = ask(server, route)
         assert (status, set(re.findall(r"//[\w.]+\.\w+", text)) - {"//www.w3.org"}) == (200, set())
     assert ask(server, "../server.py")[0] == ask(server, "server.py")[0] == 404
 
 
 def test_other_origins_are_refused(server, office):
-    port = server.server_address[1]
+    port, saving = server.server_address[1], answered(server)
     refused = [
         {"headers": {"Origin": "https://example.com"}},
         {"headers": {"Origin": "null"}},
@@ -62,23 +69,28 @@ def test_other_origins_are_refused(server, office):
         {"secret": "guess"},
     ]
     for how in refused:
-        assert (ask(server, "save", {"answers": ANSWERS}, **how)[0], ask(server, "", **how)[0]) == (403, 403), how
-    assert ask(server, "save", {"answers": ANSWERS}, {"Content-Type": "text/plain"})[0] == 415
+        assert (ask(server, "save", saving, **how)[0], ask(server, "", **how)[0]) == (403, 403), how
+    assert ask(server, "save", saving, {"Content-Type": "text/plain"})[0] == 415
     assert not (office / "v1.bz").exists()
-    assert ask(server, "save", {"answers": ANSWERS}, {"Origin": f"http://127.0.0.1:{port}"})[0] == 200
+    assert ask(server, "save", saving, {"Origin": f"http://127.0.0.1:{port}"})[0] == 200
 
 
 def test_bad_requests_save_nothing(server, office):
-    forbidden = [["amount", "gross"], *ANSWERS]
-    for body in ("{", [], {"answers": 5}, {"answers": [["day", 1]]}, {"answers": ANSWERS[:1]}, {"answers": forbidden}):
+    unfinished = answered(server, ANSWERS[:1])
+    for body in ("{", [], {}, {"seen": 5}, {"seen": [["day", 1]]}, {**unfinished, "file": 5}, unfinished):
         assert ask(server, "save", body)[0] == 400, body
     assert not (office / "v1.bz").exists()
 
 
+def test_a_refused_change_costs_only_itself(server):
+    reply = view(server, changes=[["day", "used"], ["amount", "gross"], ["least", "1,0"], ["classes", "first"]])
+    assert reply["answers"] == [["day", "used"], ["classes", "first"]]
+    assert [name for name, _ in reply["refused"]] == ["amount", "least"]
+
+
 def test_two_readings_side_by_side(server):
-    pinned = json.loads(ask(server, "view", {})[1])["reading"]
-    asked = {"answers": [], "changes": [["day", "used"]], "pinned": pinned, "split": "class"}
-    preview = json.loads(ask(server, "view", asked)[1])["preview"]
+    view(server, pin=True)
+    preview = view(server, changes=[["day", "used"]], split="class")["preview"]
     assert (preview["totals"], preview["change"]) == (["900", "960"], "−60")
     assert preview["differences"] == [["day", "used", "sold"]]
     assert {row["label"]: row["figures"] for row in preview["rows"]} == {"first": ["900", "900"], "second": ["0", "60"]}
@@ -97,9 +109,38 @@ def test_a_page_with_nothing_to_choose_says_how_to_reopen(office):
     assert (view["open"], "--all" in view["about"]["warnings"][0]) == ([], True)
 
 
-def test_a_second_save_replaces_the_first_but_not_an_edit(server, office):
-    assert ask(server, "save", {"answers": ANSWERS})[0] == 200
-    assert ask(server, "save", {"answers": [*ANSWERS, ["least", "7"]]})[0] == 200
+@pytest.mark.parametrize("force", [False, True])
+def test_a_second_save_replaces_the_first_but_not_an_edit(serving, office, force):
+    if force:
+        write(office, "v1.bz", "# from before")
+    server = serving(Destination(Path("v1.bz"), force=force))
+    ask(server, "save", answered(server))
+    saving = answered(server, [["least", "7"]])
+    ask(server, "save", saving)
     assert definition(office / "v1.bz").settings["least"] == 7
     (office / "v1.bz").write_text("# mine")
-    assert (ask(server, "save", {"answers": ANSWERS})[0], (office / "v1.bz").read_text()) == (400, "# mine")
+    reply = json.loads(ask(server, "save", saving)[1])
+    assert (reply["failure"]["canReplace"], reply["isSaved"]) == (True, False)
+    assert (office / "v1.bz").read_text() == "# mine"
+
+
+def test_no_other_name_replaces_the_policy(server, office):
+    for name in ("tickets.bz", "data/tickets.csv", "", "a\0.bz"):
+        reply = json.loads(ask(server, "save", {**answered(server), "file": name, "replace": True})[1])
+        assert (reply["failure"]["canReplace"], reply["file"]) == (False, "v1.bz"), name
+    assert (office / "tickets.bz").read_text() == TICKETS
+
+
+def test_only_the_next_revision_of_this_policy_is_resumed(office):
+    settled = 'day = used, amount = net, source = fare, classes = ["child"], least = 1, least_operator = at_least'
+    write(office, "v1.bz", f'use "tickets.bz"\nrevision takings 1 {{ {settled} }}')
+    write(office, "v2.bz", 'use "v1.bz"\nrevision takings 2 replaces 1 { least = 9 }')
+    write(office, "other.bz", f"# another policy\n{TICKETS}revision takings 1 {{ {settled} }}")
+    write(office, "broken.bz", "revision {")
+    first, second = (Readings(load(Path(name), unfinished=True), Overrides()) for name in ("tickets.bz", "v1.bz"))
+    resumed = saved_answers(first, Path("v1.bz"), False)
+    assert list(resumed) == ["day", "source", "classes", "least", "least_operator"]  # `amount` was forced
+    assert saved_answers(second, Path("v2.bz"), False) == {"least": 9}
+    assert saved_answers(second, Path("v2.bz"), True) == {**resumed, "least": 9}
+    for name in ("other.bz", "broken.bz", "missing.bz", "tickets.bz"):
+        assert saved_answers(first, Path(name), False) is None

@@ -1,8 +1,6 @@
 import os
-import shutil
 
 import pytest
-from extras import absent, needs
 from studies import SMALL, as_json, cli, stored, succeeded
 
 
@@ -23,25 +21,23 @@ def test_wrong_flags_are_refused(finished):
     assert not (finished / "page.html").exists()
 
 
-def test_the_page_in_a_browser(finished, tmp_path):
-    playwright = needs("playwright.sync_api")
-    chromium = shutil.which("chromium") or absent("chromium is not on PATH")
+def test_the_page_in_a_browser(finished, tmp_path, browser):
     report = as_json("study", "report", finished, "--html", path := tmp_path / "page.html")
-    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=chromium) as browser:
-        page, requests, complaints = browser.new_page(viewport={"width": 390, "height": 800}), [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.goto(path.as_uri())
-        assert (requests, complaints) == ([path.as_uri()], [])
-        assert page.inner_text("h1") == page.title() == "Till <study> & more"
-        assert page.locator(".post-hoc").count() == 2
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        top, bottom = (page.locator(".grid").nth(at).evaluate("line => line.y1.baseVal.value") for at in (-1, 0))
-        for arm, counts in report["prefixes"]["detected"].items():
-            heights = page.eval_on_selector(f'.series[data-arm="{arm}"]', "line => [...line.points].map(p => p.y)")
-            assert [round(4 * (bottom - y) / (bottom - top), 1) for y in heights] == counts
-        page.get_by_text("Each cell").click()
-        assert page.get_by_text("the command exited with status 3").is_visible()
+    page, requests, complaints = browser.new_page(), [], []
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(path.as_uri())
+    assert (requests, complaints) == ([path.as_uri()], [])
+    assert page.inner_text("h1") == page.title() == "Till <study> & more"
+    assert page.locator(".post-hoc").count() == 2
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    top, bottom = (page.locator(".grid").nth(at).evaluate("line => line.y1.baseVal.value") for at in (-1, 0))
+    for arm, counts in report["prefixes"]["detected"].items():
+        heights = page.eval_on_selector(f'.series[data-arm="{arm}"]', "line => [...line.points].map(p => p.y)")
+        assert [round(4 * (bottom - y) / (bottom - top), 1) for y in heights] == counts
+    page.get_by_text("Each cell").click()
+    assert page.get_by_text("the command exited with status 3").is_visible()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need a privilege there")

@@ -1,98 +1,125 @@
-// The page keeps the answers, and the server says what follows from them.
+// The page shows the server's answers, and sends it each change.
 
 import { byId, fill, make, sentence } from "./dom.js";
 import { showPreview } from "./preview.js";
 import { Question } from "./questions.js";
+import { closeWaysOut, offerWaysOut } from "./rescue.js";
+import { Session } from "./session.js";
 
 const NOTICE_MILLISECONDS = 8000;
 const questions = new Map();
-const waiting = new Map(); // changes made while a request is out; only the last for each choice is sent
-let view, about, pinned, pinnedTitle, savedText, fading;
-let isStale = false;
-let working = null;
+const session = new Session({ onReply, onError, onStatus: showStatus });
+let fading;
+let surprises = 0; // replies that left the answers other than the user meant
 
-async function ask(route, request) {
-  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(request) };
-  const response = await fetch(route, options).catch(() => {
-    throw new Error("bizsem is no longer running; start it again");
-  });
-  const reply = await response.json();
-  if (!response.ok) throw new Error(reply.error);
-  return reply;
-}
+const entries = () => [...questions.values()].flatMap(({ entry }) => entry ?? []);
+const hasUnsent = () => session.pending.size > 0 || entries().some((entry) => entry.isTyped);
 
 function say(text, kind = "") {
   Object.assign(byId("message"), { textContent: text, className: kind });
   clearTimeout(fading);
-  if (text && !kind) fading = setTimeout(() => say(""), NOTICE_MILLISECONDS);
+  if (text && kind !== "error") fading = setTimeout(() => say(""), NOTICE_MILLISECONDS);
 }
 
-function refresh() {
-  isStale = true;
-  working ??= catchUp();
+function onError(error) {
+  const remedy = session.pending.size ? " Your changes are still here: Save tries again, or helps you keep them." : "";
+  say(`${error.message}.${remedy}`, "error");
 }
 
-async function catchUp() {
-  document.body.ariaBusy = "true";
-  while (isStale) {
-    const changes = [...waiting];
-    waiting.clear();
-    isStale = false;
-    try {
-      view = await ask("view", { answers: view.answers, changes, pinned, split: byId("split").value });
-      say(view.dropped.length ? `That rules out your answer to ${view.dropped.join(" and ")}.` : "");
-    } catch (error) {
-      say(`${error.message}.`, "error");
-    }
-    render();
-  }
-  working = null;
-  document.body.ariaBusy = "false";
-}
-
-function answer(name, text) {
-  waiting.set(name, text);
-  refresh();
-}
-
-function render() {
-  for (const point of view.points) questions.get(point.name).update(point, !isStale);
-  showPreview(view.preview, pinnedTitle);
+function onReply(view, sent) {
+  if (view.about) layOut(view);
+  const refused = new Map(view.refused);
+  for (const [name, text] of sent) questions.get(name).entry?.settle(text, refused.get(name));
+  for (const point of view.points) questions.get(point.name).update(point);
+  showPreview(view.preview, view.pinnedTitle);
+  if (!session.isWishing("split")) byId("split").value = view.preview.split;
   byId("sql").textContent = view.sql;
   byId("revision").textContent = view.revision;
-  const count = view.open.length;
-  const done = savedText === view.revision ? "Saved" : "Every choice is settled";
-  byId("progress").textContent = count ? `${count} ${count > 1 ? "choices" : "choice"} still open` : done;
-  byId("save").ariaDisabled = String(count > 0);
+  byId("save").textContent = `Save ${view.file}`;
+  tellNews(view, refused);
+  showStatus();
 }
 
-async function save() {
-  await working;
-  if (view.open.length) {
-    say(`Answer ${view.open.join(", ")} first.`);
-    return questions.get(view.open[0]).focus();
+function tellNews({ elsewhere = [], dropped = [] }, refused) {
+  const news = [];
+  for (const [name, reason] of refused) {
+    if (!questions.get(name).entry?.isRefused) news.push(sentence(reason)); // else it stands beside the field
   }
+  const unmentioned = elsewhere.filter((name) => !refused.has(name));
+  if (unmentioned.length) news.push(`Another tab changed ${unmentioned.join(" and ")}, as this one now shows.`);
+  if (dropped.length) news.push(`That rules out your answer to ${dropped.join(" and ")}.`);
+  if (news.length) {
+    surprises += 1;
+    say(news.join(" "), refused.size ? "error" : "");
+  } else if (byId("message").className) {
+    say(""); // an error or a receipt is out of date now, while a notice fades in its own time
+  }
+}
+
+function progress({ open, isSaved }) {
+  if (entries().some((entry) => entry.isRefused)) return "A value was refused";
+  if (open.length) return `${open.length} ${open.length > 1 ? "choices" : "choice"} still open`;
+  return isSaved && !hasUnsent() ? "Saved" : "Not saved yet";
+}
+
+function showStatus() {
+  document.body.ariaBusy = String(session.isBusy);
+  if (!session.view) return;
+  if (hasUnsent() && byId("message").className === "saved") say("");
+  byId("progress").textContent = progress(session.view);
+  byId("save").ariaDisabled = String(session.view.open.length > 0 || entries().some((entry) => entry.isRefused));
+}
+
+// Save means what the user saw. If a reply has since shown anything else, they must look first.
+function isReadyToSave(surprisesBefore) {
+  const typed = entries().find((entry) => entry.isTyped);
+  const [open] = session.view.open;
+  if (!typed && !open && surprises === surprisesBefore) return true;
+  closeWaysOut();
+  if (typed) {
+    say(`Not saved. ${typed.complaint.textContent || "A value is still being typed."}`, "error");
+    typed.field.focus();
+  } else if (surprises !== surprisesBefore) {
+    askToLookAgain();
+  } else {
+    say(`Answer ${session.view.open.join(", ")} first.`);
+    questions.get(open).focus();
+  }
+  return false;
+}
+
+function askToLookAgain() {
+  say(`Not saved. ${byId("message").textContent} Look it over, and save again.`, "error");
+}
+
+async function save(how) {
+  const surprisesBefore = surprises;
+  for (const entry of entries()) entry.sendIfTyped();
+  let reply;
   try {
-    const text = view.revision;
-    say((await ask("save", { answers: view.answers })).message, "saved");
-    savedText = text;
-    render();
+    reply = await session.save(how, () => isReadyToSave(surprisesBefore));
   } catch (error) {
-    say(`${error.message}.`, "error");
+    reply = { failure: { reason: error.message } };
   }
+  if (!reply) return;
+  if (reply.failure) {
+    say("");
+    return offerWaysOut(session, reply.failure, how, save);
+  }
+  closeWaysOut();
+  if (!reply.receipt) askToLookAgain();
+  else if (!hasUnsent()) say(reply.receipt, "saved");
 }
 
-function pin(reading) {
-  [pinned, pinnedTitle] = [reading, "Pinned"];
+function pin(isPinned) {
   byId("pin").focus();
-  refresh();
+  session.wish({ pin: isPinned });
 }
 
-function layOut() {
+function layOut({ about, points }) {
   document.title = `${about.metric} · bizsem clarify`;
   byId("metric").textContent = about.metric;
   byId("scope").textContent = [about.description, about.request, `figures on ${about.place}`].filter(Boolean).join(" · ");
-  byId("save").textContent = `Save ${about.file}`;
   byId("warnings").append(...about.warnings.map((text) => make("p", { className: "warning" }, text)));
   byId("split").append(...about.splits.map((name) => make("option", { value: name }, name)));
   byId("breakdown").hidden = !about.splits.length;
@@ -101,22 +128,21 @@ function layOut() {
     const table = make("div", { className: "scroll", tabIndex: 0 }, fill(make("table"), rows));
     byId("sample").append(make("h3", {}, name), table);
   }
-  view.points.forEach((point, index) => questions.set(point.name, new Question(point, index, answer)));
-  for (const { name, leader } of view.points) {
+  points.forEach((point, index) => questions.set(point.name, new Question(point, index, session, showStatus)));
+  for (const { name, leader } of points) {
     (leader ? questions.get(leader).element : byId("questions")).append(questions.get(name).element);
   }
-  byId("split").onchange = refresh;
-  byId("save").onclick = save;
-  byId("pin").onclick = async () => (await working, pin(view.reading));
-  byId("unpin").onclick = () => pin(null);
+  byId("split").onchange = () => session.wish({ split: byId("split").value });
+  byId("save").onclick = () => save({});
+  byId("pin").onclick = () => pin(true);
+  byId("unpin").onclick = () => pin(false);
 }
 
-try {
-  view = await ask("view", {});
-  [about, pinned, pinnedTitle] = [view.about, view.pinned, view.about.earlier ?? "Pinned"];
-  layOut();
-  render();
-  document.body.ariaBusy = "false";
-} catch (error) {
-  say(sentence(error.message), "error");
-}
+// Coming back to this tab shows what others have changed.
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden) session.refresh();
+});
+window.addEventListener("beforeunload", (event) => {
+  if (hasUnsent()) event.preventDefault();
+});
+session.refresh();

@@ -1,20 +1,26 @@
-"""What the page asks for. It holds the answers and sends them with each request, spelled as for `--answer`."""
+"""What the page asks for. The answers are kept here, so that a reload and every tab show the same ones.
+
+A tab sends only what it changes, with the answers as it last saw them. It can therefore neither change nor save an
+answer that it has not seen.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from bizsem.clarify.answers import allowed, read_answer, typed, values_of
 from bizsem.clarify.display import Style
 from bizsem.clarify.documents import kind_of
-from bizsem.clarify.drafts import Destination, Draft, check_destinations, draft, suggested_name
+from bizsem.clarify.drafts import Destination, Draft, draft
 from bizsem.clarify.points import Option, Point, Sheet, Status
 from bizsem.clarify.questionnaire import Questionnaire
 from bizsem.clarify.refusals import spelled
+from bizsem.clarify.web.messages import Message, read_message
 from bizsem.clarify.web.preview import preview, splits
+from bizsem.clarify.web.saving import Saver, Taken
 from bizsem.compile.thresholds import OPERATORS, operator_of
 from bizsem.diagnostics import UsageError, usage_error
 from bizsem.evidence.verdict import Json
@@ -23,8 +29,16 @@ from bizsem.values import format_value, listed, plural
 from bizsem.verify.readings import is_valid
 
 
+@dataclass(frozen=True)
+class _State:
+    answers: Settings
+    pinned: Settings | None = None
+    pinned_title: str = "Pinned"
+    split: str | None = None
+
+
 class Page:
-    """Raises UsageError if the file that it would save to is taken."""
+    """Raises UsageError if the file that it would save to is taken, unless the answers were resumed from it."""
 
     def __init__(
         self,
@@ -32,83 +46,113 @@ class Page:
         answers: Settings,
         destination: Destination,
         on_saving: Callable[[Draft, Path], None],
+        is_resumed: bool = False,
     ) -> None:
         self._questionnaire, self._readings, self._on_saving = questionnaire, questionnaire.readings, on_saving
-        self._path = destination.revision or suggested_name(self._readings)
-        self._destination, self._first_answers = replace(destination, revision=self._path), answers
-        check_destinations(self._readings, (self._path, destination.sql), destination.force)
+        self._saver = Saver(self._readings, destination, is_resumed)
         # Cards keep their first order, so that nothing moves under the pointer.
         self._order = [point.choice.name for point in questionnaire.sheet({}).points]
-        self._saved: dict[Path, bytes] = {}
+        self._state = _State(answers)
+        earlier = self._readings.earlier
+        if earlier and is_valid(self._readings.metric, self._readings.signed):
+            self._state = _State(answers, self._readings.usual, f"Revision {spell_revision(earlier.id)}")
+        self._answers_on_file: Settings = answers if is_resumed else {}
+        self._is_resumed = is_resumed
 
     @property
     def has_saved(self) -> bool:
-        return bool(self._saved)
+        return self._saver.has_saved
 
-    def view(self, asked: Any) -> Json:
-        questionnaire, is_first = self._questionnaire, asked == {}
-        before = self._first_answers if is_first else self._answers(_field(asked, "answers"))
-        answers, changed = before, _pairs(_field(asked, "changes") or [])
-        for name, text in changed:
-            answers = self._changed(answers, name, text)
-        sheet = questionnaire.sheet(answers, toggles=True)
-        pinned = self._earlier_reading() if is_first else self._reading(_field(asked, "pinned"))
-        figures = (each.figure.value for point in sheet.points for each in point.options if each.figure)
-        style = Style.fitting([sheet.figure.value, *figures])
-        made = draft(self._readings, questionnaire.settings(sheet), self._path)
-        return {
-            "about": self._about(sheet) if is_first else None,
-            "answers": _as_pairs(answers),
-            "dropped": [name for name in before if name not in answers and name not in dict(changed)],
-            "reading": _as_pairs(sheet.reading),
-            "pinned": pinned and _as_pairs(pinned),
-            "points": [self._point(sheet[name], sheet, style) for name in self._order],
-            "open": [point.choice.name for point in sheet.having(Status.OPEN)],
-            "preview": preview(questionnaire, sheet.reading, pinned, _field(asked, "split")),
-            "revision": made.text,
-            "sql": self._sql(made),
+    @property
+    def unsaved_answers(self) -> Settings:
+        """All the answers, unless they are just those that were saved."""
+        return {} if self._state.answers == self._answers_on_file else self._state.answers
+
+    def view(self, sent: Any) -> Json:
+        """Takes each change that it can, and says why it refuses the others."""
+        message = read_message(sent)
+        elsewhere, before = self._changed_elsewhere(message), self._state.answers
+        answers, refused = before, {}
+        for name, text in message.changes.items():
+            try:
+                answers = self._changed(answers, name, text, elsewhere)
+            except UsageError as error:
+                refused[name] = error.diagnostics[0].summary()
+        state = replace(self._state, answers=answers, split=message.split or self._state.split)
+        if message.pin is not None:
+            pinned = self._questionnaire.reading(answers) if message.pin else None
+            state = replace(state, pinned=pinned, pinned_title="Pinned")
+        view = self._view(state, with_about=message.seen is None)
+        self._state = state  # only now, since a state that cannot be shown would break every reload
+        return view | {
+            "refused": list(refused.items()),
+            "dropped": [name for name in before if name not in answers and name not in message.changes],
+            "elsewhere": [name for name in elsewhere if name in refused or name not in message.changes],
         }
 
-    def save(self, asked: Any) -> Json:
-        sheet = self._questionnaire.sheet(self._answers(_field(asked, "answers")))
+    def save(self, sent: Any) -> Json:
+        """A file that cannot be written is no fault of the request: the reply then has a `failure`."""
+        message = read_message(sent)
+        if message.seen is None:
+            raise usage_error("a save must state the answers that it means")
+        if elsewhere := self._changed_elsewhere(message):
+            return self._view(self._state) | {"elsewhere": elsewhere}
+        sheet = self._questionnaire.sheet(self._state.answers)
         if waiting := sheet.having(Status.OPEN):
             raise usage_error(f"answer {listed(point.choice.name for point in waiting)} first")
-        made = draft(self._readings, self._questionnaire.settings(sheet), self._path)
-        # A second save may replace the first, but nothing that anyone else has written since.
-        is_own = self.has_saved and all(_content(path) in (saved, None) for path, saved in self._saved.items())
-        replace(self._destination, force=self._destination.force or is_own).write(self._readings, made)
-        self._saved = {path: _content(path) or b"" for path in (self._path, self._destination.sql) if path}
-        self._on_saving(made, self._path)
-        return {"message": f"Saved {made.definition.title} to {listed(map(str, self._saved))}."}
+        try:
+            made = self._saver.save(self._questionnaire.settings(sheet), message.file, message.replace)
+        except UsageError as error:
+            failure = {"reason": error.diagnostics[0].message, "canReplace": isinstance(error, Taken)}
+            return self._view(self._state) | {"failure": failure}
+        self._answers_on_file = self._state.answers
+        self._on_saving(made, self._saver.path)
+        receipt = f"Saved {made.definition.title} to {listed(map(str, self._saver.paths))}."
+        return self._view(self._state) | {"receipt": receipt}
 
-    def _changed(self, answers: Settings, name: str, text: str | None) -> Settings:
+    def _changed_elsewhere(self, message: Message) -> list[str]:
+        if message.seen is None:
+            return []
+        now = dict(_as_pairs(self._state.answers))
+        return [name for name in self._order if message.seen.get(name) != now.get(name)]
+
+    def _changed(self, answers: Settings, name: str, text: str | None, elsewhere: list[str]) -> Settings:
         if text is None:
-            return {each: value for each, value in answers.items() if each != name}
-        for each, value in read_answer(self._readings.metric, name, text).items():
-            if each in self._questionnaire.settled:
-                raise usage_error(f"{each} is settled", "run clarify with --all to reopen it")
-            answers = self._questionnaire.revised(answers, each, value)
-        return answers
+            changed: Settings = {each: value for each, value in answers.items() if each != name}
+        else:
+            changed = answers
+            for each, value in read_answer(self._readings.metric, name, text).items():
+                if each in self._questionnaire.settled:
+                    raise usage_error(f"{each} is settled", "run clarify with --all to reopen it")
+                changed = self._questionnaire.revised(changed, each, value)
+        for each in elsewhere:
+            if each in answers and changed.get(each) != answers[each]:
+                message = f"another tab has answered {each} = {typed(answers[each])}"
+                raise usage_error(message, "answer again if you mean to change that")
+        return changed
 
-    def _answers(self, given: Any) -> Settings:
-        answers: Settings = {}
-        for name, text in _pairs(given):
-            answers = self._changed(answers, name, text)
-        return answers
-
-    def _reading(self, given: Any) -> Settings | None:
-        if given is None:
-            return None
-        parts = (read_answer(self._readings.metric, name, text or "") for name, text in _pairs(given))
-        return self._readings.completed({name: value for part in parts for name, value in part.items()})
-
-    def _earlier_reading(self) -> Settings | None:
-        is_whole = self._readings.earlier and is_valid(self._readings.metric, self._readings.signed)
-        return self._readings.usual if is_whole else None
+    def _view(self, state: _State, with_about: bool = False) -> Json:
+        questionnaire = self._questionnaire
+        sheet = questionnaire.sheet(state.answers, toggles=True)
+        figures = (each.figure.value for point in sheet.points for each in point.options if each.figure)
+        style = Style.fitting([sheet.figure.value, *figures])
+        made = draft(self._readings, questionnaire.settings(sheet), self._saver.path)
+        return {
+            "about": self._about(sheet) if with_about else None,
+            "answers": _as_pairs(state.answers),
+            "points": [self._point(sheet[name], sheet, style) for name in self._order],
+            "open": [point.choice.name for point in sheet.having(Status.OPEN)],
+            "preview": preview(questionnaire, sheet.reading, state.pinned, state.split),
+            "pinnedTitle": state.pinned_title,
+            "revision": made.text,
+            "sql": self._sql(made),
+            "file": str(self._saver.path),
+            "isSaved": self._saver.holds(made),
+        }
 
     def _sql(self, made: Draft) -> str:
         try:
-            return made.sql(self._destination.dialect)
+            return made.sql(self._saver.dialect)
         except UsageError as error:
             return f"-- There is no SQL: {error.diagnostics[0].message}"
 
@@ -120,6 +164,8 @@ class Page:
         warnings += [f"{plural(len(rules.skipped), 'rule')} could not be checked."] if rules and rules.skipped else []
         if self._questionnaire.settled and not any(point.options for point in sheet.points):
             warnings.append("Every choice is settled. Run clarify with --all to reopen them.")
+        if self._is_resumed and not self.has_saved:
+            warnings.append(f"The answers start from those saved in {self._saver.path}.")
         tables = [
             {"name": name, "rows": [list(rows[0]), *([format_value(cell) for cell in row.values()] for row in rows)]}
             for name, rows in (figures.sample or {}).items()
@@ -131,8 +177,6 @@ class Page:
             "request": str(readings.request),
             "place": figures.place,
             "warnings": [*warnings, *(figures.data.notes if figures.data else ())],
-            "earlier": readings.earlier and f"Revision {spell_revision(readings.earlier.id)}",
-            "file": str(self._path),
             "splits": splits(readings),
             "tables": tables,
         }
@@ -178,27 +222,3 @@ def _option(option: Option, sheet: Sheet, style: Style) -> Json:
 
 def _as_pairs(settings: Settings) -> list[tuple[str, str]]:
     return [(name, typed(value)) for name, value in settings.items()]
-
-
-def _field(asked: Any, name: str) -> Any:
-    if not isinstance(asked, dict):
-        raise usage_error("the request is not an object")
-    return asked.get(name)
-
-
-def _pairs(given: Any) -> list[tuple[str, str | None]]:
-    def is_pair(item: Any) -> bool:
-        return (
-            isinstance(item, list) and len(item) == 2 and isinstance(item[0], str) and isinstance(item[1], str | None)
-        )
-
-    if not isinstance(given, list) or not all(map(is_pair, given)):
-        raise usage_error("answers are a list of names, each with its value as text")
-    return [(name, text) for name, text in given]
-
-
-def _content(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes() if path.is_file() else None
-    except OSError:
-        return b"\0"

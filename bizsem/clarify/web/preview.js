@@ -10,7 +10,7 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 export function showPreview(preview, pinnedTitle) {
   const isPair = preview.totals.length > 1;
   const titles = isPair ? ["This reading", pinnedTitle] : ["This reading"];
-  byId("total").textContent = preview.totals[0];
+  byId("total").textContent = byId("bar-total").textContent = preview.totals[0];
   byId("change").textContent = isPair ? preview.change || "the same" : "";
   byId("pinned").hidden = byId("unpin").hidden = !isPair;
   byId("pin").textContent = isPair ? "Pin this instead" : "Pin to compare";

@@ -1,18 +1,21 @@
 // A card for each choice. Cards are updated in place, so the keyboard's focus stays where it was.
 
 import { make, sentence } from "./dom.js";
+import { Entry } from "./entry.js";
 
 const BADGES = { open: "Open", answered: "Answered", settled: "Settled", forced: "Forced", skipped: "Skipped" };
 const SIGNS = { ">=": "≥", "<=": "≤", "!=": "≠" };
 
 export class Question {
-  constructor(point, index, answer) {
-    Object.assign(this, { point, index, answer: (text) => answer(point.name, text), rows: [] });
+  constructor(point, index, session, onTyping) {
+    Object.assign(this, { point, index, session, onTyping, rows: [] });
     this.badge = make("span", { className: "badge" });
     this.body = make("div", { className: `body ${point.kind}` });
     this.fixed = make("p", { className: "fixed" });
     this.note = make("p", { className: "note" });
     this.keep = make("button", { type: "button", className: "keep", onclick: () => this.toggleAnswer() });
+    // Leaving the text field would send its value, and the reply could turn Accept into Reopen under the pointer.
+    this.keep.onmousedown = (event) => event.preventDefault();
     const title = make("span", { className: "question", id: `question-${index}` }, point.question);
     const name = make("code", {}, point.question === point.name ? "" : point.name);
     const head = make("div", { className: "head" }, title, name, this.keep, this.badge);
@@ -21,13 +24,21 @@ export class Question {
     this.element.dataset.choice = point.name;
   }
 
-  toggleAnswer() {
-    this.answer(this.point.status === "open" ? this.point.value : null);
+  answer(text) {
+    this.entry?.discard();
+    this.session.change(this.point.name, text);
   }
 
-  // While newer changes are on their way, the controls already show more than this reply knows.
-  update(point, isLatest) {
+  toggleAnswer() {
+    if (this.point.status !== "open") this.answer(null);
+    else if (this.entry) this.entry.send();
+    else if (!this.session.isPending(this.point.name)) this.answer(this.point.value);
+  }
+
+  update(point) {
     this.point = point;
+    // While a newer change is on its way, the controls already show more than this reply knows.
+    const isLatest = !this.session.isPending(point.name);
     const isLive = point.status === "open" || point.status === "answered";
     this.element.dataset.status = point.status;
     this.badge.textContent = BADGES[point.status];
@@ -36,14 +47,17 @@ export class Question {
     this.keep.title = point.status === "open" ? `Answer with what the figures assume: ${point.value}` : "";
     this.fixed.textContent = isLive || point.status === "skipped" ? "" : point.value;
     this.note.textContent = sentence(point.reason);
-    if (!isLive) return;
+    if (!isLive) return this.entry?.discard();
     if (!this.rows.length && !this.entry) this.build(point);
     point.options.forEach((option, at) => this.show(this.rows[at], option, isLatest));
-    if (this.entry && isLatest) this.showValue(point);
+    if (this.entry && isLatest) this.entry.show(point.value);
   }
 
   build(point) {
-    if (point.kind === "parameter") this.buildEntry(point);
+    if (point.kind === "parameter") {
+      this.entry = new Entry(point, this.index, (text) => this.session.change(point.name, text), this.onTyping);
+      this.body.append(this.entry.element, this.entry.complaint);
+    }
     this.rows = point.options.map((option) => (this.entry ? this.stop(option) : this.row(option)));
     this.body.append(make("div", { className: "rows" }, ...this.rows.map((row) => row.element)));
   }
@@ -83,22 +97,6 @@ export class Question {
     // A ticked box stays enabled, since a disabled one would drop the focus.
     input.disabled = isRefused && !option.chosen;
     if (isLatest) input.checked = option.chosen && (isSet || this.point.status === "answered");
-  }
-
-  buildEntry({ stops, allowed, name }) {
-    this.entry = make("input", { type: "text", ariaLabel: `${name}: ${allowed}`, title: sentence(allowed) });
-    this.entry.onchange = () => this.answer(this.entry.value);
-    this.slider = make("input", { type: "range", min: 0, max: stops.length - 1, ariaLabel: name });
-    this.slider.hidden = stops.length < 2;
-    this.slider.oninput = () => this.answer((this.entry.value = this.slider.ariaValueText = stops[this.slider.value]));
-    this.body.append(make("div", { className: "entry" }, this.slider, this.entry));
-  }
-
-  showValue({ stops, value }) {
-    const isReached = (stop) => (Number.isNaN(Number(value)) ? stop >= value : Number(stop) >= Number(value));
-    const at = stops.findIndex(isReached);
-    this.slider.value = at < 0 ? stops.length - 1 : at;
-    this.entry.value = this.slider.ariaValueText = value;
   }
 
   focus() {

@@ -26,8 +26,9 @@ from bizsem.diagnostics import BizsemError, printable, usage_error
 from bizsem.files import os_reason
 
 _MOST_BYTES = 1_000_000
+_SCRIPTS = ("page.js", "session.js", "questions.js", "entry.js", "rescue.js", "preview.js", "dom.js")
 _FILES = {"": ("page.html", "text/html"), "page.css": ("page.css", "text/css")}
-_FILES |= {name: (name, "text/javascript") for name in ("page.js", "questions.js", "preview.js", "dom.js")}
+_FILES |= {name: (name, "text/javascript") for name in _SCRIPTS}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",

@@ -1,4 +1,4 @@
-"""What .ci/study installs. Without it a test is skipped, except in CI."""
+"""What the scripts in .ci install. Without it a test is skipped, except in CI."""
 
 import importlib
 import os
@@ -7,7 +7,7 @@ import pytest
 
 
 def absent(reason):
-    (pytest.fail if os.environ.get("BIZSEM_CI") == "1" else pytest.skip)(f"{reason}; .ci/study installs it")
+    (pytest.fail if os.environ.get("BIZSEM_CI") == "1" else pytest.skip)(f"{reason}; .ci/run installs it")
 
 
 def needs(module):
