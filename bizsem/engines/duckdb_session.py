@@ -13,6 +13,7 @@ from typing import Any
 import duckdb
 
 from bizsem.diagnostics import Diagnostic, QueryError, Source, query_error
+from bizsem.engines.declared import on_duckdb
 from bizsem.engines.errors import details_of, explain, not_a_query, syntax_error
 from bizsem.engines.guard import Guard
 from bizsem.engines.protocol import (
@@ -62,7 +63,7 @@ class DuckDbSession:
         """To a database that has the policy's tables."""
         database = duckdb.connect(config=settings)
         for layout in self._layouts:
-            columns = ", ".join(f"{quoted(name)} {sql_type}" for name, sql_type in layout.columns)
+            columns = ", ".join(f"{quoted(name)} {type_}{collated}" for name, type_, collated in on_duckdb(layout))
             try:
                 database.execute(f"CREATE TABLE {quoted(layout.stored_as)} ({columns})")
             except duckdb.Error as error:
@@ -188,7 +189,8 @@ def _shelved(shelf: str, layout: Layout) -> str:
 
 def _unpacked(layout: Layout, payload: Payload, numbered: bool) -> str:
     """One JSON string loads many times faster than a long VALUES list."""
-    cells = [f"CAST(r[{at}] AS {sql_type}) AS {quoted(name)}" for at, (name, sql_type) in enumerate(layout.columns, 2)]
+    columns = enumerate(on_duckdb(layout), 2)
+    cells = [f"CAST(r[{at}] AS {type_}){collated} AS {quoted(name)}" for at, (name, type_, collated) in columns]
     cells += [f"CAST(r[1] AS BIGINT) AS {_NUMBER}"] if numbered else []
     rows = f"""SELECT unnest(from_json({literal(payload[layout.name])}, '[["VARCHAR"]]')) AS r"""
     return f"SELECT {', '.join(cells)} FROM ({rows})"

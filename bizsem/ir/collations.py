@@ -60,7 +60,7 @@ class Collation:
 
 
 BINARY = Collation("binary")
-CITEXT = Collation("citext", "postgres", ignores_case=True)
+_CITEXT = Collation("citext", "postgres", ignores_case=True)
 _NAMED = {
     **dict.fromkeys(("binary", "bin", "utf8", "case_sensitive", "cs", "c.utf8", "c.utf-8"), BINARY),
     **dict.fromkeys(("c", "posix", "ucs_basic", "pg_c_utf8"), Collation("", "postgres")),
@@ -70,7 +70,7 @@ _NAMED = {
     ),
     "noaccent": Collation("", ignores_accents=True),
     "rtrim": Collation("", ignores_trailing_spaces=True),
-    "citext": CITEXT,
+    "citext": _CITEXT,
 }
 
 
@@ -81,6 +81,11 @@ def collation_named(name: str) -> Collation:
         if found := reader(folded):
             return replace(found, name=name)
     return _unmodelled(name, "")
+
+
+def is_citext(collation: Collation | None) -> bool:
+    """PostgreSQL's citext is a type, but all that sets it apart from text is how it compares."""
+    return collation is not None and collation.name.lower() == _CITEXT.name
 
 
 def _unmodelled(name: str, dialect: str) -> Collation:
@@ -123,6 +128,8 @@ def _of_postgres(name: str) -> Collation | None:
     """A collation that is not deterministic goes by its ICU locale, since its own name says nothing."""
     if _POSTGRES_LOCALE.fullmatch(name):
         return Collation(name, "postgres", is_alphabetical=True)
+    if re.fullmatch(r"[a-z]{2,3}(_[a-z]{2}(\.[\w-]+)?|(-\w+)*-x-icu)", name):
+        return _unmodelled(name, "postgres")
     if match := _ICU_STRENGTH.fullmatch(name):
         is_primary = match["level"] == "1" or match["strength"] == "primary"
         return Collation(name, ignores_case=True, ignores_accents=is_primary)

@@ -22,6 +22,7 @@ class Layout:
     # By name, for the columns that have one.
     declared_types: Mapping[str, DeclaredType] = field(default_factory=dict)
     collations: Mapping[str, Collation] = field(default_factory=dict)
+    is_translated: bool = True  # a translation sees to both itself, and needs DuckDB's table to have neither
 
 
 def layouts_named(layouts: Sequence[Layout], path: Sequence[str]) -> list[Layout]:

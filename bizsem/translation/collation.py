@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bizsem.ir.collations import BINARY, CITEXT, Collation, collation_named
+from bizsem.ir.collations import BINARY, Collation, collation_named, is_citext
 from bizsem.translation import common_types, conversions, numbers
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.terms import BOOL, INT, TEXT, Form, Kind, Term, call, infix, text
@@ -38,7 +38,7 @@ def _in_force(context: Context, terms: Sequence[Term]) -> Collation:
     if not found:
         return _default(context)
     plain = [term for term in texts if not term.type.collation and term.constant is None]
-    if found[0].name.lower() == CITEXT.name and plain:
+    if is_citext(found[0]) and plain:
         return _default(context)  # beside text, a citext is text
     if context.dialect == "sqlite" and not stated and plain and plain[0] is texts[0]:
         raise context.refuse("comparing text of two collations", "say which with COLLATE")
@@ -217,7 +217,7 @@ def derived(context: Context, result: Term, arguments: Sequence[Term], is_cast: 
         texts = []
     found = [term.type.collation for term in texts if term.type.collation]
     collation = common_types.one_collation(context, found) if found else None
-    if collation and collation.name.lower() == CITEXT.name and (is_cast or not result.type.collation):
+    if is_citext(collation) and (is_cast or not result.type.collation):
         collation = None  # it is a type, and functions of text give text
     type_ = replace(result.type, collation=collation, is_collation_stated=bool(explicit and collation), order=order)
     return result.typed(type_)

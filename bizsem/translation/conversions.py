@@ -14,6 +14,7 @@ from bizsem.translation.terms import (
     BOOL,
     DATE,
     INT,
+    MONEYS,
     NUMBERS,
     TEXT,
     TIMES,
@@ -76,7 +77,7 @@ def as_text(context: Context, term: Term) -> Term:
             return cast(term, "VARCHAR", replace(TEXT, form=Form.DIGITS))
         case Kind.FLOAT if term.type.form == Form.DIGITS:
             return as_text(context, numbers.as_integer(term, 19))
-        case Kind.DECIMAL if term.type.form != Form.MONEY and (rules.trims_zeros or term.type.scale <= WIDEST // 2):
+        case Kind.DECIMAL if term.type.form not in MONEYS and (rules.trims_zeros or term.type.scale <= WIDEST // 2):
             return _decimal_text(context, term)
         case Kind.DATE if rules.text_is_date:
             return cast(term, "VARCHAR", replace(TEXT, form=Form.CASELESS))

@@ -54,6 +54,9 @@ class Form(StrEnum):
     SECONDS = "seconds"
 
 
+MONEYS = (Form.MONEY, Form.CASH)
+
+
 @dataclass(frozen=True)
 class Type:
     kind: Kind

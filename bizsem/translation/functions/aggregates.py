@@ -56,7 +56,7 @@ def sum_type(c: Call, value: Term) -> Type:
         if c.context.has(Trait.SUM_OF_BIGINT_IS_DECIMAL) and type_.precision >= 19:
             return Type(Kind.DECIMAL, WIDEST)
         return Type(Kind.INT, max(type_.precision, 10 if rules.decimals == "tsql" else 19))
-    if value.kind == Kind.FLOAT or type_.form == Form.MONEY:
+    if value.kind == Kind.FLOAT or type_.form in (Form.MONEY, Form.CASH):
         return type_
     return replace(type_, precision=min(WIDEST, type_.precision + 10) if rules.decimals == "spark" else WIDEST)
 
