@@ -1,10 +1,15 @@
-"""A cache that is safe to damage, delete and share: an entry is whole and checked, or it is a miss."""
+"""A cache that is safe to damage, delete and share: an entry is whole and ours, or it is a miss.
+
+Entries hold only data, but even data could change a verdict: a syntax tree without its filter, a suite without the
+ledger that refutes a query. Nothing short of building an entry again would show that, so each is sealed with a secret.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import hashlib
+import hmac
 import os
 import re
 import sys
@@ -15,7 +20,8 @@ from bizsem import zones
 from bizsem.files import replace_file
 
 _KEPT_SECONDS = 60 * 86_400
-_ENTRY = re.compile(r"(suite|syntax|parser|score)-[0-9a-f]{40}")
+_MOST_BYTES = 200_000_000
+_ENTRY = re.compile(r"(suite|sample|syntax|parser|score)-[0-9a-f]{40}")
 
 
 def directory() -> Path:
@@ -41,17 +47,27 @@ def _path(kind: str, key: str) -> Path:
     return directory() / f"{kind}-{digest[:40]}"
 
 
+def _secret() -> bytes:
+    """Installations that trust each other share one. Else it is where and when this one was put on its disk."""
+    if shared := os.environ.get("BIZSEM_CACHE_SECRET"):
+        return os.fsencode(shared)
+    installed = Path(__file__).stat()
+    return f"{installed.st_ino} {installed.st_ctime_ns}".encode()
+
+
 def _seal(path: Path, data: bytes) -> bytes:
-    return hashlib.sha256(path.name.encode() + data).hexdigest().encode()
+    return hmac.new(_secret(), path.name.encode() + data, "sha256").hexdigest().encode()
 
 
 def load(kind: str, key: str) -> bytes | None:
     path = _path(kind, key)
     try:
+        if not path.is_file() or path.stat().st_size > _MOST_BYTES:  # reading a pipe would never end
+            return None
         seal, _, data = path.read_bytes().partition(b"\n")
     except OSError:
         return None
-    return data if seal == _seal(path, data) else None
+    return data if hmac.compare_digest(seal, _seal(path, data)) else None
 
 
 def store(kind: str, key: str, data: bytes) -> None:

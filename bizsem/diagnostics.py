@@ -98,6 +98,7 @@ class Diagnostic:
     span: Span | None = None
     hint: str | None = None
     related: tuple[tuple[str, Span], ...] = ()
+    without_values: str | None = None  # for a fault in real data: the message for readers who may not see its cells
 
     def details(self) -> list[str]:
         """Everything below the headline."""
@@ -150,8 +151,8 @@ def policy_error(message: str, span: Span | None = None, hint: str | None = None
     return PolicyError(Diagnostic(message, span, hint))
 
 
-def usage_error(message: str, hint: str | None = None) -> UsageError:
-    return UsageError(Diagnostic(message, None, hint))
+def usage_error(message: str, hint: str | None = None, without_values: str | None = None) -> UsageError:
+    return UsageError(Diagnostic(message, None, hint, without_values=without_values))
 
 
 def query_error(message: str, span: Span | None = None, hint: str | None = None) -> QueryError:

@@ -27,6 +27,8 @@ _CLOSED = object()
 _BOOT = "import sys; sys.path[:] = sys.argv[2:]; from bizsem.workers import serve; serve(sys.argv[1])"
 
 ENGINE = "bizsem.engines.duckdb_session:DuckDbSession"
+# How a CI runner, `timeout` or a closed terminal stops a command. Windows has no SIGHUP.
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 _waiting: dict[str, subprocess.Popen[bytes]] = {}
 
@@ -176,6 +178,10 @@ def serve(target: str) -> None:
     os.dup2(2, 1)  # stray prints must not mix with replies
     module, _, name = target.partition(":")
     served = getattr(importlib.import_module(module), name)()
+    if hasattr(served, "abandon"):
+        # Dying with its group, it would leave its query running on a server. It leaves when the parent does.
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
     requests: queue.Queue[Any] = queue.Queue()
 
     def deliver(request: object) -> None:

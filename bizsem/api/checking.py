@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -46,6 +47,7 @@ def check(
     date_order: str | None = None,
     decimal: str | None = None,
     check_rules: bool = True,
+    discreet: bool = False,
     encoding: str | Iterable[str] | None = None,
     progress: Callable[[str, int, int], None] | None = None,
 ) -> Report:
@@ -53,9 +55,11 @@ def check(
 
     `queries` are files or folders; `sql` is a query's text, or texts by name; `select` names dbt models. `config`
     is a project's file, which is never searched for. The other arguments are the command line's flags, and
-    `progress` is called with a stage's name, the steps done and their total.
+    `progress` is called with a stage's name, the steps done and their total. With `discreet`, as in the CI
+    formats, no cell of `data` is shown but the key and the columns that a broken rule reads.
     Raises `PolicyError` or `UsageError`. A bad query raises nothing: its verdict is `unresolved`.
     """
+    real = snapshot(data, date_order, decimal, check_rules)
     options = Options(
         metric=metric,
         revision=revision,
@@ -73,7 +77,7 @@ def check(
         timeout=timeout,
         memory=memory,
         dbt=dbt,
-        data=snapshot(data, date_order, decimal, check_rules),
+        data=real and replace(real, discreet=discreet),
     )
     names = [os.fspath(path) for path in ([queries] if isinstance(queries, str | os.PathLike) else queries)]
     models = [select] if isinstance(select, str) else list(select)

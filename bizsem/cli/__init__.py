@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 
 from bizsem.cli.arguments import parse_arguments
+from bizsem.cli.signals import stopping_tidily
 from bizsem.diagnostics import BizsemError, CutShort, describe_bug, masked, printable
 from bizsem.encoding import Encodings, parse_encodings, reading_as
 from bizsem.workers import ENGINE, head_start
@@ -21,8 +22,12 @@ USAGE_ERROR, UNRESOLVED, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 3, 4, 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     _ready_streams()
+    with stopping_tidily():
+        return _run(sys.argv[1:] if argv is None else argv)
+
+
+def _run(arguments: Sequence[str]) -> int:
     try:
-        arguments = sys.argv[1:] if argv is None else argv
         with head_start(ENGINE) if {"check", "compare"}.intersection(arguments[:1]) else nullcontext():
             options = parse_arguments(arguments)
             with reading_as(_encodings(options)):

@@ -77,6 +77,7 @@ def _check(options: Namespace) -> api.Report:
     if is_piped and not (config or queries or options.select or options.dbt):
         queries = [STANDARD_INPUT]
     given = {field.name: getattr(options, field.name) for field in fields(Options)} | flags.data(data_options(options))
+    given["discreet"] = options.format in outputs.CI_FORMATS
     is_typed = STANDARD_INPUT in queries and not is_piped  # a bar would draw over the typing
     with nullcontext() if is_typed else progress_bar("Reading the policy") as progress:
         return api.check(queries, options.policy, select=options.select, config=config, **given, progress=progress)

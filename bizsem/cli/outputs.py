@@ -12,23 +12,26 @@ from typing import TYPE_CHECKING
 from bizsem.api.queries import STANDARD_INPUT
 from bizsem.api.results import UNIT_TESTS_HEADER, Checked, Report
 from bizsem.cli import flags
-from bizsem.diagnostics import BizsemError, usage_error
+from bizsem.diagnostics import BizsemError, one_line, usage_error
 from bizsem.evidence.bundle import KIND
 from bizsem.evidence.script import HEADER
 from bizsem.evidence.verdict import Verdict
-from bizsem.files import check_writable, write_output
+from bizsem.files import check_writable, os_reason, write_output
 from bizsem.report.terminal import Line, show
 from bizsem.values import listed
 
 if TYPE_CHECKING:
     from bizsem.report.entries import Entry
 
+CI_FORMATS = ("junit", "github", "markdown")
 # Each flag that writes a file, and the mark by which bizsem knows a file as its own.
 _MARKS = {"--evidence": f'"kind": "{KIND}"', "--witness-sql": HEADER, "--dbt-unit-test": UNIT_TESTS_HEADER}
+_NO_SCRIPT = "There is no witness, so no script was written."
+_NO_UNIT_TEST = "No model has a witness, so no unit test was written."
 
 
 def configure(parser: ArgumentParser) -> None:
-    group = flags.add_output(parser, formats=("text", "json", "junit", "github", "markdown"))
+    group = flags.add_output(parser, formats=("text", "json", *CI_FORMATS))
     group.add_argument("--evidence", metavar="FILE", help="write a file that `bizsem replay` can check")
     group.add_argument("--witness-sql", metavar="FILE", help="write the witness as a runnable SQL script")
     group.add_argument("--dbt-unit-test", metavar="FILE", help="write a model's witness as a dbt unit test")
@@ -56,27 +59,42 @@ def _is_replaceable(path: Path) -> bool:
     if not path.is_file():
         return True
     try:
-        with path.open("rb") as existing:
-            start = existing.read(200).decode(errors="replace")
+        start = _start_of(path)
     except OSError:
         return False
-    return not start or any(mark in start for mark in _MARKS.values())
+    return not start or _MARKS["--evidence"] in start or start.startswith((HEADER, UNIT_TESTS_HEADER))
+
+
+def _start_of(path: Path) -> str:
+    with path.open("rb") as existing:
+        return existing.read(200).decode("utf-8-sig", errors="replace")
 
 
 def write_files(report: Report, options: Namespace) -> None:
     """All is worked out first, so that a fault in one file leaves none written."""
     makers = (
-        (options.witness_sql, report.witness_sql, "There is no witness, so no script was written."),
-        (options.dbt_unit_test, report.dbt_unit_tests, "No model has a witness, so no unit test was written."),
+        (options.witness_sql, report.witness_sql, HEADER, _NO_SCRIPT),
+        (options.dbt_unit_test, report.dbt_unit_tests, UNIT_TESTS_HEADER, _NO_UNIT_TEST),
     )
-    texts = [(name, make(), absence) for name, make, absence in makers if name]
+    texts = [(name, make(), header, absence) for name, make, header, absence in makers if name]
     if options.evidence:
         report.write_evidence(options.evidence)
-    for name, text, absence in texts:
+    for name, text, header, absence in texts:
         if text:
             write_output(Path(name), text)
         else:
             print(absence, file=sys.stderr)
+            _remove_stale(Path(name), header)
+
+
+def _remove_stale(path: Path, header: str) -> None:
+    """What an earlier run wrote would pass for this one's finding."""
+    try:
+        if path.is_file() and _start_of(path).startswith(header):
+            path.resolve().unlink()
+            print(one_line(f"Removed {path}, which an earlier check wrote."), file=sys.stderr)
+    except OSError as error:
+        raise usage_error(f"cannot remove {path}, which is out of date: {os_reason(error)}") from None
 
 
 def print_report(report: Report, options: Namespace) -> None:

@@ -49,7 +49,8 @@ class CsvTable(StoredTable):
             self._layout = layout = find_layout(self._file, expected)
             relation = self._directly(layout) or self._from_copy(layout, expected)
         except (OSError, EOFError, zlib.error, UnreadableFile) as error:
-            raise usage_error(f"cannot read {self.origin}: {os_reason(error)}") from None
+            message = f"cannot read {self.origin}: {os_reason(error)}"
+            raise usage_error(message, without_values=message) from None
         self._refuse_totals(relation)
         return relation
 
@@ -100,9 +101,8 @@ class CsvTable(StoredTable):
             else "complete the row, or delete it if it is a note"
         )
         text = layout.delimiter.join(cells)[:80]
-        return usage_error(
-            f"{self.origin}:{line}: the row {text!r} has {plural(len(cells), 'cell')}, but the header has {width}", hint
-        )
+        row, fault = f"{self.origin}:{line}: the row", f"has {plural(len(cells), 'cell')}, but the header has {width}"
+        return usage_error(f"{row} {text!r} {fault}", hint, without_values=f"{row} {fault}")
 
     def _read(self, file: Path, delimiter: str, header: tuple[str, ...], is_original: bool) -> str:
         columns = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(len(header)))
@@ -133,7 +133,8 @@ class CsvTable(StoredTable):
         # A customer may be called Total, so the word alone is not enough.
         is_sparse = last[1].count(None) > last[0].count(None) and label == next(filter(None, last[1]))
         if is_sparse or self._adds_up(relation, last[1]):
-            raise usage_error(f"{self.place(count)}: the row {label!r} looks like a row of totals", "delete it")
+            message = f"{self.place(count)}: the row {label!r} looks like a row of totals"
+            raise usage_error(message, "delete it", without_values=message)
 
     def _adds_up(self, relation: str, last: tuple[str | None, ...]) -> bool:
         """Whether a figure after the last row's label is the sum of those above it, under either decimal mark."""

@@ -117,9 +117,9 @@ def _refuse_rows_above(path: Path, head: list[str], layout: CsvLayout, expected:
         previous: list[str] = []
         for line, _, cells in records(iter(above), delimiter, strict=False):
             if body.could_hold(cells, previous):
-                raise usage_error(
-                    f"{path}:{line}: this looks like a row of data, but the header is below it, "
-                    f"on line {layout.header_start}",
-                    "give all rows one header, above them; if the line is part of a title, delete it",
+                message = (
+                    f"{path}:{line}: this looks like a row of data, above the header on line {layout.header_start}"
                 )
+                hint = "give all rows one header, above them; if the line is part of a title, delete it"
+                raise usage_error(message, hint, without_values=message)
             previous = cells

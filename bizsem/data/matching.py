@@ -36,7 +36,8 @@ def _fit(table: Table, stored: StoredTable) -> tuple[int, ...]:
 
 def no_table(table: Table, stored: Sequence[StoredTable], where: object) -> UsageError:
     name = ".".join(table.path)
-    return usage_error(f"{where} has no table {name}", suggest(name, (".".join(s.path) for s in stored), "tables"))
+    message = f"{where} has no table {name}"
+    return usage_error(message, suggest(name, (".".join(s.path) for s in stored), "tables"), without_values=message)
 
 
 def find_columns(table: Table, header: Collection[str]) -> dict[str, list[str]]:
@@ -59,4 +60,5 @@ def one_column(name: str, candidates: Sequence[str], stored: StoredTable) -> str
 
 
 def no_column(name: str, header: Collection[str], stored: StoredTable) -> UsageError:
-    return usage_error(f"{stored.origin} has no column {name}", suggest(name, header, "columns"))
+    message = f"{stored.origin} has no column {name}"
+    return usage_error(message, suggest(name, header, "columns"), without_values=message)

@@ -23,6 +23,7 @@ class DataOptions:
     date_order: str | None = None
     decimal: str | None = None
     check_rules: bool = True
+    discreet: bool = False  # show no cell but the key and the columns that a broken rule reads
 
     def __post_init__(self) -> None:
         if re.match(r"(postgres(ql)?|mysql|mariadb|sc)(\+\w+)?:/", self.path.as_posix()):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import re
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,7 @@ from bizsem.data.stored import StoredTable, Workspace, engine_reason, parquet_re
 from bizsem.diagnostics import usage_error
 from bizsem.files import os_reason
 from bizsem.ledger.sql import literal, quoted
+from bizsem.scratch import private_folder
 
 _TABLE_FILE = re.compile(r"(.+?)\.(?:(?P<text>[ct]sv(?:\.gz)?)|parquet)", re.I)
 _PART = re.compile(r"(part|data)[-_.]?\d.*|\d+(_.*)?\.parquet|.+=.*", re.I)
@@ -45,7 +45,7 @@ class Stored:
 def tables_in(path: Path) -> Iterator[Stored]:
     """Raises UsageError if there is no table to be found. A table is not opened until it is asked for."""
     with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bizsem-")))
+        folder = stack.enter_context(private_folder())
         connection = stack.enter_context(duckdb.connect(config={**_SETTINGS, "temp_directory": str(folder / "spill")}))
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         workspace = Workspace(connection, folder)

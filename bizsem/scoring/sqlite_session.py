@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import sqlite3
-import tempfile
 from pathlib import Path
 
 from bizsem.data.sqlite_files import open_sqlite
@@ -15,6 +14,7 @@ from bizsem.engines.native.session import Columns
 from bizsem.engines.native.sqlite import SqliteSession
 from bizsem.engines.native.tables import Rows
 from bizsem.scoring.databases import Database, Form, read_script
+from bizsem.scratch import private_folder
 from bizsem.sqlfront.catalog import Layout
 
 _TABLES = r"SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'"
@@ -60,11 +60,11 @@ def _text(data: bytes) -> str:
 
 
 def _from_file(file: Path) -> sqlite3.Connection:
-    with tempfile.TemporaryDirectory(prefix="bizsem-") as folder:
-        connection = open_sqlite(file, Path(folder))
-        if not any(Path(folder).iterdir()):
+    with private_folder() as folder:
+        connection = open_sqlite(file, folder)
+        if not any(folder.iterdir()):
             return connection
-        # It has a log, so it was copied; and a worker that is killed could not remove the copy.
+        # It has a log, so it was copied; and the copy does not outlast this function.
         with contextlib.closing(connection):
             connection.backup(in_memory := sqlite3.connect(":memory:"))
         return in_memory

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import io
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -16,6 +15,7 @@ from bizsem import cache
 from bizsem.diagnostics import PolicyError, Source, Span, policy_error
 from bizsem.files import shipped
 from bizsem.syntax.errors import STRING_OR_COMMENT, SYNTAX_ERRORS, explain, faulty_declarations
+from bizsem.syntax.tables import parser_from, tables_of
 from bizsem.syntax.tree import MOST_NESTING, Syntax
 
 _MOST_ERRORS = 20
@@ -42,10 +42,9 @@ def _parser() -> lark.Lark:
     grammar = (shipped("grammar") / "bizsem.lark").read_text(encoding="utf-8")
     key = lark.__version__ + grammar
     if saved := cache.load("parser", key):
-        return lark.Lark.load(io.BytesIO(saved))
+        return parser_from(saved, _WholeWords())
     parser = lark.Lark(grammar, parser="lalr", propagate_positions=True, postlex=_WholeWords())
-    parser.save(buffer := io.BytesIO())
-    cache.store("parser", key, buffer.getvalue())
+    cache.store("parser", key, tables_of(parser))
     return parser
 
 

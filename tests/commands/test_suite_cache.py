@@ -1,12 +1,16 @@
 """The cache changes how long a check takes, and nothing else."""
 
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+import lark
 import pytest
 from support import ROOT, run, write
 
 from bizsem import cache
+from bizsem.syntax.parser import _retry_as_name, _WholeWords
+from bizsem.syntax.tables import parser_from, tables_of
 
 POLICY = ROOT / "tests" / "engine" / "tiny.bz"
 
@@ -59,3 +63,46 @@ def test_old_entries_are_dropped_and_other_files_are_not(tmp_path, monkeypatch):
         os.utime(path, (0, 0))
     cache.store("suite", "key", b"data")
     assert [path.exists() for path in (old, recent, foreign)] == [False, True, True]
+
+
+def test_every_entry_is_json(tmp_path, monkeypatch):
+    monkeypatch.setenv("BIZSEM_CACHE_DIR", str(tmp_path))
+    assert run("check", "-", "--policy", POLICY, "--ledgers", "1", stdin=b"SELECT 1").returncode == 1
+    assert {path.name.partition("-")[0] for path in tmp_path.iterdir()} == {"parser", "syntax", "suite"}
+    for path in tmp_path.iterdir():
+        assert json.loads(path.read_bytes().partition(b"\n")[2])
+
+
+def test_the_parser_from_its_tables_is_the_same_parser():
+    built = lark.Lark(
+        (ROOT / "grammar" / "bizsem.lark").read_text("utf-8"),
+        parser="lalr",
+        propagate_positions=True,
+        postlex=_WholeWords(),
+    )
+    loaded = parser_from(tables_of(built), _WholeWords())
+    for policy in [*(ROOT / "policies").glob("*.bz"), *(ROOT / "examples").glob("*/*.bz")]:
+        text = policy.read_text("utf-8")
+        assert loaded.parse(text, on_error=_retry_as_name) == built.parse(text, on_error=_retry_as_name)
+
+
+def test_only_a_shared_secret_makes_another_s_entry_count(tmp_path, monkeypatch):
+    monkeypatch.setenv("BIZSEM_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("BIZSEM_CACHE_SECRET", "theirs")
+    cache.store("suite", "key", b'{"ledgers": []}')
+    assert cache.load("suite", "key") == b'{"ledgers": []}'
+    monkeypatch.setenv("BIZSEM_CACHE_SECRET", "ours")
+    assert cache.load("suite", "key") is None
+    monkeypatch.delenv("BIZSEM_CACHE_SECRET")
+    assert cache.load("suite", "key") is None
+
+
+@pytest.mark.parametrize("make", [os.mkdir, *([os.mkfifo] if hasattr(os, "mkfifo") else [])])
+def test_an_entry_that_is_no_file_is_a_miss(tmp_path, monkeypatch, make):
+    monkeypatch.setenv("BIZSEM_CACHE_DIR", str(tmp_path))
+    cache.store("suite", "key", b"[]")
+    (entry,) = tmp_path.iterdir()
+    entry.unlink()
+    make(entry)
+    assert cache.load("suite", "key") is None
+    cache.store("suite", "key", b"[]")

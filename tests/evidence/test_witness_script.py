@@ -4,9 +4,10 @@ from decimal import Decimal
 
 import duckdb
 import pytest
-from support import write
+from support import ROOT, write
 
 import bizsem
+from bizsem.cli import main
 
 POLICY = """
 table shop.`Order Lines` as lines {
@@ -34,3 +35,32 @@ def test_the_script_gives_each_reported_value(tmp_path, count):
         values += rows if statement.type == duckdb.StatementType.SELECT else []
     assert values == [(Decimal(result.witness["actual"][0]["value"]),) for result in report.results[:count]]
     assert len(database.execute("SHOW TABLES").fetchall()) == (1 if count == 1 else 0)
+
+
+def test_a_mended_query_leaves_no_stale_witness(tmp_path):
+    script, query = tmp_path / "witness.sql", tmp_path / "q.sql"
+
+    def check(sql):
+        query.write_text(sql)
+        return main(
+            [
+                "check",
+                str(query),
+                "-p",
+                str(ROOT / "tests/engine/tiny.bz"),
+                "--ledgers",
+                "3",
+                "--witness-sql",
+                str(script),
+            ]
+        )
+
+    right = "SELECT sum(amount) FROM sales WHERE sold_on >= :period_start AND sold_on < :period_end"
+    assert check("SELECT 1") == 1
+    written = script.read_text()
+    assert check(right) == 0
+    assert not script.exists()
+    for text, code in (("", 0), ("SELECT 2", 2), (f"-- Mine, after:\n{written}", 2)):
+        script.write_text(text)
+        assert check(right) == code
+        assert script.read_text() == text
