@@ -34,6 +34,11 @@ def decimal_places(number: Number) -> int | None:
     return max(counts) if denominator == 1 else None
 
 
+def significant_digits(number: Number) -> int:
+    """From the first digit that is not zero to the last, in a number that terminates."""
+    return len(format_number(number).replace(".", "").strip("-0"))
+
+
 def format_number(number: Number, least_places: int = 0) -> str:
     """A decimal string, or n/d where the number does not terminate."""
     places = decimal_places(number)

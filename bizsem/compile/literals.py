@@ -6,21 +6,21 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, datetime, time
 from fractions import Fraction
 
 from bizsem import zones
 from bizsem.compile.problems import Problems
 from bizsem.diagnostics import suggest
 from bizsem.ir import types
-from bizsem.ir.schema import Column
+from bizsem.ir.resolution import BY_ARGUMENT
+from bizsem.ir.schema import FLOAT_DIGITS, UNSIZED_DIGITS, UNSIZED_PLACES, Column
 from bizsem.ir.types import Kind, Type
 from bizsem.syntax import Syntax
 from bizsem.values import Value, exact, format_value, parse_date, plural
 
 LITERALS = ("number", "negative", "string", "date", "timestamp", "true", "false", "null")
 _MOST_DIGITS = 38
-_FLOAT_PLACES = 2
 
 
 def _whole(sql_type: str, bits: int) -> Column:
@@ -45,7 +45,7 @@ _SQL_SPELLINGS = {
     "varchar": "text",
     "string": "text",
     "boolean": "bool",
-    "numeric": "decimal(18, 2)",
+    "numeric": "decimal",
     "double": "float",
     "datetime": "timestamp",
 }
@@ -89,10 +89,13 @@ def literal(node: Syntax) -> Value:
 
 
 def _timestamp(text: str) -> datetime:
-    day, (hour, minute, second) = parse_date(text[:10]), map(int, (text[11:] + ":00").split(":")[:3])
+    clock, _, fraction = text[11:].partition(".")
+    day, (hour, minute, second) = parse_date(text[:10]), map(int, (clock + ":00").split(":")[:3])
     if hour > 23 or minute > 59 or second > 59:
         raise ValueError(f"{text[11:]} is not a time of day")
-    return datetime(day.year, day.month, day.day, hour, minute, second)
+    if len(fraction.rstrip("0")) > 6:
+        raise ValueError("a timestamp has at most 6 decimal places of a second")
+    return datetime(day.year, day.month, day.day, hour, minute, second, int(fraction[:6].ljust(6, "0")))
 
 
 def zone(node: Syntax) -> str:
@@ -134,6 +137,10 @@ def _what_it_holds(column: Column, value: Value) -> str | None:
         return f"it lies in {format_value(column.range[0])}..{format_value(column.range[1])}"
     if column.sql_type == "UUID":
         return "a uuid is written in lower case, in groups of 8-4-4-4-12 digits"
+    if column.type.resolution:
+        return f"it has {column.type.resolution.describe()}"
+    if column.is_unsized:
+        return f"a policy can state its values to {column.type.scale} places; declare a size for more"
     return f"it has {plural(column.type.scale, 'decimal place')}" if column.type.scale else "it is a whole number"
 
 
@@ -146,6 +153,9 @@ def column_type(node: Syntax, aliases: Mapping[str, Column], problems: Problems)
             return plain[known]
         case "decimal", [int(digits), int(places)] if 0 <= places <= digits <= _MOST_DIGITS and digits:
             return _fractional(f"DECIMAL({digits},{places})", digits, places)
+        case "decimal", []:
+            sized = _fractional(f"DECIMAL({UNSIZED_DIGITS},{UNSIZED_PLACES})", UNSIZED_DIGITS, UNSIZED_PLACES)
+            return replace(sized, is_unsized=True)
         case "decimal", _:
             raise node.error(
                 f"a decimal takes its digits (1 to {_MOST_DIGITS}) and how many of them follow the point",
@@ -156,11 +166,15 @@ def column_type(node: Syntax, aliases: Mapping[str, Column], problems: Problems)
         case "text", _:
             raise node.error("a text takes the most characters that it can have", "as in text(2)")
         case "float", []:
-            return _fractional("DOUBLE", 15, _FLOAT_PLACES)
+            largest = 10**FLOAT_DIGITS - 1
+            type_ = Type(Kind.NUMBER, UNSIZED_PLACES)
+            return Column("", type_, "DOUBLE", capacity=(-largest, largest), is_unsized=True)
         case "float", [int(places)] if places <= 12:
-            return _fractional("DOUBLE", 15, places)
+            return _fractional("DOUBLE", FLOAT_DIGITS, places)
         case "float", _:
             raise node.error("a float takes the decimal places that its values have, up to 12", "as in float(6)")
+        case "timestamp" | "timestamptz", _:
+            return _timestamps(_PLAIN_TYPES[name.name], node)
         case "other", [str(sql_type)] if re.fullmatch(r"[A-Za-z][\w ,()\[\]]*", sql_type):
             return Column("", Type(Kind.NULL), sql_type, nullable=True)
         case "other", _:
@@ -170,6 +184,16 @@ def column_type(node: Syntax, aliases: Mapping[str, Column], problems: Problems)
     spelled = _SQL_SPELLINGS.get(name.name.lower())
     hint = f"did you mean {spelled}?" if spelled else suggest(name.name, [*aliases, *TYPE_NAMES], "types")
     raise problems.unknown(name, f"there is no type {name.name}", hint)
+
+
+def _timestamps(column: Column, node: Syntax) -> Column:
+    _, argument, *others = node
+    if others or argument.text not in BY_ARGUMENT:
+        raise node.error(
+            "a timestamp takes the decimal places of its seconds, from 0 to 6",
+            'as in timestamp(0); SQL Server\'s DATETIME is timestamp("1/300"), and SMALLDATETIME timestamp("minute")',
+        )
+    return replace(column, type=column.type._replace(resolution=BY_ARGUMENT[argument.text]))
 
 
 def _fractional(sql_type: str, digits: int, places: int) -> Column:
@@ -192,8 +216,8 @@ def narrowed(column: Column, domain: Syntax) -> Column:
             raise limits.error("the list of values is empty")
         return replace(column, type=column.type._replace(values=tuple(dict.fromkeys(values))))  # type: ignore[arg-type]
     low, high = values
-    if isinstance(high, datetime) and limits[1].kind == "date":
-        high = high.replace(hour=23, minute=59, second=59)
+    if isinstance(high, datetime) and column.type.resolution and limits[1].kind == "date":
+        high = column.type.resolution.floor(datetime.combine(high, time.max))
     if low > high:  # type: ignore[operator]
         raise limits.error("this range is empty", "put the smaller end first")
     if column.type.values is not None:

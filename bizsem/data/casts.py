@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from bizsem.ir.schema import Column
+from bizsem.ir.schema import FLOAT_DIGITS, Column
 from bizsem.ir.types import Kind
 from bizsem.ledger.sql import literal
 
 _BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64, "HUGEINT": 128}
-_FLOAT_DIGITS = 15
 
 
 class Cast(NamedTuple):
@@ -20,8 +19,10 @@ class Cast(NamedTuple):
 
 
 def exact_type(column: Column) -> str:
-    """A `float` of the policy is a decimal that is stored as one."""
-    return f"DECIMAL({_FLOAT_DIGITS}, {column.type.scale})" if column.sql_type == "DOUBLE" else column.sql_type
+    """A `float` with stated places is a decimal that is stored as one."""
+    if column.sql_type == "DOUBLE" and not column.is_unsized:
+        return f"DECIMAL({FLOAT_DIGITS}, {column.type.scale})"
+    return column.sql_type
 
 
 def typed_cast(cell: str, stored_type: str, column: Column) -> Cast | None:
@@ -31,6 +32,8 @@ def typed_cast(cell: str, stored_type: str, column: Column) -> Cast | None:
     if kind == Kind.NUMBER and stored_type in ("DOUBLE", "FLOAT"):
         # The shortest spelling of a single is the number that was meant.
         return _from_float(cell if stored_type == "DOUBLE" else f"{cell}::VARCHAR::DOUBLE", column)
+    if wanted == "DOUBLE" and column.is_unsized and (is_whole or stored_type.startswith("DECIMAL")):
+        return Cast(f"CAST({cell} AS DOUBLE)")
     if _same(stored_type, wanted) or _BITS.get(stored_type, 999) <= _BITS.get(wanted, 0):
         return Cast(f"CAST({cell} AS {wanted})")
     if is_whole and wanted in _BITS:
@@ -59,10 +62,12 @@ def within_noise(double: str, column: Column) -> str:
     places = column.type.scale or 0
     gap = f"abs(TRY_CAST({double} AS {exact_type(column)})::DOUBLE - {double})"
     allowed = f"least(1e-{places + 7} + abs({double}) * 1e-15, 1e-{places + 2})"
-    return f"coalesce({gap} <= {allowed} AND abs({double}) < 9e{_FLOAT_DIGITS - places}, false)"
+    return f"coalesce({gap} <= {allowed} AND abs({double}) < 9e{FLOAT_DIGITS - places}, false)"
 
 
 def _from_float(cell: str, column: Column) -> Cast:
+    if column.is_unsized:
+        return Cast(cell, f"NOT isfinite({cell})")
     nearest = f"TRY_CAST({cell} AS {exact_type(column)})"
     misfit = f"{cell} IS NOT NULL AND NOT {within_noise(cell, column)}"
     return Cast(cell if column.sql_type == "DOUBLE" else nearest, misfit, f"{nearest}::DOUBLE <> {cell}")

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Collection
 from functools import cached_property
 
-from bizsem.data import matching, spellings
+from bizsem.data import matching, sizes, spellings
 from bizsem.data.casts import Cast, typed_cast
 from bizsem.data.options import DataOptions
 from bizsem.data.stored import StoredTable, Workspace
@@ -26,6 +26,13 @@ _EXAMPLES = {
 }
 
 
+class _Misfit(Exception):
+    """A value that the type in which its column is read cannot hold."""
+
+    def __init__(self, place: str, column: str) -> None:
+        self.place, self.column = place, column
+
+
 class Conversion:
     def __init__(self, workspace: Workspace, stored: StoredTable, table: Table, options: DataOptions) -> None:
         self._workspace, self._stored, self._table, self._options = workspace, stored, table, options
@@ -33,6 +40,7 @@ class Conversion:
         self._types = workspace.types(self._raw)
         self.found = matching.find_columns(table, self._types)
         self.notes: list[str] = []
+        self.resized: dict[str, Column] = {}  # those that are read in another type than the policy's
         self._joins: list[str] = []
 
     def require(self, name: str) -> None:
@@ -41,12 +49,55 @@ class Conversion:
 
     def relation(self, names: Collection[str]) -> str:
         """SQL that can follow FROM, with these columns of the policy."""
-        casts = {name: self._cast(column) for name, column in self._table.columns.items() if name in names}
-        self._verify({name: cast for name, cast in casts.items() if cast.misfit != "false"})
+        for name in names:
+            if self._table.columns[name].is_unsized:
+                self._resize(name)
+        casts = self._verified_casts(names)
         cells = ", ".join(f"{cast.value} AS {quoted(name)}" for name, cast in casts.items())
         select = f'SELECT {cells or "true AS present"} FROM {self._raw} AS "row" {" ".join(self._joins)}'
         # Text is parsed once, and not by every query.
         return self._workspace.spool(select) if self._spelled.keys() & names else f"({select})"
+
+    def _verified_casts(self, names: Collection[str]) -> dict[str, Cast]:
+        """Numbers that outgrow their type are read in a larger one, so that a rule can report them."""
+        while True:
+            self.notes, self._joins = [], []
+            try:
+                casts = {name: self._cast(self._column(name)) for name in self._table.columns if name in names}
+                self._verify({name: cast for name, cast in casts.items() if cast.misfit != "false"})
+            except _Misfit as misfit:
+                name = misfit.column
+                if name in self.resized or not self._resize(name):
+                    raise self._unreadable(misfit.place, self._table.columns[name]) from None
+                continue
+            self.notes += [sizes.float_note(self._table.name, c) for c in self.resized.values() if c.is_unsized]
+            return casts
+
+    def _column(self, name: str) -> Column:
+        return self.resized.get(name) or self._table.columns[name]
+
+    def _resize(self, name: str) -> bool:
+        """Whether there is a type with room for the column's numbers, which then takes the place of its own."""
+        column, cell, rows = self._table.columns[name], self._cell(name), f'{self._raw} AS "row"'
+        if column.type.kind != Kind.NUMBER:
+            return False
+        stored = self._types[self.found[name][0]]
+        is_short = f"SELECT 1 FROM {rows} WHERE {cell} IS NOT NULL AND NOT {sizes.is_short_float(cell)} LIMIT 1"
+        if stored == "DOUBLE" and column.type.scale and not self._workspace.rows(is_short):
+            size = sizes.SHORT  # much quicker than spelling every float
+        else:
+            size = sizes.Size(*self._workspace.rows(sizes.size_sql(cell, rows))[0])
+        roomy = sizes.with_room(column, size, is_stored_as_float=stored in ("DOUBLE", "FLOAT"))
+        if roomy is None and column.is_unsized:
+            raise usage_error(
+                f"{self._stored.origin}: the column {name} needs {sum(size)} digits, and a decimal has at most 38",
+                "declare it `float`",
+            )
+        if roomy:
+            self.resized[name] = roomy
+            if spelled := self._spelled.get(name):
+                self._spelled[name] = Spelled(self._workspace, rows, spelled.text, roomy)
+        return roomy is not None
 
     def _cell(self, name: str) -> str:
         return quoted("row", matching.one_column(name, self.found[name], self._stored))
@@ -83,7 +134,7 @@ class Conversion:
         if self._workspace.rows(f"{unread} LIMIT 1"):
             place, text = self._first(column, f"{spelled.text} IN ({unread})")
             if self._workspace.rows(f"FROM {name} WHERE text = {literal(text)}"):
-                raise self._misfit(place, column)
+                raise _Misfit(place, column.name)
             raise usage_error(f"{place} is not {column.type.kind}", _spelling_hint(text, column))
         if self._workspace.rows(f"FROM {name} WHERE noisy LIMIT 1"):
             self._note_noise(column)
@@ -96,9 +147,9 @@ class Conversion:
         tests = ", ".join(f"bool_or({cast.misfit}), bool_or({cast.noisy})" for cast in casts.values())
         (found,) = self._workspace.rows(f'SELECT {tests} FROM {self._raw} AS "row"')
         for (name, cast), misfit, noisy in zip(casts.items(), found[::2], found[1::2], strict=True):
-            column = self._table.columns[name]
+            column = self._column(name)
             if misfit:
-                raise self._misfit(self._first(column, cast.misfit)[0], column)
+                raise _Misfit(self._first(column, cast.misfit)[0], name)
             if noisy:
                 self._note_noise(column)
 
@@ -117,12 +168,14 @@ class Conversion:
         others = f" (and {count - 1:,} more)" if count > 1 else ""
         return f"{self._stored.place(row)}: {shown!r}{others} in the column {column.name}", text
 
-    def _misfit(self, place: str, column: Column) -> UsageError:
+    def _unreadable(self, place: str, column: Column) -> UsageError:
         where = f" at {column.span}" if column.span else ""
         if column.type.kind == Kind.DATE:
             hint = f"declare the column a timestamp{where}, so that a time zone decides its day"
             return usage_error(f"{place} has a time of day, but the policy says date", hint)
         wanted = f"float({column.type.scale})" if column.sql_type == "DOUBLE" else column.sql_type.lower()
+        if column.is_unsized:
+            wanted = wanted.partition("(")[0]
         stored = self._types[self.found[column.name][0]]
         held = f"; it is stored as {stored.lower()}" if stored != "VARCHAR" else ""
         lead = "nothing is rounded or cut: " * (column.type.kind == Kind.NUMBER)

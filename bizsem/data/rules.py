@@ -6,6 +6,7 @@ from bizsem.data.casts import exact_type
 from bizsem.data.results import BrokenRule, RuleReport
 from bizsem.data.tables import Tables
 from bizsem.dialects import DUCKDB
+from bizsem.ir.constraints import size_rules
 from bizsem.ir.schema import Column
 from bizsem.ir.types import Kind
 from bizsem.ledger import Row
@@ -43,18 +44,34 @@ class RuleChecker:
         if not self._snapshot.options.check_rules:
             return None
         broken = []
-        for check in self._checks:
+        checks = self._checks_as_read()
+        for check in checks:
             ((count,),) = self._snapshot.rows(check.count_sql, f"check the rule {check.name!r}")
             assert isinstance(count, int)
             if count:
                 broken.append(BrokenRule(check.name, check.table, count, self._sample(check)))
-        return RuleReport(len(self._checks), tuple(broken), self._skipped)
+        return RuleReport(len(checks), tuple(broken), self._skipped)
+
+    def _checks_as_read(self) -> list[RuleCheck]:
+        """Only the loaded data shows which types its numbers need, and so how to compute with them."""
+        snapshot, schema = self._snapshot, self._snapshot.schema
+        if not any(map(snapshot.resized, schema.tables)):
+            return self._checks
+        outgrown = [
+            rule
+            for table in schema.tables.values()
+            for column in snapshot.resized(table.name).values()
+            for rule in size_rules(table, table.columns[column.name])
+        ]
+        checks = rule_checks(schema, snapshot.name_of, snapshot.dialect, snapshot.as_read(schema), outgrown)
+        return [check for check in checks if check.name not in self._skipped]
 
     def _sample(self, check: RuleCheck) -> tuple[Row, ...]:
         """The first rows by key. Of a wide table, only the key and the columns that the rule reads."""
         if not (check.table and check.rows_sql) or self._snapshot.dialect is not DUCKDB:  # rows stay on a server
             return ()
-        table, loaded = self._snapshot.schema.tables[check.table], self._snapshot.columns[check.table]
+        table = self._snapshot.as_read(self._snapshot.schema).tables[check.table]
+        loaded = self._snapshot.columns[check.table]
         read = [name for name in table.columns if len(loaded) <= _NARROW or (table.name, name) in check.columns]
         names = [name for name in dict.fromkeys([*table.key, *read]) if name in loaded]
         if not names:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
-from bizsem.data import matching
+from bizsem.data import matching, sizes
 from bizsem.data.options import ServerOptions
 from bizsem.data.server_casts import Reading, reading_of
 from bizsem.data.tables import Tables, as_value
@@ -17,9 +18,12 @@ from bizsem.dialects import DIALECTS
 from bizsem.engines import Limits
 from bizsem.engines.native.client import session_worker
 from bizsem.engines.native.tables import name_on
-from bizsem.ir.schema import Schema, Table
+from bizsem.ir.schema import Column, Schema, Table
+from bizsem.ir.types import Kind
 from bizsem.values import Value, listed, plural
 from bizsem.workers import Worker, WorkerStopped
+
+_FLOATS = ("DOUBLE", "FLOAT")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class _Found:
     name: str  # quoted
     types: dict[str, str]  # of all its columns
     readings: dict[str, Reading]  # of the policy's
+    spellings: dict[str, str]  # the server's names for those
+    resized: dict[str, Column] = field(default_factory=dict)
 
 
 class ServerTables(Tables):
@@ -59,13 +65,15 @@ class ServerTables(Tables):
             except QueryError as error:
                 refusals.append(error.diagnostics[0].message)
                 continue
-            readings = {}
+            readings, spellings = {}, {}
             for column, stored in matching.find_columns(table, types).items():
                 if len(stored) > 1 and column not in stored:
                     raise usage_error(f"{name} has the column {column} twice: {listed(stored)}")
-                own = column if column in stored else stored[0]
-                readings[column] = reading_of(table, column, own, types[own], self._engine, self._version)
-            return _Found(name, types, readings)
+                own = spellings[column] = column if column in stored else stored[0]
+                readings[column] = reading_of(
+                    table, table.columns[column], own, types[own], self._engine, self._version
+                )
+            return _Found(name, types, readings, spellings)
         return refusals[0]
 
     def name_of(self, table: Table) -> str:
@@ -77,16 +85,27 @@ class ServerTables(Tables):
         cells = (f"{values.get(name, '1')} AS {name_on(self._engine, name)}" for name in table.columns)
         return f"(SELECT {', '.join(cells)} FROM {found.name})"
 
-    def _readings(self) -> Iterator[tuple[_Found, str, Reading]]:
+    def _loaded(self) -> Iterator[tuple[Table, _Found, str]]:
         for table, columns in self.columns.items():
             found = self._found(table)
             assert isinstance(found, _Found)
-            yield from ((found, f"{table}.{name}", found.readings[name]) for name in sorted(columns))
+            yield from ((self.schema.tables[table], found, name) for name in sorted(columns))
 
     @property
     def notes(self) -> tuple[str, ...]:
-        floats = [name for _, name, reading in self._readings() if reading.stored_type in ("DOUBLE", "FLOAT")]
-        return (f"Floats were read as the nearest decimal in {listed(floats)}.",) * bool(floats)
+        notes, rounded = [], []
+        for table, found, name in self._loaded():
+            if name in found.resized and found.resized[name].is_unsized:
+                notes.append(sizes.float_note(table.name, found.resized[name]))
+            elif name not in found.resized and found.readings[name].stored_type in _FLOATS:
+                rounded.append(f"{table.name}.{name}")
+        if rounded:
+            notes.append(f"Floats were read as the nearest decimal in {listed(rounded)}.")
+        return tuple(notes)
+
+    def resized(self, table: str) -> Mapping[str, Column]:
+        found = self._tables.get(table)
+        return found.resized if isinstance(found, _Found) else {}
 
     def _require(self, table: str, columns: Iterable[str]) -> None:
         found, name = self._found(table), ".".join(self.schema.tables[table].path)
@@ -116,15 +135,52 @@ class ServerTables(Tables):
         return [name for name in wanted if name not in usable]
 
     def load(self) -> None:
-        """A cast must not round or clip a value unseen."""
-        for found, name, reading in self._readings():
-            if reading.misfit:
-                ((count,),) = self.rows(f"SELECT COUNT(*) FROM {found.name} WHERE {reading.misfit}", f"read {name}")
-                if isinstance(count, int) and count:
-                    raise usage_error(
-                        f"{name} on {self.options.path} has {plural(count, 'value')} that its type cannot hold",
-                        f"it is {reading.stored_type} there; give the policy a type with room for every digit",
-                    )
+        """A cast must not round or clip a value. Numbers that outgrow their type get a larger one, and break a rule."""
+        for table, found, name in self._loaded():
+            column = table.columns[name]
+            count = self._count(found, found.readings[name].misfit)
+            if (count or column.is_unsized) and self._resize(table, found, column):
+                count = self._count(found, found.readings[name].misfit)
+            if count:
+                values = plural(count, "value")
+                raise usage_error(
+                    f"{table.name}.{name} on {self.options.path} has {values} that its type cannot hold",
+                    f"it is {found.readings[name].stored_type} there; give the policy a type with room for every digit",
+                )
+
+    def _count(self, found: _Found, condition: str | None) -> int:
+        if condition is None:
+            return 0
+        ((count,),) = self.rows(f"SELECT COUNT(*) FROM {found.name} WHERE {condition}", f"read {found.name}")
+        assert isinstance(count, int)
+        return count
+
+    def _resize(self, table: Table, found: _Found, column: Column) -> bool:
+        """Whether there is a type with room for the column's numbers, which then takes the place of its own."""
+        if column.type.kind != Kind.NUMBER:
+            return False
+        stored = found.spellings[column.name]
+        cell, stored_type = name_on(self._engine, stored), found.types[stored]
+        roomy = sizes.with_room(column, self._size(found, cell, stored_type), stored_type in _FLOATS)
+        if roomy is None and column.is_unsized:
+            message = f"{table.name}.{column.name} on {self.options.path} needs more than the 38 digits of a decimal"
+            raise usage_error(message, "declare it `float`")
+        if roomy:
+            found.resized[column.name] = roomy
+            found.readings[column.name] = reading_of(table, roomy, stored, stored_type, self._engine, self._version)
+        return roomy is not None
+
+    def _size(self, found: _Found, cell: str, stored_type: str) -> sizes.Size:
+        if stored_type in _FLOATS:
+            is_long = f"{cell} IS NOT NULL AND NOT {sizes.is_short_float(cell)}"
+            return sizes.LONG if stored_type == "FLOAT" or self._count(found, is_long) else sizes.SHORT
+        # Only PostgreSQL has decimals whose type states no places.
+        stated = stored_type.rstrip(")").partition(",")[2] or "0"
+        places = f"MAX(MIN_SCALE({cell}))" if stored_type == "DECIMAL" else stated
+        sql = f"SELECT MAX(ABS({cell})), {places} FROM {found.name} WHERE {cell} - {cell} = 0"
+        ((largest, most_places),) = self.rows(sql, f"read {found.name}")
+        assert isinstance(largest, int | Fraction | None) and isinstance(most_places, int | None)
+        return sizes.Size(len(str(int(largest or 0))), most_places or 0)
 
     def rows(self, sql: str, doing: str) -> list[tuple[Value, ...]]:
         try:

@@ -10,6 +10,7 @@ from bizsem.dialects import DIALECTS
 from bizsem.engines.native.tables import name_on, type_on
 from bizsem.ir.schema import Column, Table
 from bizsem.ir.types import Kind
+from bizsem.values import format_value
 
 _WHOLE = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 _NOISE = {"DOUBLE": "1e-12", "FLOAT": "1e-6"}  # relative to the value
@@ -23,13 +24,15 @@ class Reading:
     misfit: str | None = None  # SQL that holds where the value would change
 
 
-def reading_of(table: Table, name: str, stored: str, stored_type: str, engine: str, version: str) -> Reading:
-    column, cell = table.columns[name], name_on(engine, stored)
+def reading_of(table: Table, column: Column, stored: str, stored_type: str, engine: str, version: str) -> Reading:
+    name, cell = column.name, name_on(engine, stored)
     # A cast would keep the server from using its index, and these are only compared.
     is_link = name in table.key or any(name in reference.columns for reference in table.references)
     match column.type.kind:
         case Kind.NUMBER if stored_type in _WHOLE and column.sql_type in _WHOLE:
-            return Reading(stored_type, cell if is_link else f"CAST({cell} AS {DIALECTS[engine].templates['bigint']})")
+            value = cell if is_link else f"CAST({cell} AS {DIALECTS[engine].templates['bigint']})"
+            is_wider = _WHOLE.index(stored_type) > _WHOLE.index(column.sql_type)
+            return Reading(stored_type, value, _outside(cell, column) if is_wider else None)
         case Kind.NUMBER if stored_type in (*_WHOLE, *_NOISE) or stored_type.startswith("DECIMAL"):
             return _number(column, cell, stored_type, engine)
         case Kind.DATE | Kind.TIMESTAMP if stored_type in ("DATE", "TIMESTAMP", _INSTANT):
@@ -46,14 +49,32 @@ def reading_of(table: Table, name: str, stored: str, stored_type: str, engine: s
     return Reading(stored_type, None)
 
 
+def _outside(cell: str, column: Column) -> str:
+    assert column.capacity is not None
+    low, high = map(format_value, column.capacity)
+    return f"{cell} NOT BETWEEN {low} AND {high}"
+
+
+def _as_double(cell: str, stored_type: str, engine: str) -> str:
+    """The shortest spelling of a single is the number that was meant."""
+    if stored_type == "FLOAT":
+        cell = f"CAST({cell} AS {'CHAR' if engine == 'mysql' else type_on(engine, 'VARCHAR')})"
+    return f"CAST({cell} AS {type_on(engine, 'DOUBLE')})"
+
+
 def _number(column: Column, cell: str, stored_type: str, engine: str) -> Reading:
+    if column.is_unsized:
+        # Only NaN and the infinities differ from themselves by other than zero.
+        return Reading(stored_type, _as_double(cell, stored_type, engine), f"{cell} - {cell} <> 0")
     wanted = DIALECTS[engine].templates["bigint"] if column.sql_type in _WHOLE else exact_type(column)
     value = f"CAST({cell} AS {wanted})"
+    changes = f"{cell} <> {value}"
     if stored_type in _NOISE:
-        return Reading(stored_type, value, f"ABS({cell} - {value}) > {_NOISE[stored_type]} * (1 + ABS({cell}))")
+        changes = f"ABS({cell} - {value}) > {_NOISE[stored_type]} * (1 + ABS({cell}))"
     if re.findall(r"\d+", stored_type) == re.findall(r"\d+", str(wanted)) != []:
         return Reading(stored_type, cell)
-    return Reading(stored_type, value, f"{cell} <> {value}")
+    # The cast would fail on a number that is too large.
+    return Reading(stored_type, value, f"CASE WHEN {_outside(cell, column)} THEN 1 = 1 ELSE {changes} END")
 
 
 def _moment(column: Column, cell: str, stored_type: str, engine: str) -> Reading:
@@ -62,7 +83,7 @@ def _moment(column: Column, cell: str, stored_type: str, engine: str) -> Reading
         return Reading(stored_type, cell)
     if stored_type == _INSTANT and column.zone:
         return Reading(stored_type, None)
-    value = f"CAST({cell} AS {type_on(engine, column.sql_type).replace('DATETIME', 'DATETIME(6)')})"
+    value = f"CAST({cell} AS {type_on(engine, column.sql_type)})"
     return Reading(stored_type, value, f"{cell} <> {value}" if column.sql_type == "DATE" else None)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import duckdb
@@ -15,7 +15,7 @@ from bizsem.data.sources import Stored, tables_in
 from bizsem.data.stored import engine_reason
 from bizsem.data.tables import Tables, as_value
 from bizsem.diagnostics import usage_error
-from bizsem.ir.schema import Schema, Table
+from bizsem.ir.schema import Column, Schema, Table
 from bizsem.ledger.sql import quoted
 from bizsem.values import Value
 
@@ -38,6 +38,10 @@ class Snapshot(Tables):
     @property
     def notes(self) -> tuple[str, ...]:
         return tuple(note for each in self._conversions.values() if each for note in each.notes)
+
+    def resized(self, table: str) -> Mapping[str, Column]:
+        conversion = self._conversions.get(table)
+        return conversion.resized if conversion else {}
 
     def _require(self, table: str, columns: Iterable[str]) -> None:
         conversion = self._conversion(table)

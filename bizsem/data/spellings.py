@@ -83,7 +83,7 @@ def _numbers(texts: str, style: str, column: Column) -> str:
     mark, other = (r"\.", ",") if style == "point" else (",", r"\.")
     whole = rf"\d*|[1-9]\d{{0,2}}(?:[{other} '\x{{2019}}]\d{{3}})+|[1-9]\d?(?:{other}\d\d)+{other}\d{{3}}"
     form = rf"^([-+(]?) ?({whole})(?:{mark}(\d*))?(?:[eE]([-+]?\d{{1,3}}))? ?([-)]?)$"
-    places = column.type.scale or 0
+    fits = f"length(rtrim(part.fraction, '0')) - power <= {column.type.scale or 0} OR meaning = 0"
     rows = _steps(
         texts,
         r"trim(regexp_replace(regexp_replace(tidy, ' ?\p{Sc} ?', ''), '[\x{2212}\x{2013}]', '-')) AS bare",
@@ -93,8 +93,7 @@ def _numbers(texts: str, style: str, column: Column) -> str:
         # A spreadsheet writes 1.23457E+11 where it has dropped digits.
         "CASE WHEN digits || part.fraction <> '' AND sign IN ('', '+', '-', '()') AND power <= length(part.fraction) "
         "THEN if(sign IN ('-', '()'), '-0', '0') || digits || '.' || part.fraction || '0e' || power END AS number",
-        "TRY_CAST(number AS DOUBLE) AS meaning, "
-        f"length(rtrim(part.fraction, '0')) - power <= {places} OR meaning = 0 AS is_exact",
+        f"TRY_CAST(number AS DOUBLE) AS meaning, {'isfinite(meaning)' if column.is_unsized else fits} AS is_exact",
         "length(trim(digits || part.fraction, '0')) BETWEEN 14 AND 17 "
         f"AND {within_noise('meaning', column)} AS is_near",
     )

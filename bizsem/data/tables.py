@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -14,7 +16,7 @@ from bizsem.dialects import DUCKDB
 from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Scan
-from bizsem.ir.schema import Schema, Table
+from bizsem.ir.schema import Column, Schema, Table
 from bizsem.values import Value, exact
 
 
@@ -36,6 +38,15 @@ class Tables(ABC):
     @property
     @abstractmethod
     def notes(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def resized(self, table: str) -> Mapping[str, Column]:
+        """After `load`: the columns that are read in another type than the policy's, to have room for their numbers."""
+
+    def as_read(self, schema: Schema) -> Schema:
+        """After `load`: the schema for which to write SQL."""
+        tables = {name: replace(t, columns={**t.columns, **self.resized(name)}) for name, t in schema.tables.items()}
+        return replace(schema, tables=tables)
 
     def need(self, definition: Definition) -> None:
         """Raises UsageError if a table or column that the definition reads is missing."""
@@ -64,6 +75,8 @@ def as_value(cell: Any) -> Any:
     match cell:
         case Decimal():
             return exact(Fraction(cell))
+        case float() if math.isfinite(cell):
+            return exact(Fraction(repr(cell)))
         case UUID():
             return str(cell)
     return cell

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -20,7 +21,8 @@ Totals = dict[Group, dict[str, Number]]
 def totals_on(snapshot: Tables, definition: Definition) -> Totals:
     """Each total, by its parameter's name, in each group that some row contributes to."""
     quotients: dict[Group, dict[str, list[Number]]] = defaultdict(lambda: defaultdict(list))
-    for sums in exact_sums(definition, snapshot.name_of, snapshot.dialect):
+    as_read = replace(definition, schema=snapshot.as_read(definition.schema))
+    for sums in exact_sums(as_read, snapshot.name_of, snapshot.dialect):
         rows: list[tuple[Any, ...]] = snapshot.rows(sums.sql, f"compute {definition.title}")
         for *group, divisor, numerator in rows:
             if divisor and numerator is not None and (numerator or not sums.total.distinct):

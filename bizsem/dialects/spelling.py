@@ -29,11 +29,22 @@ class Dialect:
         return replace(self, name=name, templates={**self.templates, **templates})
 
 
+def _sqlite_microseconds(moment: str) -> str:
+    """SQLite's own functions keep milliseconds at most, so the fraction is read from the text."""
+    fraction = f"CAST(SUBSTR(SUBSTR({moment}, 21) || '000000', 1, 6) AS INTEGER)"
+    return f"(STRFTIME('%s', SUBSTR({moment}, 1, 19)) * 1000000 + {fraction})"
+
+
+_ORACLE_SECONDS = " + ".join(
+    f"EXTRACT({part} FROM (CAST({{0}} AS TIMESTAMP) - CAST({{1}} AS TIMESTAMP))) * {seconds}"
+    for part, seconds in (("DAY", 86_400), ("HOUR", 3600), ("MINUTE", 60), ("SECOND", 1))
+)
 _POSTGRES = Dialect(
     "postgres",
     {
         "date": "DATE '{0}'",
         "timestamp": "TIMESTAMP '{0}'",
+        "length": "LENGTH({0})",
         "decimal": "DECIMAL({0}, {1})",
         "bigint": "BIGINT",
         "null": "CAST(NULL AS {0})",
@@ -44,6 +55,7 @@ _POSTGRES = Dialect(
         "add seconds": "({0} + {1} * INTERVAL '1 second')",
         "days between": "({0} - {1})",
         "seconds between": "CAST(EXTRACT(EPOCH FROM {0} - {1}) AS BIGINT)",
+        "microseconds between": "CAST(EXTRACT(EPOCH FROM {0} - {1}) * 1000000 AS BIGINT)",
         "day": "CAST({0} AS DATE)",
         "weekday": "CAST(EXTRACT(ISODOW FROM {0}) AS INTEGER)",
         **{grain: f"CAST(DATE_TRUNC('{grain}', {{0}}) AS DATE)" for grain in _TRUNCATED},
@@ -63,6 +75,7 @@ _DUCKDB = _POSTGRES.changed(
         "remainder": "({0} % {1})",
         "add seconds": "({0} + TO_SECONDS(CAST({1} AS BIGINT)))",
         "seconds between": "DATE_DIFF('second', {1}, {0})",
+        "microseconds between": "DATE_DIFF('microsecond', {1}, {0})",
     },
 )
 _REDSHIFT = _POSTGRES.changed(
@@ -71,6 +84,7 @@ _REDSHIFT = _POSTGRES.changed(
         "divide": "CAST({0} AS DOUBLE PRECISION) / {1}",
         "add seconds": "DATEADD(second, {1}, {0})",
         "seconds between": "DATEDIFF(second, {1}, {0})",
+        "microseconds between": "DATEDIFF(microsecond, {1}, {0})",
         "weekday": "(MOD(CAST(EXTRACT(DOW FROM {0}) AS INTEGER) + 6, 7) + 1)",
         "convert": "CONVERT_TIMEZONE({source}, {target}, {0})",
     },
@@ -99,6 +113,7 @@ _BIGQUERY = _POSTGRES.changed(
         "add seconds": "DATETIME_ADD({0}, INTERVAL CAST({1} AS INT64) SECOND)",
         "days between": "DATE_DIFF({0}, {1}, DAY)",
         "seconds between": "DATETIME_DIFF({0}, {1}, SECOND)",
+        "microseconds between": "DATETIME_DIFF({0}, {1}, MICROSECOND)",
         "weekday": "(MOD(EXTRACT(DAYOFWEEK FROM {0}) + 5, 7) + 1)",
         **{grain: f"DATE_TRUNC({{0}}, {grain.upper().replace('WEEK', 'ISOWEEK')})" for grain in _TRUNCATED},
         "convert": "DATETIME(TIMESTAMP({0}, {source}), {target})",
@@ -112,7 +127,9 @@ _MYSQL = _POSTGRES.changed(
         "null": "NULL",
         "divide": "CAST({0} AS DOUBLE) / {1}",
         "add days": "DATE_ADD({0}, INTERVAL {1} DAY)",
+        "length": "CHAR_LENGTH({0})",
         "add seconds": "DATE_ADD({0}, INTERVAL {1} SECOND)",
+        "microseconds between": "TIMESTAMPDIFF(MICROSECOND, {1}, {0})",
         "days between": "DATEDIFF({0}, {1})",
         "seconds between": "TIMESTAMPDIFF(SECOND, {1}, {0})",
         "weekday": "(WEEKDAY({0}) + 1)",
@@ -132,6 +149,7 @@ _SPARK = _POSTGRES.changed(
         "divide": "CAST({0} AS DOUBLE) / {1}",
         "add days": "DATE_ADD({0}, CAST({1} AS INT))",
         "add seconds": "TIMESTAMPADD(SECOND, {1}, {0})",
+        "microseconds between": "TIMESTAMPDIFF(MICROSECOND, {1}, {0})",
         "days between": "DATEDIFF({0}, {1})",
         "seconds between": "TIMESTAMPDIFF(SECOND, {1}, {0})",
         "weekday": "(WEEKDAY({0}) + 1)",
@@ -151,9 +169,10 @@ _SQLITE = _POSTGRES.changed(
         "divide": "CAST({0} AS REAL) / {1}",
         "remainder": None,
         "add days": "DATE({0}, {1} || ' days')",
-        "add seconds": "DATETIME({0}, {1} || ' seconds')",
+        "add seconds": "(DATETIME(SUBSTR({0}, 1, 19), {1} || ' seconds') || SUBSTR({0}, 20))",
         "days between": "CAST(JULIANDAY({0}) - JULIANDAY({1}) AS INTEGER)",
         "seconds between": "(STRFTIME('%s', {0}) - STRFTIME('%s', {1}))",
+        "microseconds between": f"({_sqlite_microseconds('{0}')} - {_sqlite_microseconds('{1}')})",
         "day": "DATE({0})",
         "weekday": "((STRFTIME('%w', {0}) + 6) % 7 + 1)",
         "week": "DATE({0}, '-6 days', 'weekday 1')",
@@ -161,7 +180,7 @@ _SQLITE = _POSTGRES.changed(
         "quarter": "DATE({0}, 'start of month', -((STRFTIME('%m', {0}) - 1) % 3) || ' months')",
         "year": "DATE({0}, 'start of year')",
         "convert": None,
-        "instant": "DATETIME({0})",
+        "instant": "(DATETIME({0}) || CASE WHEN SUBSTR({0}, 20, 1) = '.' THEN SUBSTR({0}, 20, 7) ELSE '' END)",
     },
 )
 _ORACLE = _POSTGRES.changed(
@@ -174,6 +193,7 @@ _ORACLE = _POSTGRES.changed(
         "add days": "({0} + {1})",
         "add seconds": "({0} + NUMTODSINTERVAL({1}, 'SECOND'))",
         "seconds between": "ROUND((CAST({0} AS DATE) - CAST({1} AS DATE)) * 86400)",
+        "microseconds between": f"(({_ORACLE_SECONDS}) * 1000000)",
         "day": "TRUNC({0})",
         "weekday": "({0} - TRUNC({0}, 'IW') + 1)",
         **{grain: f"TRUNC({{0}}, '{code}')" for grain, code in zip(_TRUNCATED, ("IW", "MM", "Q", "YYYY"), strict=True)},
@@ -189,6 +209,7 @@ _TSQL = _POSTGRES.changed(
     {
         "date": "CAST('{0}' AS DATE)",
         "timestamp": "CAST('{0}' AS DATETIME2)",
+        "length": "LEN({0})",
         "null": "NULL",
         "divide": "CAST({0} AS FLOAT) / {1}",
         "remainder": "({0} % {1})",
@@ -197,6 +218,7 @@ _TSQL = _POSTGRES.changed(
         "add seconds": "DATEADD(second, {1}, {0})",
         "days between": "DATEDIFF(day, {1}, {0})",
         "seconds between": "DATEDIFF_BIG(second, {1}, {0})",
+        "microseconds between": "DATEDIFF_BIG(microsecond, {1}, {0})",
         "weekday": "(DATEDIFF(day, CAST('0001-01-01' AS DATE), {0}) % 7 + 1)",
         "week": "DATEADD(day, -(DATEDIFF(day, CAST('0001-01-01' AS DATE), {0}) % 7), {0})",
         "month": "DATEFROMPARTS(YEAR({0}), MONTH({0}), 1)",

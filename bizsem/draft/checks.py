@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import math
 from dataclasses import dataclass, field
-from datetime import timedelta
 from fractions import Fraction
 from typing import Any
 
@@ -17,13 +16,12 @@ from bizsem.draft.conditions import COMPARISONS, Translator, Unsayable, bare, co
 from bizsem.draft.model import Check, Column, Rule, Table
 from bizsem.draft.sql_types import decimal
 from bizsem.ir.types import Kind
-from bizsem.values import decimal_places, exact
+from bizsem.values import DAY, decimal_places, exact
 
 CANNOT_BE_SAID = "the language cannot say it"
 _LONGEST = 100_000
 _COMPUTED_DIGITS, _MOST_COMPUTED_PLACES = 28, 12
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_STEPS = {Kind.DATE: timedelta(days=1), Kind.TIMESTAMP: timedelta(seconds=1)}
 
 
 @dataclass
@@ -85,7 +83,8 @@ def _computed(translator: Translator, column: Column | None, formula: Any) -> st
     if is_untyped:
         places = min(_places(translator, formula), _MOST_COMPUTED_PLACES)
         column.type, column.notes, column.guesses = decimal(_COMPUTED_DIGITS, places), [], ["type"]
-    value = f"round({value}, {column.type.scale})" if column.type.kind == Kind.NUMBER else f"({value})"
+    is_rounded = column.type.kind == Kind.NUMBER and not column.type.is_unsized
+    value = f"round({value}, {column.type.scale})" if is_rounded else f"({value})"
     # NULL breaks no rule, so equality alone would allow NULL on just one side.
     return f"{cell} = {value} and ({cell} is null) = ({value} is null)"
 
@@ -149,8 +148,10 @@ def _set_values(column: Column, values: list[Any]) -> bool:
     kept = [value for value in dict.fromkeys(values) if column.values is None or value in column.values]
     if column.type.kind == Kind.NUMBER:
         kept = [v for v in kept if low <= v <= high and (v * 10**column.type.scale).denominator == 1]
-        if len(kept) < len(set(values)) and "places" in column.guesses:
+        if len(kept) < len(set(values)) and column.type.is_unsized:
             return False
+    if column.type.resolution:
+        kept = [value for value in kept if column.type.resolution.holds(value)]
     if kept:
         column.values, column.range = kept, None
         column.guesses = [guess for guess in column.guesses if guess != "values"]
@@ -173,11 +174,17 @@ def _ends(translator: Translator, column: Column, node: Any) -> list[tuple[bool,
 
 def _nearest_inside(column: Column, operator: str, limit: Any) -> Any:
     inwards = {">": 1, "<": -1}.get(operator, 0)
-    if column.type.kind in _STEPS:
-        return limit + inwards * _STEPS[column.type.kind]
+    if column.type.kind == Kind.DATE:
+        return limit + inwards * DAY
+    if resolution := column.type.resolution:
+        if not inwards and resolution.holds(limit):
+            return limit
+        return resolution.after(limit) if operator[0] == ">" else resolution.before(limit)
     if column.type.kind != Kind.NUMBER:
         raise Unsayable
     unit = 10**column.type.scale
+    if column.type.is_unsized and (inwards or limit * unit % 1):  # no number is the nearest, so it stays a rule
+        raise Unsayable
     steps = (math.floor if operator in (">", "<=") else math.ceil)(limit * unit) + inwards
     return exact(Fraction(steps, unit))
 

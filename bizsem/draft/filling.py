@@ -10,7 +10,6 @@ from bizsem.draft.model import Column, PartlyUnique, Reference, Table, tables_ca
 from bizsem.draft.spelling import literal, name
 from bizsem.ir.types import Kind
 
-_FLOAT_PLACES = 6
 _SAMPLES = {
     'other("TIME")': ("08:00:00", "09:30:00", "12:00:00", "13:15:30", "17:45:00", "23:59:59", "00:00:00"),
     'other("INTERVAL")': ("01:00:00", "02:30:00", "12:00:00", "2 days", "45 days"),
@@ -20,7 +19,7 @@ _SAMPLES = {
 _NETWORKS = {"inet": "10.0.0.{}", "cidr": "10.{}.0.0/16", "macaddr": "08:00:2b:01:02:0{}", "xml": "<a>{}</a>"}
 _TIME = re.compile(r"'([01]\d|2[0-3]):([0-5]\d)(:[0-5]\d)?'")
 # SQLite's rules of affinity, which are as good a guess as any for a type that is not known.
-_AFFINITIES = {"int": sql_types.BIGINT, "real|floa|doub|num|dec": sql_types.floating(2)}
+_AFFINITIES = {"int": sql_types.BIGINT, "real|floa|doub|num|dec": sql_types.FLOAT}
 
 
 def give_values(column: Column, queries: str) -> None:
@@ -33,8 +32,6 @@ def give_values(column: Column, queries: str) -> None:
         found = (type_ for sign, type_ in _AFFINITIES.items() if re.search(sign, declared) and declared != "point")
         column.type = next(found, sql_types.TEXT)
         column.values = [_NETWORKS[declared].format(n) for n in range(1, 9)] if declared in _NETWORKS else None
-    if column.type.is_float:
-        column.type = sql_types.floating(_FLOAT_PLACES)
     column.notes, column.guesses = [], []
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time
 from fractions import Fraction
 from typing import Any
 
@@ -13,10 +13,10 @@ from bizsem.data.stored import Workspace, loosely
 from bizsem.draft import sql_types
 from bizsem.draft.model import Column, Names, Reference, Table
 from bizsem.draft.spelling import singular
+from bizsem.ir.schema import FLOAT_DIGITS
 from bizsem.ir.types import Kind
 
 MOST_VALUES, LEAST_REPEATS, LONGEST_VALUE = 12, 3, 60
-_MOST_PLACES, _USUAL_PLACES = 12, 2
 _LEAST_ROWS_FOR_A_PAIR = 10
 _YEARS_BACK, _YEARS_AHEAD = 1, 10
 _AGGREGATES_AT_ONCE = 200
@@ -55,7 +55,7 @@ def _readable(table: Table, *kinds: Kind) -> list[Column]:
 
 
 def guess_types(table: Table, rows: Rows, in_text: bool, is_csv: bool) -> None:
-    """Dates and numbers that are kept as text, and the places of numbers that do not state theirs."""
+    """Dates and numbers that are kept as text."""
 
     def all_like(form: str, reading: str) -> list[Column]:
         texts = [column for column in _readable(table) if column.type == sql_types.TEXT and column.values is None]
@@ -71,23 +71,17 @@ def guess_types(table: Table, rows: Rows, in_text: bool, is_csv: bool) -> None:
             if sum(other is column for other, _ in readings) > 1:
                 column.notes = ["numbers, but is the mark in them decimal, or between thousands?"]
             else:
-                column.type, column.cell = sql_types.floating(_USUAL_PLACES), reading.format(column.cell)
-                column.guesses = ["places"]
-    _guess_places(table, rows, is_csv)
+                column.type, column.cell = sql_types.FLOAT, reading.format(column.cell)
+        _tell_decimals_from_floats(table, rows)
 
 
-def _guess_places(table: Table, rows: Rows, is_exact: bool) -> None:
-    vague = [column for column in _readable(table, Kind.NUMBER) if "places" in column.guesses]
-    # The shortest text of a float has the digits that were stored in it.
-    written = f"CAST(TRY_CAST(CAST(@ AS VARCHAR) AS DECIMAL(38, {_MOST_PLACES})) AS VARCHAR)"
-    used = f"length(rtrim(split_part({written}, '.', 2), '0'))"
-    for column, (places, largest) in rows.each(vague, f"row(max({used}), max(abs(@)) FILTER (isfinite(@)))"):
-        places = max(places or 0, _USUAL_PLACES)
-        if is_exact or not column.type.is_float:
-            digits = 18 if (largest or 0) < 10 ** (17 - places) else sql_types.MOST_DIGITS
-            column.type = sql_types.decimal(digits, places)
-        else:
-            column.type = sql_types.floating(max(0, min(places, 14 - len(str(int(largest or 0))))))
+def _tell_decimals_from_floats(table: Table, rows: Rows) -> None:
+    """A file's digits are exact, unless they are so many that a program printed a float."""
+    numbers = [column for column in _readable(table, Kind.NUMBER) if column.type.is_float]
+    digits = r"length(trim(regexp_replace(CAST(@ AS VARCHAR), 'e.*|\D', '', 'g'), '0'))"
+    for column, most in rows.each(numbers, f"max({digits})"):
+        if (most or 0) <= FLOAT_DIGITS:
+            column.type = sql_types.DECIMAL
 
 
 def guess_links(data: Mapping[Table, Rows]) -> None:
@@ -203,6 +197,8 @@ def _guess_number_range(column: Column, low: Fraction, high: Fraction) -> None:
 
 
 def _guess_day_range(column: Column, first_year: int, last_year: int) -> None:
-    low, high = datetime(first_year, 1, 1), datetime(last_year, 12, 31, 23, 59, 59)
-    column.range = (low.date(), high.date()) if column.type.kind == Kind.DATE else (low, high)
+    low, high = date(first_year, 1, 1), date(last_year, 12, 31)
+    column.range = low, high
+    if resolution := column.type.resolution:
+        column.range = datetime.combine(low, time.min), resolution.floor(datetime.combine(high, time.max))
     column.guesses.append("range")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+from bizsem.ir.resolution import Resolution
 from bizsem.ir.types import Kind
 
 Names: TypeAlias = tuple[str, ...]
@@ -16,6 +17,12 @@ class ColumnType(NamedTuple):
     kind: Kind  # NULL for a type that a policy cannot read
     scale: int = 0
     capacity: tuple[Any, Any] | None = None
+    resolution: Resolution | None = None
+
+    @property
+    def is_unsized(self) -> bool:
+        """Whether its numbers may have any number of places. Its scale is then the most that a policy can state."""
+        return self.spelling in ("float", "decimal")
 
     @property
     def is_float(self) -> bool:

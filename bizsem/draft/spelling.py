@@ -49,7 +49,7 @@ def literal(value: Value) -> str:
             whole, point, places = format_number(value).lstrip("-").partition(".")
             return f"{'-' * (value < 0)}{int(whole):_}{point}{places}"
         case datetime():
-            return value.isoformat(" ", "seconds")
+            return value.isoformat(" ").rstrip("0") if value.microsecond else value.isoformat(" ")
     return format_value(value).lower()
 
 

@@ -9,6 +9,8 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from bizsem.draft.model import Column, ColumnType
+from bizsem.ir.resolution import BY_ARGUMENT, BY_PLACES, MICROSECONDS, MINUTES, SECONDS, THREE_HUNDREDTHS, Resolution
+from bizsem.ir.schema import FLOAT_DIGITS, UNSIZED_DIGITS, UNSIZED_PLACES
 from bizsem.ir.types import Kind
 from bizsem.values import exact
 
@@ -29,8 +31,9 @@ def decimal(digits: int, places: int) -> ColumnType:
     return _fractional(f"decimal({digits}, {places})", digits, places)
 
 
-def floating(places: int) -> ColumnType:
-    return _fractional(f"float({places})", 15, places)
+def timestamp(name: str, resolution: Resolution = MICROSECONDS) -> ColumnType:
+    spelling = name if resolution == MICROSECONDS else f"{name}({resolution.argument})"
+    return ColumnType(spelling, Kind.TIMESTAMP, resolution=resolution)
 
 
 def _other(sql_type: str) -> ColumnType:
@@ -39,7 +42,10 @@ def _other(sql_type: str) -> ColumnType:
 
 SMALLINT, INT, BIGINT = _whole("smallint", 16), _whole("int", 32), _whole("bigint", 64)
 TEXT, BOOL = ColumnType("text", Kind.TEXT), ColumnType("bool", Kind.BOOL)
-DATE, TIMESTAMP = ColumnType("date", Kind.DATE), ColumnType("timestamp", Kind.TIMESTAMP)
+DATE, TIMESTAMP = ColumnType("date", Kind.DATE), timestamp("timestamp")
+# Of no size: these are the numbers that a policy can state for them.
+FLOAT = ColumnType("float", Kind.NUMBER, UNSIZED_PLACES, (1 - 10**FLOAT_DIGITS, 10**FLOAT_DIGITS - 1))
+DECIMAL = _fractional("decimal", UNSIZED_DIGITS, UNSIZED_PLACES)
 # By sqlglot's names.
 _FAMILIES = {
     SMALLINT: "TINYINT UTINYINT SMALLINT SMALLSERIAL YEAR",
@@ -49,7 +55,7 @@ _FAMILIES = {
     BOOL: "BOOLEAN",
     DATE: "DATE DATE32",
     TIMESTAMP: "TIMESTAMP TIMESTAMPNTZ TIMESTAMP_S TIMESTAMP_MS TIMESTAMP_NS DATETIME DATETIME2 SMALLDATETIME",
-    ColumnType("timestamptz", Kind.TIMESTAMP): "TIMESTAMPTZ TIMESTAMPLTZ",
+    timestamp("timestamptz"): "TIMESTAMPTZ TIMESTAMPLTZ",
     ColumnType("uuid", Kind.TEXT): "UUID",
     ColumnType("json", Kind.TEXT): "JSON JSONB VARIANT OBJECT SUPER",
     decimal(19, 4): "MONEY",
@@ -69,6 +75,16 @@ _IN_DIALECT = {
 }
 _RANGES = {"TINYINT": (-128, 127), "UTINYINT": (0, 255), "USMALLINT": (0, 65_535), "YEAR": (1901, 2155)}
 _BARE_DECIMALS = {"mysql": (10, 0), "tsql": (18, 0), "redshift": (18, 0), "spark": (10, 0), "databricks": (10, 0)}
+_BARE_DECIMALS |= {"bigquery": (38, 9), "snowflake": (38, 0), "duckdb": (18, 3)}
+# Where a type that states no precision has less than microseconds.
+_RESOLUTIONS = {
+    ("oracle", "DATE"): SECONDS,
+    **{("mysql", name): SECONDS for name in ("DATETIME", "TIMESTAMP", "TIMESTAMPTZ")},
+    ("tsql", "DATETIME"): THREE_HUNDREDTHS,
+    ("tsql", "SMALLDATETIME"): MINUTES,
+    ("duckdb", "TIMESTAMP_S"): SECONDS,
+    ("duckdb", "TIMESTAMP_MS"): BY_PLACES[3],
+}
 _DECIMALS, _FLOATS = ("DECIMAL", "UDECIMAL", "BIGDECIMAL"), ("FLOAT", "DOUBLE", "UDOUBLE")
 _UNSIGNED = ("UMEDIUMINT", "UINT", "UBIGINT", "UINT128", "UDECIMAL", "UDOUBLE")
 _UNKNOWN_TO_SQLGLOT = {"citext": "text", "sysname": "text"}
@@ -91,15 +107,16 @@ def typed_column(name: str, sql_type: str, dialect: str) -> Column:
     family = _family(parsed)
     sizes = [each.name for each in parsed.expressions if each] if parsed else []
     if family in _DECIMALS:
-        _set_decimal(column, sizes, dialect)
+        column.type = DECIMAL if family == "BIGDECIMAL" and not sizes else _decimal_of(sizes, dialect)
     elif family in _FLOATS:
-        column.type = floating(2)
-        column.guesses.append("places")
+        column.type = FLOAT
     elif family == "BIT" and sizes in ([], ["1"]) and dialect != "duckdb":
         column.type = BOOL
     elif family:
         column.type = _IN_DIALECT.get((dialect, family)) or _PLAIN.get(family, column.type)
-    if family.endswith("CHAR") and sizes and sizes[0].isdecimal() and len(sizes[0]) < 6:
+    if column.type.kind == Kind.TIMESTAMP:
+        column.type = timestamp(column.type.spelling, _resolution_of(family, sizes, dialect))
+    elif family.endswith("CHAR") and sizes and sizes[0].isdecimal() and len(sizes[0]) < 6:
         column.length = int(sizes[0]) or None
     elif family == "ENUM":
         column.values = list(dict.fromkeys(sizes)) or None
@@ -124,13 +141,18 @@ def _family(parsed: exp.DataType | None) -> str:
     return str(getattr(parsed.this, "name", "")) if parsed else ""
 
 
-def _set_decimal(column: Column, sizes: list[str], dialect: str) -> None:
+def _resolution_of(family: str, sizes: list[str], dialect: str) -> Resolution:
+    """Finer than microseconds counts as microseconds. SQLite keeps whatever text it is given."""
+    if dialect != "sqlite" and sizes and sizes[0] in BY_ARGUMENT:
+        return BY_ARGUMENT[sizes[0]]
+    return MICROSECONDS if sizes else _RESOLUTIONS.get((dialect, family), MICROSECONDS)
+
+
+def _decimal_of(sizes: list[str], dialect: str) -> ColumnType:
     stated = [int(size) if size.isdecimal() and len(size) < 6 else MOST_DIGITS for size in sizes]
     digits, places = (*stated, 0)[:2] if stated else _BARE_DECIMALS.get(dialect, (0, 0))
     if digits >= MOST_DIGITS and not places:  # how Snowflake and Oracle spell an integer
-        column.type = BIGINT
-    elif 0 < digits <= MOST_DIGITS and places <= digits:
-        column.type = decimal(digits, places)
-    else:
-        column.type = decimal(18, 2)
-        column.guesses.append("places")
+        return BIGINT
+    if 0 < digits <= MOST_DIGITS and places <= digits:
+        return decimal(digits, places)
+    return DECIMAL

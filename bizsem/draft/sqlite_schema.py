@@ -78,7 +78,7 @@ def _retyped(column: Column, values: Sequence[Any]) -> Kind | None:
         return form
     if classes <= {int, float} and not (kind == Kind.BOOL and set(values) <= {0, 1}):
         if float in classes and not column.type.scale:
-            column.type, column.range = sql_types.floating(2), None
+            column.type, column.range = sql_types.FLOAT, None
         elif kind != Kind.NUMBER:
             column.type = sql_types.BIGINT
     return None

@@ -62,7 +62,8 @@ def _domain(column: Column) -> str | None:
     if column.range is None:
         return None
     low, high = column.range
-    if isinstance(low, datetime) and (low.time(), high.time()) == (time.min, time(23, 59, 59)):
+    resolution = column.type.resolution
+    if resolution and low.time() == time.min and high == resolution.floor(datetime.combine(high, time.max)):
         low, high = low.date(), high.date()
     return f"in {literal(low)}..{literal(high)}"
 

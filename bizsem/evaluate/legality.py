@@ -54,5 +54,5 @@ def _misfits(table: Table, ledger: Ledger) -> Iterator[Violation]:
         yield Violation(f"{table.name} holds exactly its fixed rows")
     for column in table.columns.values():
         for row in rows:
-            if not column.admits(row[column.name]):
+            if not column.is_legal(row[column.name]):
                 yield Violation(f"{table.name}.{column.name} cannot be {format_value(row[column.name])}")

@@ -11,6 +11,7 @@ from typing import Any
 
 from bizsem import zones
 from bizsem.ir.nodes import Op
+from bizsem.ir.resolution import as_seconds, as_timedelta
 from bizsem.values import Number, exact, start_of
 
 
@@ -34,13 +35,14 @@ def _round(number: Number, places: int, mode: str) -> Number:
 
 def _shift(moment: date, steps: Number) -> date | None:
     try:
-        return moment + (timedelta(seconds=int(steps)) if isinstance(moment, datetime) else timedelta(int(steps)))
+        return moment + (as_timedelta(steps) if isinstance(moment, datetime) else timedelta(int(steps)))
     except OverflowError:
         return None  # no date lies outside the years 1 to 9999
 
 
-def _distance(later: date, earlier: date) -> int:
-    return (later - earlier) // (timedelta(seconds=1) if isinstance(later, datetime) else timedelta(1))
+def _distance(later: date, earlier: date) -> Number:
+    span = later - earlier
+    return as_seconds(span) if isinstance(later, datetime) else span.days
 
 
 def _offset_safe(moment: datetime) -> bool:

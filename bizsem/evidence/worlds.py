@@ -13,6 +13,7 @@ from bizsem.evidence.verdict import Json
 from bizsem.ir import rewrite
 from bizsem.ir.nodes import Scan
 from bizsem.ir.policy import PolicyFile
+from bizsem.ir.resolution import coarsest
 from bizsem.ir.schema import Column, Rule, Schema, Table
 from bizsem.ir.types import Kind
 from bizsem.syntax import Syntax, parse
@@ -129,9 +130,14 @@ def _column(mine: Column, theirs: Column) -> Column:
     if mine.type.kind != theirs.type.kind:
         raise _conflict(theirs, f"is {theirs.type.kind} here, but {mine.type.kind} in the schema")
     scales, lengths = (each.type.scale for each in (mine, theirs)), (each.length for each in (mine, theirs))
+    resolutions = [each.type.resolution for each in (mine, theirs) if each.type.resolution]
     column = replace(
         mine,
-        type=mine.type._replace(scale=min((each for each in scales if each is not None), default=None)),
+        type=mine.type._replace(
+            scale=min((each for each in scales if each is not None), default=None),
+            resolution=coarsest(*resolutions) if resolutions else None,
+        ),
+        is_unsized=mine.is_unsized and theirs.is_unsized,
         nullable=mine.nullable and theirs.nullable,
         length=min(filter(None, lengths), default=None),
         zone=theirs.zone,

@@ -25,6 +25,7 @@ from bizsem.ir.nodes import (
     Setting,
     Var,
 )
+from bizsem.ir.resolution import BY_PLACES, MICROSECONDS, finest
 from bizsem.ir.types import Kind, Type, common_type
 from bizsem.values import exact
 
@@ -172,12 +173,17 @@ def _result_type(op: Op, args: tuple[Expr, ...]) -> Type:
             return types.RATIONAL
         case Op.ROUND, (_, Const(value=int() as places), _):
             return Type(Kind.NUMBER, max(places, 0))
+        case Op.DISTANCE, _ if resolution := common_type(first, last).resolution:
+            return Type(Kind.NUMBER, resolution.places)
+        case Op.SHIFT, _ if first.resolution:
+            step = MICROSECONDS if last.scale is None else BY_PLACES[min(last.scale, MICROSECONDS.places)]
+            return Type(first.kind, resolution=finest(first.resolution, step))
         case Op.DISTANCE | Op.WEEKDAY | Op.DATE_PART, _:
             return types.INTEGER
         case Op.LOCAL_DAY | Op.START_OF, _:
             return types.DATE
     assert op in (Op.SHIFT, Op.TO_UTC), op
-    return Type(first.kind)
+    return Type(first.kind, resolution=first.resolution)
 
 
 def aggregate(fold: Fold, rows: Rows, *body: Expr) -> Expr:

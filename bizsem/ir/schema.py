@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +13,12 @@ from bizsem.diagnostics import Span
 from bizsem.ir import build, rewrite
 from bizsem.ir.nodes import Expr, Lookup, Op, Var
 from bizsem.ir.types import Kind, Type
-from bizsem.values import Value
+from bizsem.values import Number, Value, significant_digits
 
+FLOAT_DIGITS = 15  # a decimal with no more digits than this comes back unchanged from a 64-bit float
+# What made-up ledgers hold where a number's size is not declared. A product of three such decimals fits 38 digits.
+UNSIZED_DIGITS, UNSIZED_PLACES = 27, 9
+_MONEY_PLACES = 2
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -29,13 +33,33 @@ class Column:
     zone: str | None = None  # of a timestamp's wall clock; None for UTC
     length: int | None = None  # the most characters of a text
     span: Span | None = field(default=None, repr=False, compare=False)
+    # A bare `float` or `decimal`. Its scale and capacity are then only those of the numbers in made-up ledgers.
+    is_unsized: bool = False
 
     @property
     def range(self) -> tuple[Any, Any] | None:
         return self.declared or self.capacity
 
+    @property
+    def written_places(self) -> int:
+        """The decimal places that its numbers are padded to."""
+        return _MONEY_PLACES if self.is_unsized else self.type.scale or 0
+
+    def step_near(self, number: Number) -> Fraction:
+        """The gap between two numbers of about this size that a ledger can hold."""
+        places = self.type.scale or 0
+        if self.sql_type == "DOUBLE":
+            places = min(places, FLOAT_DIGITS - len(str(abs(int(number)))))
+        return Fraction(10) ** -places
+
+    def is_legal(self, value: Any) -> bool:
+        """Whether the column may hold a value of its kind. Proofs cover all such values."""
+        if self.is_unsized and value is not None and self.type.values is None:
+            return not self.declared or bool(self.declared[0] <= value <= self.declared[1])
+        return self.admits(value)
+
     def admits(self, value: Any) -> bool:
-        """Whether the column may hold a value of its kind."""
+        """Whether a value of its kind is legal, and an engine stores it unchanged, so that a ledger can test it."""
         if value is None:
             return self.nullable
         if self.type.values is not None:
@@ -43,12 +67,14 @@ class Column:
         if self.range and not self.range[0] <= value <= self.range[1]:
             return False
         if self.type.scale is not None:
-            return bool(10**self.type.scale % value.denominator == 0)
+            if 10**self.type.scale % value.denominator:
+                return False
+            return self.sql_type != "DOUBLE" or significant_digits(value) <= FLOAT_DIGITS
         if self.length is not None:
             return len(value) <= self.length
         if self.sql_type == "UUID":
             return bool(_UUID.fullmatch(value))
-        return not (isinstance(value, datetime) and value.microsecond)
+        return self.type.resolution is None or self.type.resolution.holds(value)
 
     def of(self, row: Expr) -> Expr:
         """The cell as stored."""

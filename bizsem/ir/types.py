@@ -7,7 +7,8 @@ from enum import StrEnum
 from fractions import Fraction
 from typing import NamedTuple
 
-from bizsem.values import Value, decimal_places
+from bizsem.ir.resolution import MICROSECONDS, Resolution, finest, needed_for
+from bizsem.values import DAY, Value, decimal_places
 
 
 class Kind(StrEnum):
@@ -26,10 +27,17 @@ class Type(NamedTuple):
     scale: int | None = None  # a number is a multiple of 10^-scale; None after a division
     values: tuple[Value, ...] | None = None  # all that it can be (a list: contain), where that is known
     table: str | None = None  # a row's table
+    resolution: Resolution | None = None  # which moments a timestamp can be
 
     @property
     def is_ordered(self) -> bool:
         return self.kind in (Kind.NUMBER, Kind.DATE, Kind.TIMESTAMP)
+
+    def beside(self, moment: date) -> tuple[date, date]:
+        """The nearest earlier and later values of a date or timestamp type."""
+        if self.resolution and isinstance(moment, datetime):
+            return self.resolution.before(moment), self.resolution.after(moment)
+        return moment - DAY, moment + DAY
 
 
 BOOL = Type(Kind.BOOL)
@@ -37,7 +45,7 @@ INTEGER = Type(Kind.NUMBER, 0)
 RATIONAL = Type(Kind.NUMBER)
 TEXT = Type(Kind.TEXT)
 DATE = Type(Kind.DATE)
-TIMESTAMP = Type(Kind.TIMESTAMP)
+TIMESTAMP = Type(Kind.TIMESTAMP, resolution=MICROSECONDS)
 SET = Type(Kind.SET)
 NULL = Type(Kind.NULL)
 
@@ -51,7 +59,7 @@ def type_of(value: Value) -> Type:
         case str():
             return Type(Kind.TEXT, values=(value,))
         case datetime():
-            return TIMESTAMP
+            return Type(Kind.TIMESTAMP, resolution=needed_for(value))
         case date():
             return DATE
     return NULL
@@ -62,7 +70,9 @@ def common_type(*types: Type) -> Type:
     known = [each for each in types if each.kind != Kind.NULL] or [NULL]
     scales = [each.scale for each in known if each.scale is not None]
     lists = [each.values for each in known if each.values is not None]
+    resolutions = [each.resolution for each in known if each.resolution]
     return known[0]._replace(
+        resolution=finest(*resolutions) if resolutions else None,
         scale=max(scales) if len(scales) == len(known) else None,
         values=tuple(dict.fromkeys(v for each in lists for v in each)) if len(lists) == len(known) else None,
     )

@@ -34,7 +34,7 @@ def value_to_json(value: Value, places: int = 0) -> bool | int | str | None:
 def to_json(schema: Schema, ledger: Ledger) -> dict[str, list[dict[str, Any]]]:
     tables = {}
     for name, table in schema.tables.items():
-        places = {column.name: column.type.scale or 0 for column in table.columns.values()}
+        places = {column.name: column.written_places for column in table.columns.values()}
         tables[name] = [{c: value_to_json(row[c], places[c]) for c in places} for row in ledger[name]]
     return tables
 

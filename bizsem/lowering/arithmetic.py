@@ -76,11 +76,20 @@ def _quotient(dividend: Expr, divisor: Expr) -> Expr:
     return build.if_(by_zero, _INFINITY, exact)
 
 
+def _may_exceed(lowering: Lowering, value: Val, places: int) -> bool:
+    """Whether the number may have more places than these. An unsized column has more than its stand-in type shows."""
+    if value.sql == Sql.FLOAT or value.scale > places:
+        return True
+    columns = (column for table in lowering.schema.tables.values() for column in table.columns.values())
+    return value.scale > 0 and any(column.is_unsized for column in columns)
+
+
 def _rounded(lowering: Lowering, value: Val, places: int, mode: str) -> Val:
     if abs(places) > 18:
         raise Unmodelled("rounding to this many places")
     expr = exact_operand(lowering, value, "a rounding")
-    expr = expr if value.sql != Sql.FLOAT and value.scale <= places else calculate(Op.ROUND, expr, places, mode)
+    if _may_exceed(lowering, value, places):
+        expr = calculate(Op.ROUND, expr, places, mode)
     # Integers have no floor or ceiling of their own, and go through a float.
     sql = Sql.FLOAT if value.sql == Sql.INTEGER and mode in ("floor", "ceiling") else value.sql
     scale = max(0, min(places, value.scale))
@@ -101,7 +110,7 @@ def cast(lowering: Lowering, value: Val, name: str, options: list[int]) -> Val |
         return Val(value.expr, Sql.FLOAT)
     width, scale = (INTEGER_DIGITS[name], 0) if name != "DECIMAL" else [*options, 0][:2] if options else (18, 3)
     expr = exact_operand(lowering, value, "a cast")
-    if value.sql == Sql.FLOAT or value.scale > scale:
+    if _may_exceed(lowering, value, scale):
         expr = calculate(
             Op.ROUND, expr, scale, "half_even" if value.sql == Sql.FLOAT and name != "DECIMAL" else "half_up"
         )

@@ -19,6 +19,7 @@ SECONDS_A_DAY = 86_400
 DATE_FORMS = {"%Y-%m-%d": "day", "%Y-%m": "month", "%Y": "year"}
 _EPOCH = date(2000, 1, 1)
 _MOMENTS = (Sql.DATE, Sql.MIDNIGHT, Sql.TIMESTAMP, Sql.INSTANT)  # each converts to the later ones
+_MOMENT_TEXT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?))?(\+00|Z)?", re.ASCII)
 _FLIPPED = {Op.LT: Op.GT, Op.GT: Op.LT, Op.LE: Op.GE, Op.GE: Op.LE, Op.EQ: Op.EQ, Op.NE: Op.NE}
 
 
@@ -41,7 +42,7 @@ def moment_value(expr: Expr, sql: Sql = Sql.TIMESTAMP) -> Val:
 
 def parsed(text: str, sql: Sql) -> Val:
     """A string as a date or a timestamp, in the few forms whose reading is certain."""
-    match = re.fullmatch(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[ T]([0-9]{2}:[0-9]{2}(?::[0-9]{2})?))?(\+00|Z)?", text)
+    match = _MOMENT_TEXT.fullmatch(text)
     try:
         moment = datetime.fromisoformat(f"{match[1]} {match[2] or '00:00'}") if match else None
     except ValueError:

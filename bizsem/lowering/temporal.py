@@ -7,17 +7,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from fractions import Fraction
 
 from bizsem import zones
 from bizsem.ir import build
 from bizsem.ir.nodes import Const, Expr, Op
 from bizsem.lowering.coercion import DATE_FORMS, SECONDS_A_DAY, day_value, moment_value, parsed, seconds
 from bizsem.lowering.values import Sql, Unmodelled, Val, calculate, integer
-from bizsem.values import GRAINS, add_months
+from bizsem.values import GRAINS, Number, add_months
 
 DAYS = (Sql.DATE, Sql.MIDNIGHT)
 KINDS = (*DAYS, Sql.TIMESTAMP, Sql.INSTANT, Sql.WALL_CLOCK)
-UNITS = {
+UNITS: dict[str, tuple[str, Number]] = {
     "year": ("month", 12),
     "quarter": ("month", 3),
     "month": ("month", 1),
@@ -26,6 +27,8 @@ UNITS = {
     "hour": ("second", 3600),
     "minute": ("second", 60),
     "second": ("second", 1),
+    "millisecond": ("second", Fraction(1, 1000)),
+    "microsecond": ("second", Fraction(1, 1_000_000)),
 }
 _PARTS = {"dayofmonth": "day", "dayofweek": "dow", "weekday": "dow"} | {
     name: name for name in ("year", "quarter", "month", "day", "dow", "isodow")
@@ -35,7 +38,7 @@ _LONGEST = {"month": 31, "quarter": 92, "year": 366}
 
 def interval(amount: Expr, unit: str) -> Val:
     form, size = UNITS[unit]
-    return Val(calculate(Op.MUL, amount, size) if size > 1 else amount, Sql.INTERVAL, form=form)
+    return Val(amount if size == 1 else calculate(Op.MUL, amount, build.const(size)), Sql.INTERVAL, form=form)
 
 
 def parsed_interval(text: str) -> Val:

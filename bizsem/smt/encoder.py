@@ -29,7 +29,7 @@ from bizsem.ir.nodes import (
 from bizsem.ir.types import Kind
 from bizsem.smt import operators
 from bizsem.smt.calendar import SECONDS_A_DAY, tabulated
-from bizsem.smt.terms import Symbol, Term, TooManyTerms
+from bizsem.smt.terms import Symbol, Term, TooManyTerms, sort_of
 from bizsem.smt.universe import Origin, Symbolic, SymbolicRow, Universe
 
 Bindings: TypeAlias = Mapping[Var, SymbolicRow]
@@ -88,13 +88,8 @@ class Encoder:
             case Const(value=value) if not isinstance(value, tuple):
                 return self.universe.constant(value)
             case Parameter():  # left open, it stands for any value
-                sort = (
-                    "Bool"
-                    if node.kind == Kind.BOOL
-                    else "Int"
-                    if node.type.scale == 0 or node.kind != Kind.NUMBER
-                    else "Real"
-                )
+                has_fractions = node.kind in (Kind.NUMBER, Kind.TIMESTAMP) and node.type.scale != 0
+                sort = "Bool" if node.kind == Kind.BOOL else "Real" if has_fractions else "Int"
                 return Symbolic(self.terms.declare("Bool"), self.terms.declare(sort))
             case Apply(op=Op.ORDINAL | Op.ARBITRARY):
                 return Symbolic(False, self._unspecified(node, bound))
@@ -181,7 +176,10 @@ class Encoder:
         is_known = t.within(argument, (first + 1) * SECONDS_A_DAY, (last - 1) * SECONDS_A_DAY) if is_zoned else True
         if is_known is True and not isinstance(formula, Symbol):
             return formula
-        result = t.call(f"{op} {option}", argument)
+        whole = t.floor(argument)  # days and offsets change on whole seconds
+        result: Term = t.call(f"{op} {option}", whole)
+        if op == Op.TO_UTC and sort_of(argument) == "Real":
+            result = t.add(result, t.sub(argument, whole))
         holds = t.eq(result, formula)
         if is_zoned:  # beyond the known years, any offset of less than a day may hold
             reach = (t.add(argument, by * SECONDS_A_DAY) for by in (-2 if op == Op.LOCAL_DAY else -1, 1))

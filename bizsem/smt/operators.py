@@ -49,7 +49,7 @@ def strict(t: Terms, op: Op, args: list[Term], options: list[Any], years: tuple[
             unit = Fraction(10) ** -options[0]
             return t.mul(unit, _whole(t, t.quotient(a, unit), options[1]))
         case Op.LOCAL_DAY:
-            return calendar.local_day(t, a, options[0], years)
+            return calendar.local_day(t, t.floor(a), options[0], years)
         case Op.TO_UTC:
             return calendar.to_utc(t, a, options[0], years)
         case Op.START_OF:

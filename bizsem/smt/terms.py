@@ -178,7 +178,14 @@ class Terms:
     def floor(self, term: Term) -> Term:
         if not isinstance(term, Symbol):
             return term // 1
-        return term if term.sort == "Int" else self._define("Int", "to_int", term.name)
+        if term.sort == "Int":
+            return term
+        if term.head == "*":
+            # A count of steps, such as cents or microseconds, stays within integer arithmetic.
+            step, count = term.args
+            if isinstance(step, Fraction) and step.numerator == 1 and sort_of(count) == "Int":
+                return self.div(count, step.denominator)
+        return self._define("Int", "to_int", term.name)
 
     def div(self, term: Term, divisor: int) -> Term:
         """Of an integer by a positive constant, rounding down."""

@@ -1,6 +1,8 @@
 """A symbolic ledger: a few slots for each table, each of which may hold a row.
 
 A cell becomes a variable only when something reads it, so columns that nothing reads cost the solver nothing.
+The variable counts the column's smallest step: cents, say, or microseconds. In a proof, a number of no declared size
+is any real number of steps.
 """
 
 from __future__ import annotations
@@ -15,13 +17,15 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from bizsem.diagnostics import Span
-from bizsem.ir.schema import Column, Schema, Table
+from bizsem.ir.resolution import MICROSECONDS_A_SECOND, Resolution, as_timedelta
+from bizsem.ir.schema import FLOAT_DIGITS, Column, Schema, Table
 from bizsem.ir.types import Kind
 from bizsem.smt import calendar
 from bizsem.smt.terms import Symbol, Term, Terms
 from bizsem.values import Value, exact
 
 _MOST_TERMS = 250_000
+_PLACES_A_BAND = 3
 
 
 class Symbolic(NamedTuple):
@@ -61,6 +65,8 @@ class Universe:
         self.terms = Terms(_MOST_TERMS if exhaustive else math.inf)
         self.assumptions: list[tuple[Origin | None, Term]] = []
         self.variables: dict[tuple[SymbolicRow, str], Symbol] = {}
+        self.counts: dict[Symbol, Term] = {}  # each variable as an integer or a truth value, which `decode` takes
+        self.storable: list[Term] = []  # what a model must meet, beyond the assumptions, to become a ledger
         self._codes: dict[str, int] = {}
         self.slots = {name: self._slots(table, sizes.get(name, 0)) for name, table in schema.tables.items()}
 
@@ -91,17 +97,51 @@ class Universe:
 
     def _variable(self, slot: SymbolicRow, table: Table, column: Column) -> Symbolic:
         t = self.terms
-        variable = self.variables[slot, column.name] = t.declare("Bool" if column.type.kind == Kind.BOOL else "Int")
+        is_real = column.is_unsized and self.exhaustive and column.type.values is None
+        sort = "Bool" if column.type.kind == Kind.BOOL else "Real" if is_real else "Int"
+        variable = self.variables[slot, column.name] = t.declare(sort)
+        count = self.counts[variable] = t.floor(variable) if is_real else variable
+        if column.is_unsized:
+            self.storable.append(t.all(t.eq(variable, count), self._is_storable(column, count)))
         domain: Term = True
         if column.type.values is not None:
             domain = t.any(*(t.eq(variable, self.stored(column, value)) for value in column.type.values))
-        elif bounds := column.range or self._horizon(column):
+        elif bounds := column.declared if is_real else column.range or self._horizon(column):
             domain = t.within(variable, *(self.stored(column, end) for end in bounds))
         is_stated = column.declared or column.type.values is not None
         origin = Origin(f"the values of {table.name}.{column.name}", column.span) if is_stated else None
         self.assumptions.append((origin, domain))
-        value = t.quotient(variable, 10**column.type.scale) if column.type.scale else variable
-        return Symbolic(t.declare("Bool") if column.nullable else False, value)
+        return Symbolic(t.declare("Bool") if column.nullable else False, self._value(column, variable))
+
+    def _value(self, column: Column, variable: Symbol) -> Term:
+        if column.type.resolution:
+            return self._seconds(column.type.resolution, variable)
+        return self.terms.quotient(variable, 10**column.type.scale) if column.type.scale else variable
+
+    def _seconds(self, resolution: Resolution, ticks: Symbol) -> Term:
+        """`Resolution.seconds_at`, as a term."""
+        t, unit = self.terms, 10**resolution.places
+        units = Fraction(resolution.tick * unit)
+        if units.denominator == 1:
+            return t.mul(resolution.tick, ticks)
+        rounded = t.div(t.add(t.mul(units.numerator, ticks), units.denominator // 2), units.denominator)
+        return t.quotient(rounded, unit)
+
+    def _is_storable(self, column: Column, steps: Term) -> Term:
+        """A float keeps only so many digits, so the larger a number is, the fewer places it has."""
+        assert column.range is not None and column.type.scale is not None
+        t, (low, high) = self.terms, (self.stored(column, end) for end in column.range)
+        if column.sql_type != "DOUBLE":
+            return t.within(steps, low, high)
+        largest = max(map(abs, column.range)) * 10**column.type.scale
+        bands = []
+        for dropped in range(0, column.type.scale + 1, _PLACES_A_BAND):
+            limit = 10 ** (FLOAT_DIGITS + dropped)
+            is_round = t.eq(t.mod(steps, 10**dropped), 0) if dropped else True
+            bands.append(t.all(t.within(steps, -limit, limit), is_round))
+            if limit >= largest:
+                break
+        return t.all(t.within(steps, low, high), t.any(*bands))
 
     def _horizon(self, column: Column) -> tuple[date, date] | None:
         first, last = (date.min, date.max) if self.exhaustive else self.years
@@ -116,14 +156,18 @@ class Universe:
             case str():
                 return Symbolic(False, self._codes.setdefault(value, len(self._codes)))
             case datetime():
-                return Symbolic(False, calendar.to_seconds(value))
+                fraction = Fraction(value.microsecond, MICROSECONDS_A_SECOND)
+                return Symbolic(False, exact(calendar.to_seconds(value) + fraction))
             case date():
                 return Symbolic(False, value.toordinal())
         return Symbolic(False, value)
 
     def stored(self, column: Column, value: Value) -> Term:
-        """What a cell's variable is when the cell holds the value: decimals count their smallest step."""
+        """What a cell's variable is when the cell holds the value, or the last moment before it that it can."""
         term = self.constant(value).value
+        if column.type.resolution:
+            assert not isinstance(term, Symbol)
+            return column.type.resolution.ticks_in(term)
         return self.terms.mul(term, 10**column.type.scale) if column.type.scale else term
 
     def decode(self, column: Column, stored: Any) -> Any:
@@ -134,7 +178,9 @@ class Universe:
             case Kind.DATE:
                 return date.fromordinal(stored)
             case Kind.TIMESTAMP:
-                return calendar.from_seconds(stored)
+                assert column.type.resolution is not None
+                whole, fraction = divmod(column.type.resolution.seconds_at(stored), 1)
+                return calendar.from_seconds(whole) + as_timedelta(fraction)
             case Kind.TEXT if 0 <= stored < len(self._codes):
                 return list(self._codes)[stored]
         return stored

@@ -97,7 +97,7 @@ def _values(text: str, is_text: bool) -> Iterator[Value]:
             yield date.fromisoformat((text + "-01")[:10])
         else:
             moment = datetime.fromisoformat(text)
-            yield moment.replace(tzinfo=None, microsecond=0)
+            yield moment.replace(tzinfo=None)
 
 
 def _row_limits(tree: exp.Expr) -> Iterator[int]:

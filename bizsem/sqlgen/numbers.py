@@ -53,6 +53,9 @@ class Numbers:
     def column(self, text: str, column: Column) -> Sql:
         ends = column.type.values or column.range or (0,)
         largest = max(abs(Fraction(str(end))) for end in ends)
+        if column.is_unsized:  # a cast to any one scale would round it
+            scale = None if column.sql_type == "DOUBLE" else column.type.scale
+            return Sql(text, Binding.ATOM, False, scale, largest, WIDEST)
         held = _digits_of(column.capacity[1], column.type.scale) if column.capacity else WIDEST
         cell = Sql(text, Binding.ATOM, False, column.type.scale, largest, _INTEGER_DIGITS.get(column.sql_type, held))
         return self.cast(cell, _MIDDLE, column.type.scale or 0) if column.sql_type == "DOUBLE" else cell

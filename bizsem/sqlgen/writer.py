@@ -24,6 +24,7 @@ from bizsem.ir.nodes import (
     Rows,
     Var,
 )
+from bizsem.ir.resolution import MICROSECONDS_A_SECOND
 from bizsem.ir.schema import Schema, Table
 from bizsem.ir.types import Kind
 from bizsem.sqlgen import numbers
@@ -181,6 +182,10 @@ class Writer:
         match expr.op:
             case Op.SHIFT:
                 return Sql(spell.template(f"add {unit}", first, self.value(last, at)))
+            case Op.DISTANCE if expr.type.scale:
+                text = spell.template("microseconds between", first, self.value(last, at))
+                microseconds = replace(numbers.count(text), largest=10**18 - 1)
+                return self.numbers.multiply(microseconds, numbers.constant(Fraction(1, MICROSECONDS_A_SECOND)))
             case Op.DISTANCE:
                 text = spell.template(f"{unit} between", first, self.value(last, at))
                 return numbers.whole(text, 10**7) if unit == "days" else replace(numbers.count(text), largest=10**12)

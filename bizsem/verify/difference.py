@@ -120,7 +120,8 @@ def _rewordings(old: Definition, new: Definition) -> Iterator[str]:
 
 def _columns(schema: Schema) -> dict[str, object]:
     return {
-        name: {c.name: (c.type.kind, c.type.scale) for c in t.columns.values()} for name, t in schema.tables.items()
+        name: {c.name: (c.type.kind, c.type.scale, c.is_unsized) for c in t.columns.values()}
+        for name, t in schema.tables.items()
     }
 
 

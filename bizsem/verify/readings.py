@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container, Iterable, Iterator, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from fractions import Fraction
 from itertools import combinations, islice, product
 
@@ -73,8 +73,7 @@ def alternatives(choice: Choice, current: Setting, hints: Iterable[Value] = (), 
 
 def _beside(value: Setting, choice: Choice) -> list[Value]:
     if isinstance(value, date):
-        step = timedelta(seconds=1) if isinstance(value, datetime) else timedelta(1)
-        return [value - step, value + step] if 1 < value.year < 9999 else []
+        return [*choice.type.beside(value)] if 1 < value.year < 9999 else []
     if isinstance(value, int | Fraction):
         unit = Fraction(1, 10 ** (choice.type.scale or 0))
         return [exact(value - unit), exact(value + unit)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -108,9 +107,8 @@ def _balance(run: Evaluation, op: Op, left: Expr, right: Expr) -> Iterator[_Fix]
         elif not steps:
             yield from _solve(run, side, target)
         elif side.type.is_ordered and 1 < target.year < 9999:
-            yield from _solve(
-                run, side, target + steps * (timedelta(seconds=1) if isinstance(target, datetime) else timedelta(1))
-            )
+            earlier, later = side.type.beside(target)
+            yield from _solve(run, side, later if steps > 0 else earlier)
 
 
 def _solve(run: Evaluation, expr: Expr, target: Any) -> Iterator[_Fix]:

@@ -101,7 +101,7 @@ class Roles:
 
         def smallness(side: list[ColumnId]) -> tuple[bool, float, int]:
             columns = [self.column(id_) for id_ in side]
-            scale = max(column.type.scale or 0 for column in columns)
+            scale = max(column.written_places for column in columns)
             return scale <= 2, max(float(column.range[1]) if column.range else 0 for column in columns), scale
 
         found: set[ColumnId] = set()

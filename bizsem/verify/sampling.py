@@ -11,6 +11,7 @@ from fractions import Fraction
 from string import ascii_uppercase
 from typing import Any
 
+from bizsem.ir.resolution import MICROSECONDS_A_SECOND
 from bizsem.ir.schema import Column, Table
 from bizsem.ir.types import Kind
 from bizsem.values import Number, Value, exact
@@ -78,7 +79,8 @@ class Sampler:
         assert column.range is not None
         low, high = column.range
         if column.type.kind == Kind.NUMBER:
-            step = Fraction(1, 10 ** (column.type.scale or 0))
+            # A number of no declared size is not a few of its smallest steps above its lower end.
+            step = Fraction(1, 10**column.written_places)
             steps = self._random.randint(0, min(int((high - low) / step), 99_999))
             return exact(
                 high - steps * step if high < 0 else max(low, 0 if high > 99_999 * step else low) + steps * step
@@ -97,7 +99,7 @@ class Sampler:
         if id_ not in self._roles.amounts:
             yield from (pick.randint(2, 9_999), Between(1, 9_999))
             return
-        if id_ in self._roles.factors or scale > 4:
+        if id_ in self._roles.factors or column.written_places > 4:
             factor = rounded(pick.uniform(0.55, 1.95)) if scale else pick.randint(2, 7)
             yield from (factor, rounded(pick.uniform(0.05, 0.45)), 1, Between(Fraction(1, 100), 1000))
             return
@@ -125,7 +127,13 @@ class Sampler:
         near = Between(days_after(first, -420), days_after(last, 420))
         if column.type.kind == Kind.DATE:
             return [*days, near]
-        moments = (
-            datetime.combine(day, time(pick.randrange(24), pick.randrange(60), pick.randrange(60))) for day in days
-        )
+        moments = (self._moment_on(day, column) for day in days)
         return [*moments, Between(datetime.combine(near.low, time.min), datetime.combine(near.high, time.min))]
+
+    def _moment_on(self, day: date, column: Column) -> datetime:
+        pick, resolution = self._random, column.type.resolution
+        assert resolution is not None
+        moment = datetime.combine(day, time(pick.randrange(24), pick.randrange(60), pick.randrange(60)))
+        if resolution.places:
+            moment = moment.replace(microsecond=pick.randrange(MICROSECONDS_A_SECOND))
+        return resolution.floor(moment)

@@ -11,7 +11,7 @@ from typing import Any
 from bizsem.ir.schema import Column
 from bizsem.ir.types import Kind
 from bizsem.ledger import Ledger, Row, row_count
-from bizsem.values import Number, Value, exact, format_number
+from bizsem.values import Number, Value, decimal_places, exact, format_number
 from bizsem.verify.roles import ColumnId, Roles, as_date, cells_in, days_after
 from bizsem.verify.sampling import made_up_text
 
@@ -75,9 +75,7 @@ class Simplicity:
             return (column.type.values or (False, True)).index(value) / 2
         if isinstance(value, date):
             distance = abs((as_date(value) - self._anchor).days)
-            odd_time = (
-                (value.time() != _NOON) + bool(value.minute or value.second) if isinstance(value, datetime) else 0
-            )
+            odd_time = _oddness(value.time()) if isinstance(value, datetime) else 0
             return 0.1 + bool(distance) + distance / 1000 + odd_time
         if isinstance(value, str):
             return next((n / 4 for n in range(1, _SMALL_IDS) if value == made_up_text(column, n)), _SMALL_IDS)
@@ -117,6 +115,7 @@ class Simplicity:
             sign = -1 if value is not None and value < 0 else 1
             yield from (sign * each for each in self._ladder(id_, index))
             yield from _rounded(value) if value else ()
+            yield from _with_one_place_in_use(value, self._ladder(id_, index)[0]) if value else ()
         elif value is not None:
             yield from self._moments(value, ledger)
 
@@ -130,9 +129,40 @@ class Simplicity:
         yield from others[:12]
         if isinstance(value, datetime):
             yield from (datetime.combine(each, _NOON) for each in (*days, day))
-            yield from (value.replace(minute=0, second=0), datetime.combine(self._anchor, value.time()))
+            yield from (value.replace(minute=0, second=0, microsecond=0), datetime.combine(self._anchor, value.time()))
+            yield from _with_plainer_fractions(value) if value.microsecond else ()
         else:
             yield from days
+
+
+def _oddness(clock: time) -> float:
+    """Noon is plainest, then a whole hour, then a whole second. Each digit of a fraction costs more."""
+    oddness = (clock != _NOON) + bool(clock.minute or clock.second or clock.microsecond)
+    if not clock.microsecond:
+        return oddness
+    digits = f"{clock.microsecond:06}".rstrip("0")
+    is_plain = digits.lstrip("0") == "5" or not digits.strip("9")
+    is_round_second = (clock.minute, clock.second) in ((0, 0), (59, 59))
+    return oddness + 1 + len(digits) / 4 + (not is_plain) / 8 + (not is_round_second) / 8
+
+
+def _with_plainer_fractions(moment: datetime) -> Iterator[datetime]:
+    """With none; then with a half, or with the fewest digits that stay near either end of the second."""
+    second = moment.replace(microsecond=0)
+    yield second
+    yield moment.replace(hour=12, minute=0, second=0)
+    for places in range(1, 7):
+        unit = 10 ** (6 - places)
+        for microsecond in (5 * unit, 1_000_000 - unit, moment.microsecond // unit * unit):
+            yield second.replace(microsecond=microsecond)
+
+
+def _with_one_place_in_use(number: Number, round_amount: Number) -> Iterator[Number]:
+    """Such as 0.004 and 100.004, where what matters is that a rounding changes the number."""
+    sign = -1 if number < 0 else 1
+    for places in range(1, (decimal_places(number) or 0) + 1):
+        for whole in (round_amount, 0, abs(int(number))):
+            yield exact(sign * (whole + Fraction(4, 10**places)))
 
 
 def _digits(number: Number) -> str:

@@ -67,7 +67,7 @@ class Space:
         """A ledger that the evaluator has found legal, or why there is none."""
         if condition is False:
             return Answer.UNSAT
-        with self._given(condition):
+        with self._given(self.universe.terms.all(condition, *self.universe.storable)):
             ledger = self._solve(seed)
         return ledger if isinstance(ledger, Answer) or is_legal(self._roles.schema, ledger) else Answer.UNKNOWN
 
@@ -135,12 +135,7 @@ class Space:
 
     def _ledger(self, used: Sequence[tuple[Table, SymbolicRow]], seed: str) -> Ledger:
         terms = [slot.present for _, slot in used]
-        terms += [
-            t
-            for _, slot in used
-            for n, cell in slot.cells.items()
-            for t in (self.universe.variables[slot, n], cell.null)
-        ]
+        terms += [t for _, slot in used for n, cell in slot.cells.items() for t in (self._count(slot, n), cell.null)]
         model = self.solver.values([term for term in terms if isinstance(term, Symbol)])
         ledger: dict[str, list[Row]] = {name: list(t.fixed_rows or ()) for name, t in self._roles.schema.tables.items()}
         for table, slot in used:
@@ -148,12 +143,17 @@ class Space:
                 ledger[table.name].append(self._row(table, slot, model, seed))
         return ledger
 
+    def _count(self, slot: SymbolicRow, name: str) -> Symbol:
+        count = self.universe.counts[self.universe.variables[slot, name]]
+        assert isinstance(count, Symbol)
+        return count
+
     def _row(self, table: Table, slot: SymbolicRow, model: Mapping[Symbol, bool | int], seed: str) -> Row:
         solved: dict[str, Any] = {}
         for name, column in table.columns.items():
             if name in slot.cells:
                 null = slot.cells[name].null
-                value = self.universe.decode(column, model[self.universe.variables[slot, name]])
+                value = self.universe.decode(column, model[self._count(slot, name)])
                 if column.type.kind == Kind.TEXT and isinstance(value, int):
                     value = made_up_text(column, 100_000 + 2 * abs(value) + (value < 0))
                 solved[name] = None if _is_set(null, model) else value

@@ -48,7 +48,7 @@ def test_guesses(tmp_path, form):
     copies = "".join(f"; COPY {name} TO '{folder / name}.{form}'" for name in ("customers", "orders"))
     database = in_duckdb(tmp_path / "shop.duckdb", ROWS + copies * (form != "duckdb"))
     if form == "csv":
-        expected[9] = "total decimal(18, 3) in 0..100 # guess: places, never null, range"
+        expected[9] = "total decimal in 0..100 # guess: never null, range"
     assert drafted(database if form == "duckdb" else folder) == expected
 
 
@@ -100,7 +100,7 @@ def test_sqlite(tmp_path):
         "table pays {",
         "user_id bigint references users as user",
         "at timestamp in 2025-01-01..2036-12-31 # guess: type, range",
-        "rate float(4) in 0..10 or null # guess: places, range",
+        "rate float in 0..10 or null # guess: range",
         "kind text or null",
         'seen text in ["soon"] or null # guess: type, values',
         "}",
@@ -112,7 +112,7 @@ def test_sqlite(tmp_path):
 def test_numbers_as_spreadsheets_write_them(tmp_path):
     write(tmp_path, "t.csv", "net;unsure;zip\n1.234,50;1,234;01234\n7;5,678;99999\n")
     assert drafted(tmp_path)[1:4] == [
-        "net decimal(18, 2) in 0..10_000 # guess: places, never null, range",
+        "net decimal in 0..10_000 # guess: never null, range",
         "unsure text # numbers, but is the mark in them decimal, or between thousands?; guess: never null",
         "zip text # guess: never null",
     ]
@@ -123,9 +123,9 @@ def test_extreme_values_and_odd_names(tmp_path):
         ('nan'::double, 'infinity'::date, 1e300, 170141183460469231731687303715884105727::hugeint, [1], 1),
         ('-inf'::double, '0001-01-01'::date, 1e-300, 0, NULL, 1)) t("@", "{}", huge, wide, list, "back`tick")"""
     assert drafted(in_duckdb(tmp_path / "d.duckdb", script))[1:] == [
-        "`@` float(2) # guess: places, never null",
+        "`@` float # guess: never null",
         "`{}` date # guess: never null",
-        "huge float(0) # guess: places, never null",
+        "huge float # guess: never null",
         "wide bigint # guess: never null",
         'list other("VARCHAR[]") # INTEGER[]; always NULL here',
         "# not drafted: the column back`tick (a policy cannot spell its name)",

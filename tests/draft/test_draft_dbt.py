@@ -61,7 +61,7 @@ def test_tests_become_constraints(target, given):
         "ID bigint key # guess: type",
         'STATUS text in ["paid", "it\'s"] or null',
         "REGION text or null references REGIONS (CODE) as REGION_row",
-        "TOTAL decimal(18, 2) or null # guess: places",
+        "TOTAL decimal or null",
         "N bigint in [1, 2] or null",
         "unique (REGION, N)",
         "# not drafted: the test not_null on total (it covers only rows where status = 'paid')",

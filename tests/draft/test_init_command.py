@@ -16,7 +16,7 @@ def _in_a_folder_with_ddl(tmp_path, monkeypatch):
 
 def test_the_uncommented_draft_tells_right_from_wrong(tmp_path):
     done = run("init", "-", stdin=DDL.encode("utf-16"))
-    assert (done.returncode, done.stderr.split(". ")[:2]) == (0, ["Drafted 1 table", "Confirm 1 line marked `guess`"])
+    assert (done.returncode, done.stderr) == (0, "Drafted 1 table. Then fill in the metric at the end.\n")
     write(tmp_path, "p.bz", uncommented(done.stdout))
     query = "SELECT sum(amount) FROM sales WHERE sold >= :period_start AND sold < :period_end"
     write(tmp_path, "wrong.sql", query)

@@ -32,8 +32,8 @@ _TYPES = {
     # MySQL's own TIMESTAMP ends in 2038, and in a UTC session it reads like a DATETIME.
     "mysql": {
         "VARCHAR": "VARCHAR(255)",
-        "TIMESTAMP": "DATETIME",
-        "TIMESTAMPTZ": "DATETIME",
+        "TIMESTAMP": "DATETIME(6)",
+        "TIMESTAMPTZ": "DATETIME(6)",
         **{name: name for name in ("DOUBLE", "JSON", "TIME", "BLOB")},
     },
     "spark": {

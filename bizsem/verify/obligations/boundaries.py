@@ -9,15 +9,17 @@ from functools import partial
 
 from bizsem.ir import build, rewrite
 from bizsem.ir.nodes import COMPARISONS, Aggregate, Apply, Binder, Const, Expr, Field, Lookup, Op, Parameter, Var
-from bizsem.ir.types import Kind
+from bizsem.ir.types import Kind, common_type
 from bizsem.smt.calendar import clock_changes, from_seconds
-from bizsem.values import DAY, GRAINS, add_months, start_of
+from bizsem.values import DAY, GRAINS, Number, add_months, start_of
 from bizsem.verify.obligations.focus import Focus, Obligation, different_rows, equal_amounts, focuses, fresh
 from bizsem.verify.roles import Roles, days_after
 
 _LOGIC = (Op.AND, Op.OR, Op.NOT, Op.IF, Op.COALESCE)
 _MOST_VALUES = 12
 _MOST_EDGES = 4
+_FINEST_PLACE = 12  # a float cannot tell usual amounts apart beyond this
+_NEAR = Fraction(1, 1000)
 Situation = tuple[str, Expr]
 
 
@@ -72,11 +74,13 @@ def _branches(expr: Expr) -> list[Situation]:
     return [(", then", choices[0].args[0]), (", else", build.is_not_true(choices[0].args[0]))]
 
 
-def gap(left: Expr, right: Expr) -> tuple[Expr, Fraction]:
+def gap(left: Expr, right: Expr) -> tuple[Expr, Number]:
     """Left minus right, and the smallest step of that."""
     difference = build.apply(Op.SUB if left.kind == Kind.NUMBER else Op.DISTANCE, left, right)
+    if resolution := common_type(left.type, right.type).resolution:
+        return difference, resolution.least_gap
     scale = difference.type.scale
-    return difference, Fraction(1, 10 ** (2 if scale is None else scale))
+    return difference, Fraction(1, 10 ** (2 if scale is None else min(scale, _FINEST_PLACE)))
 
 
 def situations(atom: Expr) -> Iterator[Situation]:
@@ -98,18 +102,25 @@ def situations(atom: Expr) -> Iterator[Situation]:
         for steps in (0, -1, 1):
             edge = day_edge(atom, edges[steps]) if steps in edges else build.TRUE
             yield f"off by {steps}", build.and_(build.eq(difference, build.const(steps * step)), edge)
-        yield "well below", build.apply(Op.LT, difference, build.const(-step))
-        yield "well above", build.apply(Op.GT, difference, build.const(step))
+        size = build.apply(Op.ABS, difference)
+        for side, op in (("below", Op.LT), ("above", Op.GT)):
+            is_off = build.apply(op, difference, build.ZERO)
+            if step < _NEAR and left.kind == Kind.NUMBER:  # a large float, or a product, cannot be one step off
+                yield f"just {side}", build.and_(is_off, build.apply(Op.LE, size, build.const(_NEAR)))
+            margin = max(step, 1) if left.kind == Kind.TIMESTAMP else max(step, _NEAR)
+            yield f"well {side}", build.apply(op, difference, build.const(margin if op == Op.GT else -margin))
     elif left.type.is_ordered and isinstance(right, Const) and isinstance(right.value, tuple):
         yield from ((f"as {v}", build.eq(left, build.const(v))) for v in right.value[:_MOST_VALUES])
 
 
 def day_edge(expr: Expr, side: int) -> Expr:
-    """The first timestamp that the expression reads as a day is in that day's first (1) or last (-1) second."""
+    """The first timestamp that the expression reads as a day is that day's first (1) or last (-1) moment."""
     for node in rewrite.walk(expr, into_binders=False):
         if isinstance(node, Apply) and node.op == Op.LOCAL_DAY:
             moment, zone = node.args
-            return build.ne(node, build.apply(Op.LOCAL_DAY, build.apply(Op.SHIFT, moment, build.const(-side)), zone))
+            assert moment.type.resolution is not None
+            step = build.const(-side * moment.type.resolution.least_gap)
+            return build.ne(node, build.apply(Op.LOCAL_DAY, build.apply(Op.SHIFT, moment, step), zone))
     return build.TRUE
 
 

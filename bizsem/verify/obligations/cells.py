@@ -79,7 +79,7 @@ def _values(focus: Focus, place: Place, column: Column, roles: Roles) -> Iterato
 
 def _short_in_binary(column: Column) -> Fraction | None:
     """A value such as 0.29, whose float times 100 is 28.999…"""
-    unit = 10 ** (column.type.scale or 0)
+    unit = 10**column.written_places
     start = max(unit, int(column.range[0] * unit)) if column.range and column.range[1] > 2 else 1
     steps = (n for n in range(start, start + 2000) if n / unit * unit < n and column.admits(Fraction(n, unit)))
     found = next(steps, None) if unit > 1 else None
@@ -88,7 +88,12 @@ def _short_in_binary(column: Column) -> Fraction | None:
 
 def _extremes(place: Place, column: Column, roles: Roles) -> Iterator[Situation]:
     """Only ends that the policy states: a type's own limits would overflow right queries."""
-    is_measured = (place.table.name, column.name) in roles.amounts or _is_own_date(place, column, roles)
+    is_amount = (place.table.name, column.name) in roles.amounts
+    is_measured = is_amount or _is_own_date(place, column, roles)
+    if is_amount and column.is_unsized:
+        # Beside a usual amount, the loss of the last place could pass for a float's noise.
+        least = max(column.declared[0], 0) if column.declared else 0
+        yield "tiny", build.eq(column.of(place.row), build.const(least + 4 * column.step_near(least)))
     if column.declared and is_measured:
         for name, end in zip(("least", "greatest"), column.declared, strict=True):
             if column.type.kind != Kind.NUMBER or 0 < abs(end) <= _LARGEST_TRIED:

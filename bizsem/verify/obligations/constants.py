@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
@@ -189,9 +189,8 @@ def _at_and_beside(value: Value, column: Column) -> list[Value]:
     if type_of(value).kind != kind:
         return []
     if isinstance(value, date):
-        step = timedelta(seconds=1) if kind == Kind.TIMESTAMP else timedelta(1)
-        return [value, value - step, value + step] if 1900 < value.year < 2200 else []
+        return [value, *column.type.beside(value)] if 1900 < value.year < 2200 else []
     if isinstance(value, int | Fraction):
-        unit = Fraction(1, 10 ** (column.type.scale or 0))
+        unit = column.step_near(value)
         return [exact(value // unit * unit + steps * unit) for steps in (0, -1, 1)]
     return [value]

@@ -112,8 +112,6 @@ class _Comparison:
         self._trials += found
         if found and (verdict := self._refutation(found) or self._short_of_agreement()):
             return verdict
-        if agreement.bound:
-            agreement = replace(agreement, notes=(*agreement.notes, *remarks.on_bound(self._pair, self._palette.read)))
         is_tied = any(each.relation == Relation.GOLD_TIE for each in compared)
         agreement = replace(agreement, ledgers_checked=len(compared), trials=compared, tie_break=is_tied)
         return as_required(agreement, self._depth, "database")

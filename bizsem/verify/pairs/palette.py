@@ -22,7 +22,7 @@ from bizsem.sqlfront.clues import Clue, clues_in
 from bizsem.sqlfront.trees import parsed
 from bizsem.values import DAY, format_value
 from bizsem.verify.pairs import texts
-from bizsem.verify.pairs.values import apart, number_in, passes, span_in, suggestion
+from bizsem.verify.pairs.values import apart, number_in, passes, resolution_of, span_in, suggestion
 from bizsem.verify.roles import ColumnId, cells_in
 from bizsem.verify.sampling import made_up_text
 
@@ -30,7 +30,8 @@ _MOST_VALUES, _MOST_CLUES_SCORED = 400, 12
 _WHOLE = (1, 2, 3, 5, 10, 20, 100)
 _FRACTIONS = (Fraction(3, 2), Fraction(9, 4), Fraction(21, 8), Fraction(43, 4))
 _WORDS = ("Ann", "Bob", "Cy", "Dee Lee", "E", "F", "G")
-_TIMES = (time.min, time(9, 30), time(18), time.min, time(23, 59, 59))
+# The last two share a second with the first two, where a column has fractions.
+_TIMES = (time.min, time(9, 30), time(18), time.min, time.max, time(0, 0, 0, 250_000), time(9, 30, 0, 750_000))
 _DAYS_BACK = (0, 1, 15, 45, 200, 365, 380, 800)
 # Days in a week that belongs to the year before, or to the year after.
 _YEAR_TURNS = tuple(map(datetime.fromisoformat, ("2023-01-01", "2024-12-30")))
@@ -38,6 +39,7 @@ _WEEKS = re.compile(r"week|iso|%[GUVW]|IYYY|[IW]W", re.I)
 _AS_DATE = re.compile(r"date|time|year|month|day|extract|%[Ymd]")
 _AS_NUMBER = re.compile(r"sum|avg|add|sub|mul|div|round|abs|as \w*(int|float|double|decimal)|tonumber")
 _ROUNDS = frozenset(("round", "floor", "ceil", "ceiling", "trunc"))
+_CASTS = frozenset(("cast", "::", "try_cast", "safe_cast", "convert", "truncate", "to_number", "format", "printf"))
 _TRIMS = frozenset(("trim", "ltrim", "rtrim"))
 _SPELLED = {op: str(op) for op in COMPARISONS} | {Op.IN: "="}
 
@@ -126,7 +128,7 @@ class Palette:
         clues = [clue for clue in dict.fromkeys(self._clues.tests) if clue.column in family]
         others = [clue for clue in (*self._checks, *self._rule_clues) if clue.column == id_]
         form = self._form(id_, clues)
-        found, demanded = ([suggestion(clue, form, self.today) for clue in each] for each in (clues, others))
+        found, demanded = ([suggestion(clue, form, self.today, column) for clue in each] for each in (clues, others))
         passing = [value for each in found for value in each.passing]
         near = [value for each in (*found, *demanded) for value in each.near]
         usual = [*self._usual(id_, form), *(value for each in demanded for value in each.passing)]
@@ -165,7 +167,7 @@ class Palette:
                 for each in column.declared or ()
             ]
             yield from (datetime.combine(self.today - DAY * n, _TIMES[at % len(_TIMES)]) for at, n in enumerate(back))
-            yield from (datetime.combine(self.today - DAY * 15, each) for each in _TIMES[:3])
+            yield from (datetime.combine(self.today - DAY * 15, each) for each in (*_TIMES[:3], _TIMES[-1]))
             yield from _YEAR_TURNS if any(_WEEKS.search(use) for use in self._clues.uses.get(id_, ())) else ()
             yield from (*ends, *(ends[0] + timedelta(days) for days in (1, 40) if ends and ends[0].year < 9000))
 
@@ -176,9 +178,17 @@ class Palette:
         else:
             yield from (*_WHOLE, 0, -4, *(_FRACTIONS if column.type.scale else ()))
             yield from (Fraction(1, 100), Fraction(1234, 100)) if self._words & _ROUNDS and not self._divides else ()
+            if column.type.scale and column.type.scale > 2 and self._may_round:
+                # Every place in use; and the last alone, whose loss cannot pass for noise.
+                step = column.step_near(1)
+                yield from (Fraction(10, 7) // step * step, 4 * step)
         if column.declared:
             low, high = column.declared
             yield from (low, low + 1, low + 2, *((high - 1, high) if high < 10_000 else ()))
+
+    @cached_property
+    def _may_round(self) -> bool:
+        return not self._words.isdisjoint(_ROUNDS | _CASTS)
 
     @cached_property
     def _divides(self) -> bool:
@@ -201,6 +211,8 @@ class Palette:
 def _as_stored(column: Column, form: Kind, value: Any) -> Any:
     if form == Kind.DATE and isinstance(value, datetime):
         value = value.date()
+    elif isinstance(value, datetime):
+        value = resolution_of(column).floor(value)
     return format_value(value) if column.type.kind == Kind.TEXT and value is not None else value
 
 

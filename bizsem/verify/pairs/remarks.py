@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bizsem.diagnostics import Diagnostic
 from bizsem.evidence.pairs import Pair, PairTrial
 from bizsem.evidence.relations import Relation
 from bizsem.evidence.tables import same_rows
-from bizsem.ir.types import Kind
 from bizsem.values import plural
 from bizsem.verify.pairs.search import MOST_ALIKE_ROWS
 
@@ -74,13 +73,6 @@ def on_scope(pair: Pair, trials: Sequence[PairTrial], beyond_reach: Sequence[int
     if beyond_reach:
         yield f"A query names {plural(beyond_reach[0], 'row')}, but no table was grown past {MOST_ALIKE_ROWS}."
     yield from (note for table, note in pair.gold.world.notes if table in pair.gold.world.schema.tables)
-
-
-def on_bound(pair: Pair, read: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """The DDL allows finer values than the proof does."""
-    tables = pair.gold.world.schema.tables
-    if any(tables[table].columns[name].type.kind == Kind.TIMESTAMP for table, name in read):
-        yield "The proof takes timestamps as whole seconds, so it misses a difference that needs a fraction of one."
 
 
 def on_witness(pair: Pair, witness: PairTrial) -> Iterator[str]:

@@ -12,15 +12,18 @@ from itertools import product
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any, NamedTuple
 
+from bizsem.ir.resolution import SECONDS, Resolution
+from bizsem.ir.schema import Column
 from bizsem.ir.types import Kind
 from bizsem.sqlfront.clues import Clue
 from bizsem.values import DAY, Number, add_months, exact
 from bizsem.verify.pairs import texts
 
-_SECOND = timedelta(seconds=1)
+_SECOND, _MICROSECOND = timedelta(seconds=1), timedelta.resolution
 _QUARTER = Fraction(1, 4)  # a float holds it exactly, so that it adds no noise
 _NUMBER = re.compile(r"-?[0-9]{0,30}\.?[0-9]{1,30}(e[-+]?[0-9]{1,2})?", re.I)
-_DAY = re.compile(r"([12][0-9]{3})(?:[-/]?([01]?[0-9])(?:[-/]?([0-3]?[0-9]))?)?(?:[ T]([0-9:]{5,8}))?[-/%. ].*|", re.S)
+_CLOCK = r"(?:[ T]([0-9:]{5,8}(?:\.[0-9]+)?))?"
+_DAY = re.compile(r"([12][0-9]{3})(?:[-/]?([01]?[0-9])(?:[-/]?([0-3]?[0-9]))?)?" + _CLOCK + r"[-/%. ].*|", re.S)
 _OTHER_FORMS = ("%d-%b-%Y", "%d-%b-%y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%d.%m.%Y")
 _COMPARE = {"=": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 _SUBTRACTS = frozenset(("sub", "add", "datediff", "julianday", "timestampdiff", "dateadd", "datesub"))
@@ -38,7 +41,7 @@ def number_in(text: str) -> Number | None:
 
 @lru_cache(256)
 def span_in(text: str) -> tuple[datetime, datetime] | None:
-    """The first and last second of the year, month, day or moment that the text names."""
+    """The first and last moment of the year, month, day or moment that the text names."""
     for form in _OTHER_FORMS:
         with contextlib.suppress(ValueError):
             text = datetime.strptime(text, form).date().isoformat()
@@ -49,18 +52,23 @@ def span_in(text: str) -> tuple[datetime, datetime] | None:
             if match[4]:
                 return (moment := datetime.combine(day, time.fromisoformat(match[4]))), moment
             end = day + DAY if match[3] else add_months(day, 1 if match[2] else 12)
-            return datetime.combine(day, time.min), datetime.combine(end, time.min) - _SECOND
+            return datetime.combine(day, time.min), datetime.combine(end, time.min) - _MICROSECOND
     return None
 
 
-def suggestion(clue: Clue, kind: Kind, today: date) -> Suggestion:
+def suggestion(clue: Clue, kind: Kind, today: date, column: Column) -> Suggestion:
     if clue.test in ("null", "!null"):
         return Suggestion([None] if clue.test == "null" else [])
     if kind == Kind.BOOL:
         return Suggestion([(clue.text.lower() in ("true", "t", "1")) == (clue.test != "!=")])
     if kind == Kind.NUMBER:
-        return _for_number(clue)
-    return _for_text(clue) if kind == Kind.TEXT else _for_moment(clue, today)
+        return _for_number(clue, column)
+    return _for_text(clue) if kind == Kind.TEXT else _for_moment(clue, today, resolution_of(column))
+
+
+def resolution_of(column: Column) -> Resolution:
+    """Text that spells timestamps is given whole seconds."""
+    return column.type.resolution or SECONDS
 
 
 def _by_test(test: str, below: list[Any], inside: list[Any], above: list[Any]) -> Suggestion:
@@ -68,11 +76,14 @@ def _by_test(test: str, below: list[Any], inside: list[Any], above: list[Any]) -
     return Suggestion(passing.get(test, []), below + inside + above)
 
 
-def _for_number(clue: Clue) -> Suggestion:
+def _for_number(clue: Clue, column: Column) -> Suggestion:
     number = number_in(clue.text.strip("%_"))
     if number is None:  # in text, it may be a sign that the query strips before it casts
         return Suggestion((), [] if clue.test else [f"1{clue.text}500", f"{clue.text}7", f"8{clue.text}"])
     below, above = [number - 1, number - _QUARTER, number // 1 - 7], [number + 1, number + _QUARTER, number // 1 + 7]
+    if column.type.scale:
+        below.append(number - column.step_near(number))
+        above.append(number + column.step_near(number))
     parts = [number // 2, number // 2 + 1, number // 1] if {"sum", "add", "mul"}.intersection(clue.through) else []
     found = _by_test(clue.test, below, [number], above)
     return Suggestion(list(map(exact, found.passing)), [*map(exact, found.near), *parts])
@@ -98,15 +109,16 @@ def _for_text(clue: Clue) -> Suggestion:
     return Suggestion(found_by_test.passing, [*found_by_test.near, *texts.near(text)])
 
 
-def _for_moment(clue: Clue, today: date) -> Suggestion:
-    """Gives timestamps, which a date column cuts to their day."""
+def _for_moment(clue: Clue, today: date, resolution: Resolution) -> Suggestion:
+    """Gives timestamps, which a column cuts to its resolution or, if it holds dates, to their day."""
     spans = [span] if (span := span_in(clue.text)) else list(_recurring(clue, today))
     passing, near = list[datetime](), list[datetime]()
     for first, last in spans:
         with contextlib.suppress(OverflowError):
-            middle = first + (last - first + _SECOND) // _SECOND // 2 * _SECOND
-            below, above = [first - _SECOND, first - DAY, first - 40 * DAY], [last + _SECOND, last + 40 * DAY]
-            found = _by_test(clue.test, below, [first, middle, last, last.replace(hour=0, minute=0, second=0)], above)
+            middle = first + (last - first + _MICROSECOND) // _SECOND // 2 * _SECOND
+            below = [first - _MICROSECOND, first - DAY, first - 40 * DAY]
+            above = [resolution.after(last), last + 40 * DAY]
+            found = _by_test(clue.test, below, [first, middle, last, datetime.combine(last, time.min)], above)
             passing += found.passing
             near += [*found.near, last + DAY, first - 365 * DAY, last + 365 * DAY]
     return Suggestion(passing, near)
