@@ -57,7 +57,9 @@ def _run(options: Namespace) -> int:
         opening = open_executor(options.jobs, options.scheduler)
         report = reporting.report(run_study(Path(options.folder), opening, options.record_failures, progress))
     if options.format == "json":
-        flags.print_json({key: report[key] for key in ("format", "design", "results_digest", "cells")})
+        flags.print_json(
+            {key: report[key] for key in ("format", "design", "results_digest", "cells", "incomplete_replies")}
+        )
     else:
         show(words.run_report(options.folder, report))
     return 0

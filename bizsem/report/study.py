@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from bizsem.evidence.verdict import Json
 from bizsem.report.terminal import Line, aligned, indented
+from bizsem.study import incomplete
 from bizsem.values import listed, plural
 
 _WIDTH = 110
@@ -48,7 +49,7 @@ def design_in_words(design: Json) -> list[str]:
 def sections(report: Json) -> list[Section]:
     more = [_comparison("comparison", "Comparison", each) for each in report["comparisons"]]
     return [
-        _labels(report["cells"]),
+        _labels(report),
         _detection(report),
         _comparison("primary", "Primary comparison", report["primary"]),
         *more,
@@ -71,7 +72,8 @@ def _p(value: float) -> str:
     return f"{value:.6g}" if value >= 0.0001 else f"{value:.2g}"
 
 
-def _labels(cells: Json) -> Section:
+def _labels(report: Json) -> Section:
+    cells = report["cells"]
     notes = [
         f"Of {plural(cells['total'], 'cell')}: {cells['nonconforming']} nonconforming, {cells['agrees']} agreeing on "
         f"the full suite, {cells['unresolved']} unresolved.",
@@ -82,6 +84,7 @@ def _labels(cells: Json) -> Section:
             f"{plural(cells['refuted_labels'], 'agreeing label')} fell to a replayed witness from outside the suite. "
             "The frozen labels still set the denominators."
         )
+    notes += incomplete.in_words(report[incomplete.KEY])
     return Section("labels", "Labels", notes=notes)
 
 
@@ -224,7 +227,11 @@ def registration_report(folder: str, design: Json) -> list[Line]:
 
 
 def run_report(folder: str, report: Json) -> list[Line]:
-    summary = [_labels(report["cells"]).notes[0], "bizsem study report shows the results."]
+    summary = [
+        _labels(report).notes[0],
+        *incomplete.in_words(report[incomplete.KEY]),
+        "bizsem study report shows the results.",
+    ]
     return [Line(f"Finished {folder}: {report['design']['title']}", "bold"), Line(), *indented(wrapped(summary))]
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from bizsem.evidence.verdict import Json, Verdict
-from bizsem.study import record, statistics
+from bizsem.study import incomplete, record, statistics
 from bizsem.study.cells import unarmed, unresolved
 from bizsem.study.log import FORMAT
 from bizsem.study.protocol import JUDGE, LEAVE_ONE_OUT, LEDGER_ARMS, PREFIXES, STRATA, Protocol
@@ -73,7 +73,12 @@ def _opinion(study: Study, path: str) -> Json:
 
 
 def results(study: Study) -> Json:
-    return summarize(rows_of(study), study.protocol)
+    summary = summarize(rows_of(study), study.protocol)
+    # The list is optional in format 1, and results that were frozen without it must keep their digest.
+    may_list = record.RESULTS not in study.log.files or incomplete.KEY in study.json(record.RESULTS)
+    if may_list and (replies := incomplete.incomplete_replies(study)):
+        summary[incomplete.KEY] = replies
+    return summary
 
 
 def summarize(rows: Sequence[Row], protocol: Protocol) -> Json:

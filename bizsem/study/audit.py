@@ -12,7 +12,7 @@ from bizsem.diagnostics import BizsemError, usage_error
 from bizsem.evidence.verdict import Json, Verdict
 from bizsem.executors import Crash, Executor
 from bizsem.files import UnreadableFile
-from bizsem.study import analysis, conformity, integrity, record
+from bizsem.study import analysis, conformity, incomplete, integrity, record
 from bizsem.study import log as steps
 from bizsem.study.collection import Progress
 from bizsem.study.integrity import Flaw
@@ -42,6 +42,7 @@ class Audit:
     flaws: list[Flaw] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     checked: dict[str, int] = field(default_factory=dict)
+    incomplete_replies: list[Json] = field(default_factory=list)
 
     @property
     def exit_code(self) -> int:
@@ -58,6 +59,7 @@ class Audit:
             "tied_to": self.tied_to,
             "findings": [{"finding": flaw.kind, "message": flaw.message} for flaw in self.flaws],
             "checked": self.checked,
+            incomplete.KEY: self.incomplete_replies,
             "notes": self.notes,
         }
 
@@ -110,6 +112,9 @@ def _check_records(audit: Audit, study: Study, executor: Executor, progress: Pro
         audit.flaws += conformity.log_flaws(study)
     with audit.reading("the replies"):
         audit.flaws += conformity.reply_flaws(study)
+        if study.log.has(steps.QUERIES_FROZEN):
+            audit.incomplete_replies = incomplete.incomplete_replies(study)
+            audit.notes += incomplete.in_words(audit.incomplete_replies)
     claims = []
     for name in names:
         with audit.reading(f"the records of {name}"):

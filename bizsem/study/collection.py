@@ -17,11 +17,13 @@ from bizsem.study import prompts, record
 from bizsem.study.families import REVISIONS
 from bizsem.study.inputs import changed_command_file
 from bizsem.study.log import OPINION, QUERY, json_bytes
-from bizsem.study.producers import Ask, Reply, asking
+from bizsem.study.producers import asking
 from bizsem.study.protocol import JUDGE, Producer
 from bizsem.study.record import Study
+from bizsem.study.replies import Ask, Gap, Reply, gap_in
 
 Progress = Callable[[str, int, int], None]
+Recorder = Callable[[Ask, Reply, Gap | None], Json]
 
 
 def query_asks(study: Study, producer: Producer) -> list[Ask]:
@@ -58,12 +60,16 @@ def _reply_record(ask: Ask, reply: Reply) -> Json:
     return {"prompt": digest(ask.prompt), "reply": reply.text, "details": reply.details}
 
 
-def query_record(ask: Ask, reply: Reply) -> Json:
+def query_record(ask: Ask, reply: Reply, gap: Gap | None) -> Json:
+    if gap:
+        return _reply_record(ask, reply) | {"sql": None, "problem": gap.reason}
     sql = None if reply.text is None else prompts.sql_in(reply.text)
     return _reply_record(ask, reply) | {"sql": sql, "problem": None if sql else reply.problem or "the reply is empty"}
 
 
-def opinion_record(ask: Ask, reply: Reply) -> Json:
+def opinion_record(ask: Ask, reply: Reply, gap: Gap | None) -> Json:
+    if gap:
+        return _reply_record(ask, reply) | {"verdict": str(Verdict.UNRESOLVED), "problem": gap.reason}
     verdict = prompts.opinion_in(reply.text or "")
     problem = reply.problem or "the judge gave no verdict" if verdict == Verdict.UNRESOLVED else None
     return _reply_record(ask, reply) | {"verdict": str(verdict), "problem": problem}
@@ -79,31 +85,37 @@ class Collector:
     def opinions(self, judge: Producer) -> None:
         self._collect(judge, f".{JUDGE}", opinion_asks(self._study), OPINION, opinion_record)
 
-    def _collect(
-        self, producer: Producer, home: str, asks: list[Ask], step: str, recorded: Callable[[Ask, Reply], Json]
-    ) -> None:
+    def _collect(self, producer: Producer, home: str, asks: list[Ask], step: str, recorded: Recorder) -> None:
         """Failures wait for a first success: a producer that never answers is set up wrongly, not unskilled."""
         log = self._study.log
         due = [ask for ask in asks if ask.path not in log.files]
         is_alive, held = self._records_failures or len(due) < len(asks), []
+        outage = None
         for count, (ask, reply, seconds) in enumerate(self._replies(producer, home, due), len(asks) - len(due) + 1):
-            if reply.is_outage and not self._records_failures:
-                raise _stopped(producer, reply)
+            if self._stops_the_run(reply):
+                outage = outage or reply
+                continue  # the replies that are under way have been paid for
             held.append((ask, reply, seconds))
             is_alive = is_alive or reply.text is not None
             while is_alive and held:
                 ask, reply, seconds = held.pop(0)
-                log.append(step, {ask.path: json_bytes(recorded(ask, reply))}, {"seconds": {step: round(seconds, 3)}})
+                stored = json_bytes(recorded(ask, reply, gap_in(reply)))
+                log.append(step, {ask.path: stored}, {"seconds": {step: round(seconds, 3)}})
             self._progress(f"Asking {producer.name}", count, len(asks))
+        if outage:
+            raise _stopped(producer, outage)
         if held:
             raise _stopped(producer, held[0][1])
+
+    def _stops_the_run(self, reply: Reply) -> bool:
+        return reply.is_outage and not self._records_failures
 
     def _replies(self, producer: Producer, home: str, asks: list[Ask]) -> Iterator[tuple[Ask, Reply, float]]:
         if producer.folder:
             yield from ((ask, filed_reply(self._study, producer, ask), 0) for ask in asks)
         elif asks:
             with asking(producer, self._folder_of(producer, home), self._study.protocol) as ask_one:
-                yield from _in_threads(ask_one, asks, producer.parallel)
+                yield from _in_threads(ask_one, asks, producer.parallel, self._stops_the_run)
 
     def _folder_of(self, producer: Producer, home: str) -> Path:
         if not producer.command:
@@ -122,11 +134,13 @@ class Collector:
 def _stopped(producer: Producer, reply: Reply) -> UsageError:
     said = f": {reply.complaint}" if reply.complaint else ""
     hint = "mend the cause and run again to resume, or pass --record-failures to leave such cells unresolved"
-    return usage_error(f"{producer.name} gave no reply: {reply.problem}{said}", hint)
+    return usage_error(f"{producer.name} gave no reply: {reply.problem}{said}", reply.remedy or hint)
 
 
-def _in_threads(ask_one: Callable[[Ask], Reply], asks: Sequence[Ask], width: int) -> Iterator[tuple[Ask, Reply, float]]:
-    """Daemon threads, so that Ctrl-C need not wait for a slow model."""
+def _in_threads(
+    ask_one: Callable[[Ask], Reply], asks: Sequence[Ask], width: int, is_last: Callable[[Reply], bool]
+) -> Iterator[tuple[Ask, Reply, float]]:
+    """Daemon threads, so that Ctrl-C need not wait for a slow model. After a last reply, nothing more is asked."""
     waiting, finished = deque(asks), queue.Queue[tuple[Ask, Reply, float] | Exception]()
 
     def work(ask: Ask) -> None:
@@ -136,9 +150,15 @@ def _in_threads(ask_one: Callable[[Ask], Reply], asks: Sequence[Ask], width: int
         except Exception as error:
             finished.put(error)
 
-    for done in range(len(asks)):
-        while waiting and len(asks) - len(waiting) - done < width:
+    under_way = 0
+    while waiting or under_way:
+        while waiting and under_way < width:
             threading.Thread(target=work, args=(waiting.popleft(),), daemon=True).start()
-        if isinstance(result := finished.get(), Exception):
+            under_way += 1
+        result = finished.get()
+        under_way -= 1
+        if isinstance(result, Exception):
             raise result
+        if is_last(result[1]):
+            waiting.clear()
         yield result

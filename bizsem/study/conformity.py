@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bizsem.evidence.verdict import Json, Verdict
@@ -12,9 +12,9 @@ from bizsem.study import log as steps
 from bizsem.study.cells import Cell
 from bizsem.study.integrity import DROPPED_CELL, MALFORMED, NOT_AS_REGISTERED, OUT_OF_ORDER, Flaw
 from bizsem.study.pools import SNAPSHOT, order_of, seeded_order
-from bizsem.study.producers import Ask, Reply
 from bizsem.study.protocol import GENERIC, JUDGE, LEDGER_ARMS
 from bizsem.study.record import Study
+from bizsem.study.replies import Ask, Reply, gap_in
 
 
 def log_flaws(study: Study) -> Iterator[Flaw]:
@@ -51,16 +51,19 @@ def reply_flaws(study: Study) -> Iterator[Flaw]:
 
 
 def _reply_flaws(
-    study: Study, ask: Ask, filed: Reply | None, recorded: Callable[[Ask, Reply], Json], is_due: bool
+    study: Study, ask: Ask, filed: Reply | None, recorded: collection.Recorder, is_due: bool
 ) -> Iterator[Flaw]:
     if ask.path not in study.log.files:
         yield from [Flaw(DROPPED_CELL, f"the log has no {ask.path}")] * is_due
         return
     stored = study.json(ask.path)
-    again = recorded(ask, filed or Reply(stored["reply"], stored["problem"], details=stored["details"]))
+    reply = filed or Reply.from_record(stored)
+    again = recorded(ask, reply, gap_in(reply))
+    # Format 1 also allows a record that takes an incomplete reply as it stands. The audit's notes point those out.
+    as_it_stands = recorded(ask, reply, None)
     if again["prompt"] != stored["prompt"]:
         yield Flaw(NOT_AS_REGISTERED, f"{ask.path} answers another prompt than the registered one")
-    elif again != stored:
+    elif stored not in (again, as_it_stands):
         yield Flaw(
             NOT_AS_REGISTERED, f"{ask.path} does not follow from {'the registered file' if filed else 'its reply'}"
         )

@@ -18,8 +18,9 @@ from bizsem.project.document import Document, KeyPath
 from bizsem.study import keys, record
 from bizsem.study.families import MOST_FAMILIES, REVISIONS, Family, family_paths, load_family
 from bizsem.study.pools import from_line
-from bizsem.study.producers import MOST_REPLY_BYTES, PYTHON
+from bizsem.study.producers import PYTHON
 from bizsem.study.protocol import JUDGE, Producer, read_protocol
+from bizsem.study.replies import MOST_REPLY_BYTES
 from bizsem.study.secrecy import key_in, keys_at_hand, quoting_no_key
 from bizsem.values import plural
 

@@ -118,6 +118,14 @@ def sql_in(reply: str) -> str | None:
     return (text if is_bare or start is None else text[start.start() :]).strip() or None
 
 
+def ends_inside_block(reply: str) -> bool:
+    """Whether it opens its thoughts or a fenced block, and ends before it closes them."""
+    if "<think>" in reply.rpartition("</think>")[2]:
+        return True
+    blocks = list(_FENCED.finditer(_spoken(reply)))
+    return bool(blocks) and blocks[-1].end(2) == blocks[-1].end()
+
+
 def opinion_in(reply: str) -> Verdict:
     """A judge that gives no verdict abstains."""
     found = _OPINION.findall(_spoken(reply))

@@ -33,6 +33,7 @@ class Producer:
     key_env: str | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    max_completion_tokens: int | None = None
     retries: int = 3
     timeout: float = 300
     parallel: int = 1
@@ -105,6 +106,7 @@ _KINDS: dict[str, dict[str, Reader]] = {
         "key_env": keys.variable,
         "temperature": keys.number(0, 2),
         "max_tokens": keys.whole(1, 10**6),
+        "max_completion_tokens": keys.whole(1, 10**6),
         "retries": keys.whole(0, 20),
         **_ASKED,
     },
@@ -208,6 +210,8 @@ class _Reader:
             self._at_key((*path, *given[1:2]), f"a {path[0]} needs exactly one of {', '.join(kinds)}")
             return None
         self._require(table, path, {"model": '"its-name"'} if given == [ENDPOINT] else {})
+        if "max_tokens" in table and "max_completion_tokens" in table:
+            self._at_key((*path, "max_completion_tokens"), "the limit on tokens is stated twice", "keep one of the two")
         values = self._read(table, path, {**readers, "about": keys.text, **_KINDS[given[0]]})
         return Producer(values.pop("name", JUDGE), **values)
 

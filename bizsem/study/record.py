@@ -19,6 +19,7 @@ from bizsem.study.integrity import plain_content
 from bizsem.study.log import Log, strict_json
 from bizsem.study.pools import Pools, as_line, mingled
 from bizsem.study.protocol import Protocol, read_protocol
+from bizsem.study.replies import Reply, gap_in
 
 PROTOCOL, PLAN, RESULTS = "protocol.toml", "plan.json", "results.json"
 _USERS_FILE = re.compile(r"protocol\.toml|producers/[^/]+/[^/]+\.(old|new)\.sql")
@@ -124,8 +125,18 @@ class Study:
         cells = []
         for producer, kind in self.cell_names:
             query = self.json(query_file(producer, family, KINDS[kind][0]))
-            cells.append(Cell(producer, kind, query["sql"], query["problem"]))
+            cell = Cell(producer, kind, query["sql"], query["problem"])
+            # A record may hold the query of an incomplete reply. That counts only if a frozen label rests on it.
+            gap = gap_in(Reply.from_record(query))
+            if gap and cell.sql is not None and not self._is_labelled(family, cell):
+                cell = Cell(producer, kind, None, gap.reason)
+            cells.append(cell)
         return tuple(cells)
+
+    def _is_labelled(self, family: str, cell: Cell) -> bool:
+        if labels_file(family) not in self.log.files:
+            return False
+        return any(cell.to_json().items() <= label.items() for label in self.json(labels_file(family))["cells"])
 
     def work(self, name: str) -> Work:
         protocol, orders = self.protocol, self.json(family_file(name))["orders"]

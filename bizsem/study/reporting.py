@@ -9,7 +9,7 @@ from pathlib import Path
 from bizsem.diagnostics import suggest, usage_error
 from bizsem.evidence.bundle import digest
 from bizsem.evidence.verdict import Json, Verdict
-from bizsem.study import analysis
+from bizsem.study import analysis, incomplete
 from bizsem.study import log as steps
 from bizsem.study.integrity import sound_log
 from bizsem.study.protocol import JUDGE
@@ -59,13 +59,15 @@ def _report(study: Study, comparisons: Sequence[Sequence[str]]) -> Json:
             raise usage_error(f"this study has no arm {arm}", suggest(arm, protocol.arms, "arms"))
         if pair[0] == pair[1]:
             raise usage_error("a comparison needs two different arms")
-    results = analysis.summarize(rows, protocol)
+    results = analysis.results(study)
     for cell in results["table"]:
         for verdict in (cell["label"], *cell["arms"].values()):
             Verdict(verdict)  # raises ValueError
     more = [{"post_hoc": True, **analysis.comparison(rows, one, other, protocol)} for one, other in comparisons]
     head = {"format": results["format"], "design": design(study), "results_digest": digest(results)}
-    return head | results | {"comparisons": more, "run": _run(study)}
+    return (
+        head | results | {incomplete.KEY: incomplete.incomplete_replies(study), "comparisons": more, "run": _run(study)}
+    )
 
 
 def _run(study: Study) -> Json:

@@ -1,6 +1,8 @@
 import shutil
+import threading
 
 import pytest
+from endpoints import KEY, Endpoint
 from extras import needs
 from studies import registered, succeeded
 
@@ -26,3 +28,15 @@ def finished(tmp_path_factory):
 @pytest.fixture
 def study(finished, tmp_path):
     return shutil.copytree(finished, tmp_path / "study")
+
+
+@pytest.fixture
+def server(monkeypatch):
+    needs("openai")
+    monkeypatch.setenv("MODEL_KEY", KEY)
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-of-another-service")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Endpoint() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()

@@ -1,56 +1,12 @@
 """The real client against a server on this machine."""
 
-import json
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from extras import needs
-from studies import SMALL, as_json, cli, findings, registered, stored, succeeded
+from endpoints import KEY, study_of
+from studies import as_json, cli, findings, stored, succeeded, workspace
 
-KEY = "sk-never-on-disk"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append((self.path, self.headers["Authorization"], request))
-        status, prompt = self.server.statuses.pop(0) if self.server.statuses else 200, request["messages"][0]["content"]
-        sql = (SMALL / "filed" / f"tax.{'new' if '(tax = gross)' in prompt else 'old'}.sql").read_text()
-        text = "VERDICT: conforming" if "VERDICT" in prompt else f"{self.headers['Authorization']}\n```sql\n{sql}```"
-        answer = {
-            "model": "served",
-            "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}],
-            "usage": {"prompt_tokens": 5, "completion_tokens": 3},
-        }
-        refusal = {"error": {"message": f"no, {self.headers['Authorization']}"}}
-        body = b"<html>" if status == "page" else json.dumps(answer if status == 200 else refusal).encode()
-        self.send_response(200 if status == "page" else status)
-        for header in (("Content-Type", "application/json"), ("Content-Length", len(body)), ("Retry-After-Ms", 1)):
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    needs("openai")
-    monkeypatch.setenv("MODEL_KEY", KEY)
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-of-another-service")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.statuses = [], []
-        server.lines = f'endpoint = "http://127.0.0.1:{server.server_port}/v1"\nmodel = "tiny"\nretries = 2\n'
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def study_of(server, folder, more='key_env = "MODEL_KEY"\ntemperature = 0\n', *replacements):
-    return registered(folder, *replacements, producers=f'[[producer]]\nname = "model"\n{server.lines}{more}')
+from bizsem.study.collection import Collector
 
 
 def test_replies_are_retried_and_recorded_and_the_key_is_never_stored(server, tmp_path):
@@ -99,3 +55,84 @@ def test_a_judge_at_an_endpoint_gets_no_key_that_the_protocol_does_not_name(serv
     judge = as_json("study", "report", study)["arms"]["judge"]
     assert (judge["model_calls"], judge["detected"], judge["unresolved"]) == (3, 0, 0)
     assert {key for _, key, _ in server.requests} == {"Bearer none"}
+
+
+def reasoning_model(request):
+    """As OpenAI's refuse."""
+    for name, code, message in (
+        ("max_tokens", "unsupported_parameter", "'max_tokens' is not supported. Use 'max_completion_tokens' instead."),
+        ("temperature", "unsupported_value", "Only the default (1) value is supported."),
+    ):
+        if name in request:
+            return 400, {"error": {"message": message, "type": "invalid_request_error", "param": name, "code": code}}
+    return None
+
+
+def strict_server(request):
+    """As a server does that validates requests against the older parameters."""
+    unknown = [name for name in request if name not in ("model", "messages", "max_tokens", "temperature")]
+    return (
+        (422, {"detail": [{"type": "extra_forbidden", "loc": ["body", name]} for name in unknown]}) if unknown else None
+    )
+
+
+@pytest.mark.parametrize(
+    ("refusal", "key", "sent", "requests"),
+    [
+        (lambda request: None, "max_tokens", {"max_tokens": 50, "seed": 7}, 2),
+        (reasoning_model, "max_tokens", {"max_completion_tokens": 50, "seed": 7}, 3),
+        (reasoning_model, "max_completion_tokens", {"max_completion_tokens": 50, "seed": 7}, 2),
+        (strict_server, "max_tokens", {"max_tokens": 50}, 3),
+    ],
+)
+def test_the_limit_on_tokens_reaches_each_kind_of_server(server, tmp_path, refusal, key, sent, requests):
+    study, server.refusal = study_of(server, tmp_path, f"{key} = 50"), refusal
+    assert as_json("study", "run", study)["cells"]["unresolved"] == 0
+    last = server.requests[-1][2]
+    assert ({name: last[name] for name in last.keys() - {"model", "messages"}}, len(server.requests)) == (
+        sent,
+        requests,
+    )
+    details = stored(study, "queries/model/tax.old.json")["details"]
+    assert (details[next(iter(sent))], "seed_refused" in details) == (50, "seed" not in sent)
+
+
+def test_a_limit_that_is_too_large_is_not_sent_under_a_name_that_the_server_ignores(server, tmp_path):
+    too_large = 400, {"error": {"message": "max_tokens is too large", "param": "max_tokens", "code": "invalid_value"}}
+    server.refusal = lambda request: "max_tokens" in request and too_large
+    done = cli("study", "run", study_of(server, tmp_path, "max_tokens = 50"))
+    assert done.code == 2 and "max_tokens is too large" in done.errors
+
+
+def test_a_registered_temperature_is_never_dropped(server, tmp_path):
+    server.refusal = reasoning_model
+    done = cli("study", "run", study_of(server, tmp_path, "temperature = 0"))
+    assert (done.code, "remove temperature" in done.errors, len(server.requests)) == (2, True, 1)
+
+
+def test_the_limit_is_stated_once(server, tmp_path):
+    producer = f'[[producer]]\nname = "model"\n{server.lines}max_tokens = 5\nmax_completion_tokens = 6'
+    assert (
+        "stated twice"
+        in cli("study", "register", workspace(tmp_path, producers=producer), "--out", tmp_path / "s").errors
+    )
+
+
+def test_a_reply_that_is_under_way_at_an_outage_is_kept(server, tmp_path, monkeypatch):
+    study, has_failed = study_of(server, tmp_path, "parallel = 2"), threading.Event()
+    stops_the_run = Collector._stops_the_run
+
+    def noticing(collector, reply):
+        has_failed.set()
+        return stops_the_run(collector, reply)
+
+    def refusal(request):
+        if "(tax = gross)" in request["messages"][0]["content"]:
+            return 401, {}
+        has_failed.wait()
+        return None
+
+    monkeypatch.setattr(Collector, "_stops_the_run", noticing)
+    server.refusal = refusal
+    assert cli("study", "run", study).code == 2
+    assert [path.name for path in study.glob("queries/model/*")] == ["tax.old.json"]
