@@ -134,7 +134,7 @@ FUNCTIONS = {
         _SPREAD,
         """
         trunc ceiling=ceil div safe_divide if ifnull=coalesce left right char_length=length strpos instr=strpos reverse
-        starts_with ends_with countif=count_if logical_and=bool_and logical_or=bool_or any_value max_by min_by
+        trim starts_with ends_with countif=count_if logical_and=bool_and logical_or=bool_or any_value max_by min_by
         stddev=stddev_samp variance=var_samp last_day date=bigquery_date datetime=bigquery_datetime
         timestamp=bigquery_timestamp date_trunc=trunc_to_part datetime_trunc=trunc_to_part timestamp_trunc=trunc_to_part
         date_add datetime_add=date_add timestamp_add=date_add date_sub datetime_sub=date_sub timestamp_sub=date_sub

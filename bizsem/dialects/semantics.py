@@ -14,6 +14,7 @@ from bizsem.dialects.traits import Trait
 Rounding = Literal["half_up", "half_even", "down"]
 # How the digits of a decimal result follow from its operands'; translation/precision.py has the formulas.
 Decimals = Literal["unbounded", "mysql", "tsql", "spark", "redshift", "snowflake", "bigquery", "float"]
+UNMODELLED = "the translation does not model "  # starts the errors that are ours, and not the query's
 _AFTER_SELECT = ("group", "having", "qualify", "order")
 _ANYWHERE = ("select", "where", *_AFTER_SELECT)
 
@@ -54,6 +55,7 @@ class Semantics:
     like_has_classes: bool = False
     plus_joins_text: bool = False
     bare_text_length: int | None = None  # of a cast to VARCHAR
+    fixed_text: Literal["padded", "trimmed"] | None = None  # a CHAR(n) as other text; None if it is only a VARCHAR
     reads_numbers_leniently: bool = False  # '12abc' is 12
 
     # Dates
@@ -66,6 +68,8 @@ class Semantics:
     date_minus_date: Literal["days", "interval"] | None = "days"
     date_plus_interval: Literal["date", "timestamp"] = "timestamp"
     truncated_date: Literal["date", "timestamp", "instant"] = "date"
+    lost_fraction: Literal["half_up", "down"] = "half_up"  # of a second, in a cast to a coarser timestamp
+    fraction_digits: tuple[int, ...] = (1, 2, 3, 4, 5, 6)  # a timestamp as text has the fewest of these that hold it
     formats: str = "oracle"  # a key of formats.FORMATS
 
     # Queries
@@ -94,6 +98,7 @@ _POSTGRES = Semantics(
     greatest_skips_null=True,
     concat_skips_null=True,
     like_escape="\\",
+    fixed_text="trimmed",
     timed_text_as_date="date",
     truncated_date="instant",
     groups_by_key=True,
@@ -142,6 +147,7 @@ _MYSQL = Semantics(
     date_plus_number=None,
     date_minus_date=None,
     date_plus_interval="date",
+    fraction_digits=(6,),
     formats="mysql",
     lacks=("QUALIFY", "TOP", "ILIKE", "::", "FILTER", "FULL", "NULLS"),
     groups_by_key=True,
@@ -166,6 +172,7 @@ _SQLITE = Semantics(
     dates_are_text=True,
     date_plus_number=None,
     date_minus_date=None,
+    fraction_digits=(6,),
     formats="sqlite",
     lacks=("QUALIFY", "TOP", "ILIKE", "::", "FETCH", "INTERVAL"),
     aliases_in=_ANYWHERE[1:],
@@ -182,6 +189,7 @@ _ORACLE = Semantics(
     booleans_are_numbers=True,
     concat_skips_null=True,
     empty_text_is_null=True,
+    fixed_text="padded",
     date_has_time=True,
     text_is_date=False,
     date_plus_number="any",
@@ -212,6 +220,7 @@ _TSQL = Semantics(
     like_has_classes=True,
     plus_joins_text=True,
     bare_text_length=30,
+    fixed_text="padded",
     timed_text_as_date="date",
     numbers_as_dates="since 1900",
     date_plus_number="timestamp",
@@ -233,6 +242,7 @@ _SNOWFLAKE = Semantics(
     integer_digits=38,
     bare_decimal=(38, 0),
     date_plus_interval="date",
+    lost_fraction="down",
     formats="snowflake",
     lacks=("FILTER",),
     aliases_in=_ANYWHERE,
@@ -253,6 +263,7 @@ _BIGQUERY = Semantics(
     nulls_are_lowest=True,
     like_escape="\\",
     date_minus_date="interval",
+    fraction_digits=(3, 6),
     formats="bigquery",
     variable_mark="",
     lacks=("TOP", "ILIKE", "::", "FILTER"),
@@ -276,6 +287,7 @@ _SPARK = Semantics(
     date_plus_interval="date",
     truncated_date="instant",
     formats="java",
+    fixed_text="padded",
     aliases_in=("select", *_AFTER_SELECT),
 )
 

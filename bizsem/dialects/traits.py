@@ -32,9 +32,21 @@ class Trait(Enum):
     EMPTY_TEXT_IS_NEVER_FOUND = auto()
     ZERO_PICTURES = auto()  # a number's format such as '00'
     PICTURE_KEEPS_ROOM_FOR_SIGN = auto()
+    LENGTHS_COUNT_BYTES = auto()  # the n of VARCHAR(n)
+    LITERALS_ARE_CHAR = auto()  # and UPPER, LOWER and || of CHAR give CHAR
+    LONG_TEXT_IS_AN_ERROR = auto()  # in a cast, where others cut it off
+    LONG_NUMBER_IS_AN_ERROR = auto()  # in a cast to text
+    LONG_INTEGER_IS_A_STAR = auto()
+    CONCAT_KEEPS_PADDING = auto()  # the function, unlike ||
+    LIKE_IGNORES_TRAILING_SPACES = auto()  # of its subject, unless that is Unicode
+    CASE_MAY_CHANGE_LENGTH = auto()  # UPPER of a sharp s is SS
 
     # Dates
     COMPACT_DATES = auto()  # '20260301'
+    SLASHED_DATES = auto()  # '2026/03/01'
+    BAD_DATES_ARE_NULL = auto()
+    DATES_HAVE_NO_TIME_PARTS = auto()  # so that asking for a date's hour is a mistake
+    SECONDS_KEEP_FRACTIONS = auto()  # in EXTRACT
     TEXT_PLUS_INTERVAL = auto()
     SUBTRACTS_TIMESTAMPS = auto()
     TIMESTAMP_TEXT_IS_NOT_ISO = auto()
@@ -67,6 +79,9 @@ class Trait(Enum):
     NESTS_AGGREGATES = auto()
     FIRST_RESULT_DECIDES = auto()  # the type of NVL and DECODE
     HAS_GENERATOR = auto()
+    ROLLUP_OF_NOTHING_IS_EMPTY = auto()  # without even a grand total
+    STRICT_TYPES = auto()  # text never meets a number or a boolean, nor an instant a local time
+    SUBSCRIPTS_ARE_CHECKED = auto()
     HAS_ARRAYS = auto()
     VALUES_ARE_COL = auto()  # col1, and not column1
 
@@ -79,39 +94,45 @@ POSTGRES = _traits("""
     sum_of_bigint_is_decimal integer_functions_give_decimals floor_of_integer_is_float escape_strings
     negative_length_leaves_out zero_pictures picture_keeps_room_for_sign compact_dates subtracts_timestamps
     time_of_day_is_optional repeated_hour_is_the_second series_are_rows has_arrays date_part_is_float
-    abbreviations_are_offsets has_infinity text_is_interval zones_ignore_case
+    abbreviations_are_offsets has_infinity text_is_interval zones_ignore_case slashed_dates concat_keeps_padding
+    seconds_keep_fractions
 """)
 REDSHIFT = _traits("""
     ratio_is_float joins_without_separator zero_pictures picture_keeps_room_for_sign compact_dates
     subtracts_timestamps time_of_day_is_optional trunc_takes_codes weeks_turn_on_sunday repeated_hour_is_the_second
     date_part_is_float numbers_are_truths abbreviations_are_offsets leap_day_runs_over months_give_timestamps
-    zones_ignore_case
+    zones_ignore_case slashed_dates lengths_count_bytes
 """)
 MYSQL = _traits("""
     trims_whole_text substring_counts_back substring_at_zero_is_empty negative_length_is_empty compact_dates
-    text_plus_interval instants_are_plain having_filters_rows runs_comments
+    text_plus_interval instants_are_plain having_filters_rows runs_comments slashed_dates bad_dates_are_null
+    rollup_of_nothing_is_empty
 """)
-SQLITE = _traits("substring_counts_back instants_are_plain")
+SQLITE = _traits("substring_counts_back bad_dates_are_null instants_are_plain")
 ORACLE = _traits("""
     joins_without_separator substring_counts_back substring_at_zero_is_at_one negative_length_is_empty zero_pictures
     picture_keeps_room_for_sign subtracts_timestamps time_of_day_is_optional trunc_takes_codes zone_stays_attached
     repeated_hour_is_the_second extracts_in_utc nests_aggregates first_result_decides zones_ignore_case
+    lengths_count_bytes literals_are_char long_number_is_an_error seconds_keep_fractions rollup_of_nothing_is_empty
 """)
 TSQL = _traits("""
     text_takes_operand_type replace_follows_collation empty_text_is_never_found zero_pictures compact_dates
     timestamp_text_is_not_iso weeks_turn_on_sunday zone_stays_attached windows_zones minus_binds_loosely has_variables
-    aliases_with_equals
+    slashed_dates long_number_is_an_error long_integer_is_a_star like_ignores_trailing_spaces dates_have_no_time_parts
+    rollup_of_nothing_is_empty aliases_with_equals
 """)
 SNOWFLAKE = _traits("""
     count_if_is_null_for_none joins_without_separator substring_counts_back substring_at_zero_is_at_one
     timestamp_text_is_not_iso trunc_takes_parts zone_stays_attached has_generator has_arrays numbers_are_truths
-    has_variables
+    long_text_is_an_error case_may_change_length has_variables
 """)
 BIGQUERY = _traits("""
     floor_of_integer_is_float trims_all_whitespace substring_counts_back substring_at_zero_is_at_one extracts_date
-    zone_stays_attached has_arrays timestamps_may_be_instants has_variables
+    zone_stays_attached has_arrays timestamps_may_be_instants has_variables long_text_is_an_error
+    dates_have_no_time_parts case_may_change_length rollup_of_nothing_is_empty strict_types subscripts_are_checked
 """)
 SPARK = _traits("""
     trimmed_text_comes_first substring_counts_back substring_at_zero_is_at_one negative_length_is_empty
     text_plus_interval subtracts_timestamps truncates_to_instants series_may_run_backwards has_arrays values_are_col
+    seconds_keep_fractions case_may_change_length subscripts_are_checked
 """)

@@ -8,16 +8,18 @@ from fractions import Fraction
 
 from sqlglot import exp
 
+from bizsem.dialects.text_forms import Family
 from bizsem.dialects.traits import Trait
 from bizsem.dialects.types import TYPES
-from bizsem.translation import common_types, conversions, intervals, numbers
+from bizsem.translation import common_types, conversions, intervals, numbers, sized_text
 from bizsem.translation.context import Context, Rule
+from bizsem.translation.subseconds import in_whole_seconds, rounded_to_ticks, with_places
 from bizsem.translation.terms import (
     BOOL,
     FLOAT,
     INSTANT,
+    NULL,
     NUMBERS,
-    TEXT,
     TIMESTAMP,
     WIDEST,
     Form,
@@ -30,27 +32,42 @@ from bizsem.translation.terms import (
     error,
     infix,
     moment,
+    unmodelled,
     whole,
 )
+from bizsem.translation.text_reading import Outcome, Reader, matches
 from bizsem.translation.time_text import in_minutes, in_ticks, zoned_constant
 
-_INTEGER_DIGITS = {"smallint": 5, "int": 10, "bigint": 19}
+_INTEGER_DIGITS = {"tinyint": 5, "smallint": 5, "int": 10, "bigint": 19}
 _INSTANTS = (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ)
 _PARSED_DECIMALS = 12
-_FIXED_DECIMALS = {"money": ((19, 4), Form.MONEY), "bignumeric": ((WIDEST, WIDEST), Form.BIG)}
+_FIXED_SIZES = {"money": (19, 4), "bignumeric": (WIDEST, WIDEST)}
+_DECIMAL_FORMS = {"money": Form.MONEY, "bignumeric": Form.BIG}
+# Only text without an offset is modelled for a type that would keep the offset.
+_TIME_FAMILIES: dict[str, Family] = {
+    "date": "date",
+    "timestamp": "timestamp",
+    "seconds": "timestamp",
+    "zoned": "timestamp",
+    "ticks": "ticks",
+    "instant": "instant",
+}
 
 
 @dataclass(frozen=True)
 class Target:
     meaning: str  # as in dialects/types.py
     sizes: tuple[int, ...] = ()
+    is_national: bool = False
+    is_safe: bool = False  # what cannot be converted becomes NULL
 
 
 def target_named(context: Context, name: str, sizes: tuple[int, ...] = ()) -> Target:
     meaning = TYPES[context.dialect].get(name, "refused")
     if meaning in ("refused", "real") or (name == "float" and sizes and sizes[0] < 25):
         raise context.refuse(f"the type {name.upper()}")
-    return Target(meaning, () if name in ("float", "double") or meaning == "unsized" else sizes)
+    has_sizes = name not in ("float", "double") and meaning != "unsized"
+    return Target(meaning, sizes if has_sizes else (), is_national=name.startswith(("nchar", "nvarchar")))
 
 
 def target_of(context: Context, node: exp.Expr) -> Target:
@@ -65,66 +82,123 @@ def target_of(context: Context, node: exp.Expr) -> Target:
         name = str(node.meta.get("written") or node.sql(dialect=context.dialect).partition("(")[0]).split()[0].lower()
         if node.is_type(*_INSTANTS) and "zone" in context.span.text.lower():
             keeps_zone = context.has(Trait.ZONE_STAYS_ATTACHED) and node.is_type(exp.DType.TIMESTAMPTZ)
-            return Target("zoned" if keeps_zone else "instant")
-        return target_named(context, "varchar" if name == "character" and node.is_type("varchar") else name, sizes)
+            return Target("zoned" if keeps_zone else "instant", sizes)
+        return target_named(
+            context, "varchar" if name in ("char", "character") and node.is_type("varchar") else name, sizes
+        )
 
 
 def convert(context: Context, term: Term, target: Target) -> Term:
     match target.meaning:
-        case "smallint" | "int" | "bigint":
-            return _to_integer(context, term, _INTEGER_DIGITS[target.meaning])
+        case "tinyint" | "smallint" | "int" | "bigint" | "whole" | "decimal" | "money" | "bignumeric":
+            number = _number(context, term, target)
+            value = _to_exact_number(context, number, target)
+            return _null_on_overflow(value) if target.is_safe and value.sql != number.sql else value
         case "unsigned":
-            value = _to_integer(context, term, 19)
-            return choose(f"{value.sql} < 0", error("a negative number is cast to UNSIGNED"), value)
-        case "whole" if not target.sizes:
-            return _to_integer(context, term, WIDEST)
-        case "decimal" | "whole" | "money" | "bignumeric":
-            return _to_decimal(context, _number(context, term), target)
+            value = convert(context, term, Target("bigint"))
+            return choose(f"{value.sql} < 0", unmodelled("a negative number cast to UNSIGNED"), value)
         case "double":
-            return replace(
-                numbers.as_float(_number(context, term)), constant=term.constant if term.kind in NUMBERS else None
-            )
+            number = _number(context, term, target)
+            # Where a literal is a float until it meets a decimal, this must not be taken for one.
+            is_constant = term.kind in NUMBERS and not context.semantics.fractions_are_floats
+            constant = term.constant if is_constant else None
+            return replace(numbers.as_float(number), constant=constant, is_nonzero=bool(number.constant))
         case "affinity":
-            return _number(context, term)
+            return _number(context, term, target)
         case "text" | "char" | "unsized":
-            return to_text(context, conversions.as_text(context, term), target)
+            return to_text(context, term, target)
         case "binary" if term.kind == Kind.TEXT and not target.sizes:
             return term.typed(replace(term.type, form=Form.BINARY))
         case "binary":
             raise context.refuse("this cast to BINARY")
-        case "boolean" if term.kind in NUMBERS:
-            return infix(term, "<>", whole(0), BOOL)
         case "boolean":
-            return common_types.unify(context, [term, Term("TRUE", BOOL)])[0]
+            return _to_boolean(context, term, target)
         case "interval":
             return term if term.kind == Kind.INTERVAL else intervals.parsed(context, context.text(term, "an interval"))
     return _to_time(context, term, target)
 
 
-def _number(context: Context, term: Term) -> Term:
+def _to_boolean(context: Context, term: Term, target: Target) -> Term:
+    if term.kind == Kind.TEXT:
+        return Reader(context, "boolean", target.is_safe).truth(term)
+    if term.kind in NUMBERS and term.kind != Kind.INT and context.semantics.decimals in ("bigquery", "unbounded"):
+        raise context.refuse(f"casting {term.kind} to a boolean")
+    if term.kind in NUMBERS:
+        return infix(term, "<>", whole(0), BOOL)
+    return common_types.unify(context, [term, Term("TRUE", BOOL)])[0]
+
+
+def _null_on_overflow(value: Term) -> Term:
+    """The last cast is the one to the target's size. An error in the operand stays an error."""
+    return Term(f"TRY_{value.sql}", value.type) if value.sql.startswith("CAST(") else value
+
+
+def _number(context: Context, term: Term, target: Target) -> Term:
     if term.kind == Kind.BOOL:
         return cast(term, "INTEGER", Type(Kind.INT, 10))
-    if term.kind == Kind.TEXT and term.constant is not None:
-        try:
-            Fraction(str(term.constant))
-            return numbers.number(context, str(term.constant).strip())
-        except (ValueError, ArithmeticError):
-            raise context.refuse(f"reading '{str(term.constant)[:40]}' as a number") from None
-    if term.kind == Kind.TEXT and term.type.form == Form.DIGITS:
+    if term.kind != Kind.TEXT:
+        return conversions.as_number(context, term)
+    family = _family(target)
+    reader = Reader(context, family, target.is_safe)
+    if isinstance(term.constant, str):
+        return _constant_number(reader, term.constant)
+    if term.type.form == Form.DIGITS and not target.is_safe:
         return cast(term, "BIGINT", Type(Kind.INT, 19))
-    if term.kind == Kind.TEXT and not context.semantics.reads_numbers_leniently:
-        return numbers.holding(term, _PARSED_DECIMALS).typed(
-            Type(Kind.DECIMAL, WIDEST, _PARSED_DECIMALS, _PARSED_DECIMALS)
-        )
-    return conversions.as_number(context, term)
+    if context.semantics.reads_numbers_leniently:
+        return conversions.as_number(context, term)
+    if family == "float":
+        return reader.read(term, lambda bare: reader.cast(bare, "DOUBLE", FLOAT))
+    size = (WIDEST, 0) if family == "integer" else _decimal_size(context, target)
+    return reader.read(term, lambda bare: _parsed_decimal(reader, bare, size[1] if size else WIDEST))
 
 
-def _to_integer(context: Context, term: Term, digits: int) -> Term:
-    rules, value = context.semantics, _number(context, term)
+def _family(target: Target) -> Family:
+    if target.meaning in _INTEGER_DIGITS:
+        return "integer"
+    if target.meaning == "money":
+        return "money"
+    return "float" if target.meaning == "double" else "decimal"
+
+
+def _constant_number(reader: Reader, written: str) -> Term:
+    context, outcome = reader.context, reader.outcome(written)
+    if outcome == Outcome.REJECTED and reader.is_safe:
+        return conversions.as_number(context, NULL)
+    if outcome != Outcome.ACCEPTED:
+        raise reader.complaint(written)
+    value = numbers.number(context, reader.bare(written).removeprefix("+"))
+    if reader.family == "integer" and context.semantics.reads_numbers_leniently:
+        return whole(int(Fraction(reader.bare(written))))
+    return value
+
+
+def _parsed_decimal(reader: Reader, written: Term, scale: int) -> Term:
+    """Rounded once, to the target's scale. A type that keeps every digit is modelled only up to so many."""
+    held = min(scale, _PARSED_DECIMALS)
+    value = reader.cast(written, f"DECIMAL({WIDEST}, {held})", Type(Kind.DECIMAL, WIDEST, scale, held))
+    if held == scale:
+        return value
+    is_longer = matches(written, rf".*\.[0-9]{{{held}}}0*[1-9].*|.*e-.*")
+    return choose(is_longer.sql, unmodelled(f"reading text with more than {held} decimals"), value)
+
+
+def _to_exact_number(context: Context, number: Term, target: Target) -> Term:
+    if target.meaning == "whole" and not target.sizes:
+        return _to_integer(context, number, WIDEST)
+    if target.meaning not in _INTEGER_DIGITS:
+        return _to_decimal(context, number, target)
+    value = _to_integer(context, number, _INTEGER_DIGITS[target.meaning])
+    if target.meaning == "tinyint":  # T-SQL's has no sign
+        overflow = "NULL" if target.is_safe else error("a number is out of range for TINYINT")
+        wide = _to_integer(context, number, 19)
+        return choose(f"{wide.sql} NOT BETWEEN 0 AND 255", overflow, value)
+    return value
+
+
+def _to_integer(context: Context, value: Term, digits: int) -> Term:
+    rules = context.semantics
     if value.kind == Kind.INT:
         return numbers.as_integer(value, digits)
-    if term.kind == Kind.TEXT and rules.reads_numbers_leniently:
-        return numbers.as_integer(numbers.rounded(context, value, 0, "down"), digits)
     mode = rules.float_to_integer if value.kind == Kind.FLOAT else rules.decimal_to_integer
     mode = "half_up" if value.type.form == Form.MONEY else mode
     if mode == "down" and (value.kind != Kind.DECIMAL or value.type.held) and not context.follows(Rule.INTEGER_CAST):
@@ -135,9 +209,18 @@ def _to_integer(context: Context, term: Term, digits: int) -> Term:
     return numbers.as_integer(replace(cut, constant=None), digits)
 
 
+def _decimal_size(context: Context, target: Target) -> tuple[int, int] | None:
+    """None keeps every digit."""
+    if target.sizes:
+        return target.sizes[0], (*target.sizes, 0)[1]
+    if target.meaning == "whole":
+        return WIDEST, 0
+    return _FIXED_SIZES.get(target.meaning, context.semantics.bare_decimal)
+
+
 def _to_decimal(context: Context, number: Term, target: Target) -> Term:
-    bare, form = _FIXED_DECIMALS.get(target.meaning, (context.semantics.bare_decimal, Form.PLAIN))
-    if (size := (*target.sizes, 0)[:2] if target.sizes else bare) is None:
+    form = _DECIMAL_FORMS.get(target.meaning, Form.PLAIN)
+    if (size := _decimal_size(context, target)) is None:
         return _exact(context, number, WIDEST)
     digits, scale = size
     value = _exact(context, number, scale)
@@ -173,37 +256,70 @@ def _within(context: Context, value: Term, whole_digits: int) -> Term:
     return choose(f"{value.sql} > {most.sql}", most, choose(f"{value.sql} < -{most.sql}", f"-{most.sql}", value))
 
 
-def to_text(context: Context, written: Term, target: Target) -> Term:
-    rules = context.semantics
-    length = target.sizes[0] if target.sizes else rules.bare_text_length or (1 if target.meaning == "char" else None)
-    if target.meaning == "char" and rules.empty_text_is_null:
-        raise context.refuse("a cast to CHAR, which pads its text,")
-    if length is None or length >= 2**31:
-        return written
-    longest = max(map(len, written.type.values), default=0) if written.type.values else written.type.precision
-    if 0 < longest <= length:
-        return written.typed(replace(written.type, precision=length))
-    return call("left", replace(TEXT, precision=length, form=written.type.form), written, length)
+def to_text(context: Context, term: Term, target: Target) -> Term:
+    rules, is_char = context.semantics, target.meaning == "char"
+    length = target.sizes[0] if target.sizes else rules.bare_text_length or (1 if is_char else None)
+    value = conversions.as_text(context, term)
+    if length is not None and length < 2**31 and not _always_fits(term, length):
+        value = sized_text.cut(context, value, length, _overflow(context, term, target))
+    else:  # the precision of a text says that it is a VARCHAR
+        value = value.typed(replace(value.type, precision=length if length and length < 2**31 else 0))
+    if is_char and length and rules.fixed_text:
+        value = sized_text.fixed(value, length)
+    return value.typed(replace(value.type, is_national=target.is_national))
+
+
+def _always_fits(term: Term, length: int) -> bool:
+    if term.kind == Kind.DATE or term.type.is_iso_date:
+        return length >= len("YYYY-MM-DD")
+    return term.kind in (Kind.INT, Kind.DECIMAL) and length >= term.type.precision + len("-0.")
+
+
+def _overflow(context: Context, term: Term, target: Target) -> str | None:
+    """What a value becomes that is too long for a text's type. None if it is cut off."""
+    is_narrow_integer = term.kind == Kind.INT and term.type.precision <= 10
+    if is_narrow_integer and context.has(Trait.LONG_INTEGER_IS_A_STAR) and not target.is_national:
+        return "'*'"
+    is_number = term.kind in NUMBERS and context.has(Trait.LONG_NUMBER_IS_AN_ERROR)
+    if is_number or context.has(Trait.LONG_TEXT_IS_AN_ERROR):
+        return "NULL" if target.is_safe else error("a text is too long for its type")
+    return None
 
 
 def _to_time(context: Context, term: Term, target: Target) -> Term:
     if target.meaning in ("instant", "zoned"):
-        return _to_instant(context, term, keeps_zone=target.meaning == "zoned")
-    value = conversions.as_time(context, term, Kind.DATE if target.meaning == "date" else Kind.TIMESTAMP)
+        return _with_places(context, _to_instant(context, term, target), target)
+    value = _time_of(context, term, target)
     if target.meaning == "date" and (value.kind == Kind.DATE or not context.semantics.date_has_time):
         return conversions.as_day(value)
     if target.meaning == "date":
-        return conversions.wall_clock(value).typed(replace(TIMESTAMP, form=Form.ORACLE_DATE))
-    places = target.sizes[0] if target.sizes else 0 if target.meaning == "seconds" else 6
-    if isinstance(value.constant, datetime) and value.constant.microsecond % 10 ** max(0, 6 - places):
-        raise context.refuse("a cast that may round a fraction of a second")
-    value = as_timestamp(value).typed(TIMESTAMP)
-    return in_ticks(value) if target.meaning == "ticks" else value
+        return in_whole_seconds(conversions.wall_clock(value)).typed(replace(TIMESTAMP, form=Form.ORACLE_DATE))
+    stored = as_timestamp(value).typed(TIMESTAMP)
+    if target.meaning == "ticks":
+        has_no_fraction = value.kind == Kind.DATE or value.type.form in (Form.TICKS, Form.MINUTES)
+        return in_ticks(stored if has_no_fraction else rounded_to_ticks(stored))
+    return stored if value.kind == Kind.DATE else _with_places(context, stored, target)
 
 
-def _to_instant(context: Context, term: Term, keeps_zone: bool) -> Term:
+def _time_of(context: Context, term: Term, target: Target) -> Term:
+    if term.kind == Kind.TEXT and context.semantics.text_is_date:
+        return conversions.text_as_time(context, term, _TIME_FAMILIES[target.meaning], target.is_safe)
+    return conversions.as_time(context, term)
+
+
+def _with_places(context: Context, value: Term, target: Target) -> Term:
+    """With no more digits of a second than the target has."""
+    places = target.sizes[0] if target.sizes else 0 if target.meaning == "seconds" else None
+    if places is None:
+        return value
+    kept = with_places(value, places, context.semantics.lost_fraction)
+    return kept.typed(replace(kept.type, scale=min(places, 6)))
+
+
+def _to_instant(context: Context, term: Term, target: Target) -> Term:
     written = zoned_constant(context, term.constant) if isinstance(term.constant, str) else None
-    value = written or conversions.as_time(context, term)
+    keeps_zone = target.meaning == "zoned"
+    value = written or _time_of(context, term, target)
     if value.kind != Kind.INSTANT:
         return as_timestamp(value).typed(INSTANT)
     return value if keeps_zone else value.typed(replace(value.type, zone="UTC"))
@@ -223,19 +339,15 @@ def like(context: Context, term: Term, model: Term) -> Term:
     """Converted to another term's type, as T-SQL's ISNULL and POWER do."""
     type_ = model.type
     if type_.kind == Kind.INT:
-        return _to_integer(context, term, type_.precision)
+        return _to_integer(context, _number(context, term, Target("int")), type_.precision)
     if type_.kind == Kind.DECIMAL:
-        return _to_decimal(context, _number(context, term), Target("decimal", (type_.precision, type_.scale)))
+        return convert(context, term, Target("decimal", (type_.precision, type_.scale)))
     if type_.kind == Kind.DATE:
         return _to_time(context, term, Target("date"))
     if type_.form in (Form.TICKS, Form.MINUTES):
         value = _to_time(context, term, Target("timestamp"))
         return in_ticks(value) if type_.form == Form.TICKS else in_minutes(value)
     if type_.kind == Kind.TEXT:
-        return to_text(context, conversions.as_text(context, term), Target("text", (type_.precision or 2**31,)))
+        meaning = "char" if type_.width else "text"
+        return to_text(context, term, Target(meaning, (type_.precision or 2**31,), type_.is_national))
     return term
-
-
-def attempted(value: Term) -> Term:
-    """NULL where the cast fails."""
-    return value if value.constant is not None else call("TRY", value.type, value)

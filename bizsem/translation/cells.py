@@ -9,6 +9,7 @@ from bizsem.dialects.traits import Trait
 from bizsem.ir.declared import UNSIGNED, DeclaredType, TypeName
 from bizsem.ledger.sql import quoted
 from bizsem.sqlfront.catalog import Layout
+from bizsem.translation import sized_text
 from bizsem.translation.context import Context
 from bizsem.translation.terms import BOOL, DATE, FLOAT, INSTANT, TEXT, TIMESTAMP, Form, Kind, Term, Type, cast
 
@@ -64,6 +65,10 @@ def _stored(context: Context, sql: str, sql_type: str) -> Term:
 def _as_declared(context: Context, value: Term, declared: DeclaredType, listed: tuple[str, ...] | None) -> Term:
     if form := _FORMS.get((context.dialect, declared.name)):
         return value.typed(replace(value.type, form=form))
+    if declared.name == TypeName.CHAR and declared.length and context.semantics.fixed_text:
+        return sized_text.fixed(value, declared.length)
+    if declared.name == TypeName.CHAR and context.dialect == "mysql":  # which reads one without its trailing spaces
+        value = sized_text.trimmed(value)
     if declared.length and context.dialect != "sqlite":  # which does not enforce one
         return value.typed(replace(value.type, precision=declared.length))
     if declared.name == TypeName.ENUM and context.dialect in ("postgres", "mysql"):

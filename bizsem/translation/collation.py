@@ -9,10 +9,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bizsem.dialects.traits import Trait
 from bizsem.ir.collations import BINARY, Collation, collation_named, is_citext
-from bizsem.translation import common_types, conversions, numbers
+from bizsem.translation import common_types, conversions, numbers, sized_text
 from bizsem.translation.context import Context, Rule
-from bizsem.translation.terms import BOOL, INT, TEXT, Form, Kind, Term, call, infix, text
+from bizsem.translation.terms import BOOL, INT, TEXT, Form, Kind, Term, call, choose, infix, text, unmodelled
 
 _LETTERLESS = (Form.DIGITS, Form.CASELESS)
 _DEFAULT_NAMES = ("default", "database_default", "using_nls_comp")
@@ -118,7 +119,7 @@ def operands(context: Context, terms: Sequence[Term], ordered: bool = False) -> 
 def compare(context: Context, left: Term, operator: str, right: Term) -> Term:
     rules, is_day_and_text = context.semantics, left.kind == Kind.DATE and isinstance(right.constant, str)
     if is_day_and_text and operator in ("<=", ">") and rules.timed_text_as_date is None and not rules.dates_are_text:
-        right = conversions.as_day(conversions.as_time(context, right))  # here its time of day cannot matter
+        right = conversions.as_day(conversions.as_time(context, right, Kind.DATE))  # its time cannot matter
     left, right = operands(context, [left, right], ordered=operator in ("<", "<=", ">", ">="))
     return infix(left, operator, right, BOOL)
 
@@ -162,18 +163,16 @@ def _of_like(context: Context, subject: Term, pattern: Term) -> Collation:
 
 def like(context: Context, subject: Term, pattern: Term, escape: str | None, ignores_case: bool) -> Term:
     rules = context.semantics
-    subject, pattern = conversions.as_text(context, subject), conversions.as_text(context, pattern)
+    subject, pattern = conversions.as_text(context, sized_text.padded(subject)), conversions.as_text(context, pattern)
     written, escape = pattern.constant, rules.like_escape if escape is None else escape
     collation = _of_like(context, subject, pattern)
+    skips_spaces = _skips_trailing_spaces(context, subject, pattern)
     if rules.like_has_classes and (not isinstance(written, str) or "[" in written):
         if isinstance(written, str):
             if not collation.ignores_case:  # a range such as [a-c] then holds some capitals
                 raise context.refuse("this LIKE pattern, under a collation that minds case,")
-            return _with_classes(context, subject, written, escape)
-        pattern = Term(
-            f"(CASE WHEN contains({pattern.sql}, '[') THEN error('a pattern has [') ELSE {pattern.sql} END)",
-            pattern.type,
-        )
+            return _with_classes(context, subject, written, escape, skips_spaces)
+        pattern = choose(f"contains({pattern.sql}, '[')", unmodelled("a computed pattern with ["), pattern)
     has_letters = not isinstance(written, str) or written.lower() != written.upper()
     if (collation.ignores_case or collation.ignores_accents) and has_letters and context.follows(Rule.COLLATION):
         ignores_case |= collation.ignores_case
@@ -181,17 +180,26 @@ def like(context: Context, subject: Term, pattern: Term, escape: str | None, ign
             subject, pattern = _folded(collation, subject, pads=False), _folded(collation, pattern, pads=False)
     needs_escape = escape and not (isinstance(written, str) and escape not in written)
     tail = f" ESCAPE {text(escape).sql}" if needs_escape else ""
-    return Term(f"({subject.sql} {'ILIKE' if ignores_case else 'LIKE'} {pattern.sql}{tail})", BOOL)
+    test = f"{'ILIKE' if ignores_case else 'LIKE'} {pattern.sql}{tail}"
+    if skips_spaces:
+        return Term(f"({subject.sql} {test} OR {sized_text.trimmed(subject).sql} {test})", BOOL)
+    return Term(f"({subject.sql} {test})", BOOL)
 
 
-def _with_classes(context: Context, subject: Term, pattern: str, escape: str) -> Term:
+def _skips_trailing_spaces(context: Context, subject: Term, pattern: Term) -> bool:
+    if not context.has(Trait.LIKE_IGNORES_TRAILING_SPACES) or subject.type.is_national or pattern.type.is_national:
+        return False
+    return sized_text.trimmed(subject).sql != subject.sql and not str(pattern.constant).endswith("%")
+
+
+def _with_classes(context: Context, subject: Term, pattern: str, escape: str, skips_spaces: bool) -> Term:
     pieces = re.findall(r"\[[^\]]*\]|.", pattern, re.S)
     if (escape and escape in pattern) or not all(
         re.fullmatch(r".|\[[\[%_]\]|\[\^?([0-9]-[0-9]|[a-z]-[a-z]|[A-Z]-[A-Z]|\w)+\]", p, re.S) for p in pieces
     ):
         raise context.refuse("this LIKE pattern")
     regex = "".join({"%": ".*", "_": ".", "[[]": r"\["}.get(p) or (p if len(p) > 1 else re.escape(p)) for p in pieces)
-    return call("regexp_full_match", BOOL, subject, text(regex), "'is'")
+    return call("regexp_full_match", BOOL, subject, text(f"{regex} *" if skips_spaces else regex), "'is'")
 
 
 def stated(context: Context, term: Term, name: str) -> Term:

@@ -9,7 +9,7 @@ from datetime import datetime, time
 
 from bizsem.dialects.traits import Trait
 from bizsem.ir.collations import Collation
-from bizsem.translation import numbers, precision
+from bizsem.translation import numbers, precision, sized_text
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.conversions import NUMERAL, as_day, as_number, as_text, as_time
 from bizsem.translation.terms import (
@@ -23,12 +23,13 @@ from bizsem.translation.terms import (
     Type,
     cast,
 )
+from bizsem.translation.text_reading import Outcome, Reader
 from bizsem.translation.time_text import in_minutes, in_ticks
 
 
 def comparable(context: Context, terms: Sequence[Term]) -> list[Term]:
     """Operands that DuckDB compares as the dialect would, collation aside."""
-    converted = _one_family(context, terms, compared=True)
+    converted = sized_text.comparable(context, _one_family(context, terms, compared=True))
     if any(term.kind == Kind.FLOAT for term in converted):
         return [numbers.as_float(term) for term in converted]
     return [numbers.snapped(term) for term in converted]
@@ -40,6 +41,8 @@ def _one_family(context: Context, terms: Sequence[Term], compared: bool) -> list
         return numbers.meeting(context, list(terms))
     if len(kinds) == 1 or kinds == {Kind.OTHER, Kind.TEXT}:
         return list(terms)
+    if context.has(Trait.STRICT_TYPES):
+        _reject_mixed_types(context, terms)
     if kinds & set(TIMES):
         if kinds - set(TIMES) and rules.reads_numbers_leniently and not compared:
             return [as_text(context, term) for term in terms]
@@ -47,8 +50,32 @@ def _one_family(context: Context, terms: Sequence[Term], compared: bool) -> list
     if Kind.TEXT in kinds and (rules.dates_are_text or (rules.reads_numbers_leniently and not compared)):
         raise context.refuse("mixing text and numbers", "cast one of them")
     if Kind.BOOL in kinds and all(term.kind == Kind.BOOL or _reads_as_truth(context, term) for term in terms):
-        return [cast(term, "BOOLEAN", BOOL) for term in terms]
+        return [_as_truth(context, term) for term in terms]
+    if kinds == {Kind.INT, Kind.TEXT}:
+        _reject_fractions(context, terms)
     return [term if term.kind == Kind.NULL else as_number(context, term) for term in terms]
+
+
+def _reject_mixed_types(context: Context, terms: Sequence[Term]) -> None:
+    """A constant date may be one of the request's parameters, which suit either kind of column."""
+    kinds, title = {term.kind for term in terms}, context.semantics.title
+    if Kind.TEXT in kinds and kinds & {*NUMBERS, Kind.BOOL}:
+        raise context.mistake(f"{title} does not mix text with numbers or booleans", "cast one of them")
+    is_local = any(term.constant is None and (term.kind == Kind.DATE or term.type.form == Form.CIVIL) for term in terms)
+    if Kind.INSTANT in kinds and is_local:
+        raise context.mistake(f"{title} does not mix a TIMESTAMP with a DATE or a DATETIME", "convert one of them")
+
+
+def _as_truth(context: Context, term: Term) -> Term:
+    return Reader(context, "boolean").truth(term) if term.kind == Kind.TEXT else cast(term, "BOOLEAN", BOOL)
+
+
+def _reject_fractions(context: Context, terms: Sequence[Term]) -> None:
+    """Beside an integer, a text is read as an integer."""
+    reader = Reader(context, "integer")
+    for term in terms:
+        if isinstance(term.constant, str) and reader.outcome(term.constant) == Outcome.REJECTED:
+            raise reader.complaint(term.constant)
 
 
 def _reads_as_truth(context: Context, term: Term) -> bool:
@@ -114,6 +141,9 @@ def unify(context: Context, terms: Sequence[Term]) -> list[Term]:
         return [term.typed(NULL_TYPE) for term in converted]
     if known[0].kind in NUMBERS:
         return _unify_numbers(context, converted, known)
+    if len({term.type.width for term in known}) > 1:
+        converted = sized_text.meeting(context, converted)
+        known = [term for term in converted if term.kind != Kind.NULL]
     types = [term.type for term in known]
     if len({type_.zone for type_ in types}) > 1:
         raise context.refuse("mixing timestamps of several zones")
@@ -126,6 +156,9 @@ def unify(context: Context, terms: Sequence[Term]) -> list[Term]:
         values=frozenset().union(*listed) if len(listed) == len(types) else None,
         zone=types[0].zone,
         item=types[0].item,
+        width=types[0].width,
+        is_national=any(each.is_national for each in types),
+        is_iso_date=all(each.is_iso_date for each in types),
         collation=one_collation(context, collations) if collations else None,
         order=next((each.order for each in types if each.order and context.dialect != "mysql"), None),
     )

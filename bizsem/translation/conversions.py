@@ -7,14 +7,16 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from fractions import Fraction
 
+from bizsem.dialects.text_forms import Family
 from bizsem.dialects.traits import Trait
-from bizsem.translation import numbers
+from bizsem.translation import numbers, sized_text
 from bizsem.translation.context import Context
 from bizsem.translation.terms import (
     BOOL,
     DATE,
     INT,
     MONEYS,
+    NULL,
     NUMBERS,
     TEXT,
     TIMES,
@@ -30,10 +32,12 @@ from bizsem.translation.terms import (
     text,
     whole,
 )
+from bizsem.translation.text_reading import Outcome, Reader
 from bizsem.translation.time_text import read_time, time_constant
 
 NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _MOST_LISTED = 200
+_FAMILIES: dict[Kind, Family] = {Kind.DATE: "date", Kind.TIMESTAMP: "timestamp", Kind.INSTANT: "instant"}
 
 
 def as_number(context: Context, term: Term) -> Term:
@@ -66,7 +70,7 @@ def as_condition(context: Context, term: Term) -> Term:
 def as_text(context: Context, term: Term) -> Term:
     rules = context.semantics
     if term.kind == Kind.TEXT:
-        return term
+        return sized_text.varying(context, term)
     term = numbers.shown(context, term)
     match term.kind:
         case Kind.NULL | Kind.OTHER:
@@ -80,10 +84,23 @@ def as_text(context: Context, term: Term) -> Term:
         case Kind.DECIMAL if term.type.form not in MONEYS and (rules.trims_zeros or term.type.scale <= WIDEST // 2):
             return _decimal_text(context, term)
         case Kind.DATE if rules.text_is_date:
-            return cast(term, "VARCHAR", replace(TEXT, form=Form.CASELESS))
+            return cast(term, "VARCHAR", replace(TEXT, form=Form.CASELESS, is_iso_date=True))
         case Kind.TIMESTAMP if rules.text_is_date and not context.has(Trait.TIMESTAMP_TEXT_IS_NOT_ISO):
-            return cast(term, "VARCHAR", replace(TEXT, form=Form.CASELESS))
+            return _timestamp_text(context, term)
     raise context.refuse(f"writing {term.kind} as text without a format")
+
+
+def _timestamp_text(context: Context, term: Term) -> Term:
+    """Whole seconds are written without a fraction, unless the type says how many digits it has."""
+    type_, digits = replace(TEXT, form=Form.CASELESS), context.semantics.fraction_digits
+    stored = cast(term, "TIMESTAMP", TIMESTAMP)
+    if 1 in digits:  # as DuckDB does
+        return cast(stored, "VARCHAR", type_)
+    full = call("strftime", type_, stored, "'%Y-%m-%d %H:%M:%S.%f'")
+    if context.semantics.decimals == "mysql" and term.type.scale:
+        return call("left", type_, full, len("YYYY-MM-DD HH:MM:SS.") + term.type.scale)
+    spare_zeros = r"(\.000)?000$" if 3 in digits else r"\.000000$"
+    return call("regexp_replace", type_, full, text(spare_zeros), "''")
 
 
 def _decimal_text(context: Context, term: Term) -> Term:
@@ -112,20 +129,32 @@ def as_time(context: Context, term: Term, usual: Kind = Kind.TIMESTAMP) -> Term:
         raise context.refuse(f"using {term.kind} as a date")
     if not rules.text_is_date:
         raise context.refuse("text as a date, which depends on the session's settings,", "use TO_DATE with a format")
-    return _text_as_time(context, term, usual)
+    may_have_zone = term.constant is not None and context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS)
+    return text_as_time(context, term, "instant" if may_have_zone and usual != Kind.DATE else _FAMILIES[usual])
 
 
-def _text_as_time(context: Context, term: Term, usual: Kind) -> Term:
+def text_as_time(context: Context, term: Term, family: Family, is_safe: bool = False) -> Term:
+    """With `is_safe`, a text that the dialect rejects gives NULL."""
+    reader = Reader(context, family, is_safe or context.has(Trait.BAD_DATES_ARE_NULL))
     if isinstance(term.constant, str):
-        may_have_zone = usual == Kind.INSTANT or context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS)
-        value = time_constant(context, term.constant, may_have_zone)
-        return value.typed(replace(value.type, zone="UTC"))
-    if term.type.values and len(term.type.values) <= _MOST_LISTED:
-        times = {value: moment(read_time(context, value)) for value in sorted(term.type.values)}
+        return _constant_time(reader, term.constant)
+    listed = term.type.values or ()
+    if 0 < len(listed) <= _MOST_LISTED and not reader.is_safe:
+        times = {value: _constant_time(reader, value) for value in sorted(listed)}
         branches = " ".join(f"WHEN {text(value).sql} THEN {each.sql}" for value, each in times.items())
-        are_days = all(each.kind == Kind.DATE for each in times.values())
-        return Term(f"(CASE {term.sql} {branches} END)", DATE if are_days else TIMESTAMP)
-    return cast(term, "DATE", DATE) if usual == Kind.DATE else cast(term, "TIMESTAMP", TIMESTAMP)
+        if Kind.INSTANT not in (kinds := {each.kind for each in times.values()}):
+            return Term(f"(CASE {term.sql} {branches} END)", DATE if kinds == {Kind.DATE} else TIMESTAMP)
+    return reader.time(term)
+
+
+def _constant_time(reader: Reader, written: str) -> Term:
+    """More spellings are understood in a constant than in a column."""
+    if reader.outcome(written) == Outcome.REJECTED:
+        if reader.is_safe:
+            return cast(NULL, "DATE", DATE)
+        raise reader.complaint(written)
+    value = time_constant(reader.context, reader.bare(written), may_have_zone=reader.family == "instant")
+    return value.typed(replace(value.type, zone="UTC"))
 
 
 def as_day(term: Term) -> Term:

@@ -26,7 +26,7 @@ from bizsem.translation import (
 from bizsem.translation.context import Rule
 from bizsem.translation.scopes import Scope, Sort
 from bizsem.translation.styles import styled
-from bizsem.translation.terms import BOOL, NULL, Form, Kind, Term, call, infix, spread_item, text, whole
+from bizsem.translation.terms import BOOL, NULL, Form, Kind, Term, call, choose, error, infix, spread_item, text, whole
 
 _MOST_CHARACTERS = 2_000_000
 _ARITHMETIC: dict[type, str] = {
@@ -93,7 +93,10 @@ def _literal(node: exp.Expr, scope: Scope) -> Term:
     if "\0" in node.name:
         raise context.refuse("text with a NUL")
     is_null = not node.name and context.semantics.empty_text_is_null and context.follows(Rule.EMPTY_TEXT)
-    return NULL if is_null else text(node.name)
+    if is_null:
+        return NULL
+    value = text(node.name)
+    return value.typed(replace(value.type, is_national=isinstance(node, exp.National)))
 
 
 def _arithmetic(node: exp.Binary, scope: Scope) -> Term:
@@ -145,17 +148,16 @@ def _cast(node: exp.Cast, scope: Scope) -> Term:
     context, target = scope.context, casts.target_of(scope.context, node.to)
     if target.meaning == "interval" and (step := intervals.counted(node.this, scope)):
         return intervals.interval(context, step[0], intervals.part_named(context, step[1]))
-    value = casts.convert(context, translate(node.this, scope), target)
-    return casts.attempted(value) if node.args.get("safe") else value
+    return casts.convert(context, translate(node.this, scope), replace(target, is_safe=bool(node.args.get("safe"))))
 
 
 def _convert(node: exp.Convert, scope: Scope) -> Term:
     context, style = scope.context, node.args.get("style")
     term, target = translate(node.expression, scope), casts.target_of(context, node.this)
+    target = replace(target, is_safe=bool(node.args.get("safe")))
     if style:
         term = styled(context, term, target, context.whole(translate(style, scope), "a style"))
-    value = casts.convert(context, term, target)
-    return casts.attempted(value) if node.args.get("safe") else value
+    return casts.convert(context, term, target)
 
 
 def _collate(node: exp.Collate, scope: Scope) -> Term:
@@ -173,7 +175,10 @@ def _item(node: exp.Bracket, scope: Scope) -> Term:
     first = node.args.get("offset") or node.args.get("source_offset") or 0
     if (at := context.whole(translate(node.expressions[0], scope), "a subscript") - first) < 0:
         raise context.refuse("a subscript before the first")
-    return spread_item(call("list_extract", items.type.item, items, at + 1))
+    item = spread_item(call("list_extract", items.type.item, items, at + 1))
+    if context.has(Trait.SUBSCRIPTS_ARE_CHECKED) and not node.args.get("safe"):
+        return choose(f"len({items.sql}) <= {at}", error("a subscript is out of bounds"), item)
+    return item
 
 
 def _scalar_query(node: exp.Expr, scope: Scope) -> Term:

@@ -57,7 +57,8 @@ def written(term: Term, pattern: str) -> Term:
             pieces.append(call("strftime", TEXT, local, text(piece)).sql)
     sample = re.sub(r"%-?[YymdHIMSjwuUWVGQ]", "0", pattern)
     form = Form.DIGITS if sample.isdecimal() else Form.PLAIN if re.search(r"[^\W\d]", sample) else Form.CASELESS
-    return Term(pieces[0] if len(pieces) == 1 else f"({' || '.join(pieces) or text('').sql})", replace(TEXT, form=form))
+    type_ = replace(TEXT, form=form, is_iso_date=pattern in ("%Y-%m-%d", "%Y-%m-01", "%Y-01-01"))
+    return Term(pieces[0] if len(pieces) == 1 else f"({' || '.join(pieces) or text('').sql})", type_)
 
 
 def read(context: Context, term: Term, pattern: str) -> Term:

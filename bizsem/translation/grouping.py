@@ -22,6 +22,11 @@ def is_grouped(node: exp.Select, scope: Scope) -> bool:
     return bool(node.args.get("group")) or any(_aggregates(each, scope) for each in parts)
 
 
+def is_rolled(node: exp.Expr) -> bool:
+    """Whether a SELECT has totals over several groups, as from ROLLUP."""
+    return bool((group := node.args.get("group")) and group.find(*_SETS))
+
+
 def _aggregates(node: exp.Expr, scope: Scope) -> bool:
     """Whether an expression has an aggregate of this SELECT."""
     inside = node.walk(prune=lambda inner: isinstance(inner, exp.Query))
@@ -60,7 +65,7 @@ def _key(node: exp.Expr, select: exp.Select, scope: Scope) -> str:
     term = _grouped_term(node, select, replace(scope, clause="group", stand_ins={}))
     folded = collation.key(scope.context, term)
     if folded.sql != term.sql:
-        scope.stand_ins[term.sql] = _stand_in(term, folded, is_rolled=bool(select.args["group"].find(*_SETS)))
+        scope.stand_ins[term.sql] = _stand_in(term, folded, has_totals=is_rolled(select))
     # DuckDB would take a bare constant for a position.
     return f"COALESCE({folded.sql})" if folded.constant is not None or folded.kind == Kind.NULL else folded.sql
 
@@ -73,10 +78,10 @@ def _grouped_term(node: exp.Expr, select: exp.Select, scope: Scope) -> Term:
         return at_position(outputs, int(node.name), scope)
 
 
-def _stand_in(term: Term, folded: Term, is_rolled: bool) -> Term:
+def _stand_in(term: Term, folded: Term, has_totals: bool) -> Term:
     """One of the values that the group takes as equal."""
     sample = f"min({term.sql})"
-    return Term(f"(CASE WHEN grouping({folded.sql}) = 0 THEN {sample} END)" if is_rolled else sample, term.type)
+    return Term(f"(CASE WHEN grouping({folded.sql}) = 0 THEN {sample} END)" if has_totals else sample, term.type)
 
 
 def determined(scope: Scope, keys: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from bizsem.dialects.calendars import PARTS
 from bizsem.translation import numbers
 from bizsem.translation.context import Context
 from bizsem.translation.scopes import Scope
-from bizsem.translation.terms import Form, Kind, Term, Type, choose, error, infix, whole
+from bizsem.translation.terms import Form, Kind, Term, Type, choose, infix, unmodelled, whole
 
 UNITS = {
     "year": (Form.MONTHS, 12),
@@ -89,6 +89,6 @@ def counted(node: exp.Expr, scope: Scope) -> tuple[Term, str] | None:
         return None
     if sign in ("+", "-"):
         amount = choose(
-            f"{amount.sql} < 0", error("a number has two signs"), Term(f"({sign}{amount.sql})", amount.type)
+            f"{amount.sql} < 0", unmodelled("a number with two signs"), Term(f"({sign}{amount.sql})", amount.type)
         )
     return amount, unit[1]

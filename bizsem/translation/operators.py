@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import product
 
 from bizsem.dialects.traits import Trait
-from bizsem.translation import casts, common_types, intervals, times
+from bizsem.translation import casts, common_types, intervals, numbers, sized_text, times
 from bizsem.translation.arithmetic import arithmetic, whole_quotient
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.conversions import as_number, as_text, as_time
@@ -56,7 +56,14 @@ def _on_time(context: Context, operator: str, left: Term, right: Term) -> Term:
 
 
 def joined(context: Context, terms: Sequence[Term], skips_null: bool) -> Term:
-    parts = [as_text(context, term) for term in terms]
+    value = _joined(context, [as_text(context, term) for term in terms], skips_null)
+    widths = [term.type.width or len(term.constant if isinstance(term.constant, str) else "") for term in terms]
+    if context.has(Trait.LITERALS_ARE_CHAR) and all(widths) and value.constant is None:
+        return sized_text.fixed(value, sum(widths))
+    return value.typed(replace(value.type, is_national=any(term.type.is_national for term in terms)))
+
+
+def _joined(context: Context, parts: Sequence[Term], skips_null: bool) -> Term:
     may_be_null = any(part.constant is None for part in parts)
     # DuckDB's || gives NULL and its concat() skips it, and so does the standard.
     if may_be_null and skips_null == context.semantics.empty_text_is_null == context.semantics.concat_skips_null:
@@ -100,8 +107,12 @@ def case(context: Context, tests: Sequence[Term], results: Sequence[Term]) -> Te
 
 def extracted(context: Context, term: Term, word: str, as_float: bool = False) -> Term:
     """In PostgreSQL a part is no integer, which shows when it is divided."""
-    value = times.part_of(context, term, intervals.part_named(context, word))
-    if as_float and context.has(Trait.DATE_PART_IS_FLOAT):
+    part, as_float = intervals.part_named(context, word), as_float and context.has(Trait.DATE_PART_IS_FLOAT)
+    if part in ("second", "epoch") and (as_float or context.has(Trait.SECONDS_KEEP_FRACTIONS)):
+        exact = times.with_fraction(context, term, part)
+        return numbers.as_float(exact) if as_float else exact
+    value = times.part_of(context, term, part)
+    if as_float:
         return value.typed(Type(Kind.FLOAT, form=Form.DIGITS))
     return value.typed(Type(Kind.DECIMAL, WIDEST)) if context.has(Trait.INTEGER_FUNCTIONS_GIVE_DECIMALS) else value
 

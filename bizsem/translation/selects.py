@@ -7,7 +7,7 @@ from sqlglot import exp
 from bizsem.dialects.traits import Trait
 from bizsem.translation import collation, numbers, oracle
 from bizsem.translation.expressions import condition
-from bizsem.translation.grouping import determined, group_keys, is_grouped, refuse_ungrouped
+from bizsem.translation.grouping import determined, group_keys, is_grouped, is_rolled, refuse_ungrouped
 from bizsem.translation.outputs import columns_of, term_named
 from bizsem.translation.rendering import Body, finish
 from bizsem.translation.scopes import Column, Relation, Scope
@@ -45,9 +45,11 @@ def select(node: exp.Select, scope: Scope, keeps_order: bool) -> Relation:
 
 def _filter_groups(node: exp.Select, scope: Scope, body: Body) -> None:
     for clause in ("having", "qualify"):
-        if not (written := node.args.get(clause)):
+        tests = [condition(written.this, scope.within(clause)).sql] if (written := node.args.get(clause)) else []
+        if clause == "having" and is_rolled(node) and scope.context.has(Trait.ROLLUP_OF_NOTHING_IS_EMPTY):
+            tests.append("count(*) > 0")
+        if not (test := " AND ".join(tests)):
             continue
-        test = condition(written.this, scope.within(clause)).sql
         if clause == "having" and scope.context.has(Trait.HAVING_FILTERS_ROWS) and not is_grouped(node, scope):
             body.rows += f" {'AND' if node.args.get('where') else 'WHERE'} {test}"
         else:

@@ -10,9 +10,13 @@ from bizsem.translation.casts import Target
 from bizsem.translation.context import Context
 from bizsem.translation.terms import (
     TIMES,
+    TIMESTAMP,
     Kind,
     Term,
+    call,
+    text,
 )
+from bizsem.translation.text_reading import Reader, matches
 
 
 def styled(context: Context, term: Term, target: Target, style: int) -> Term:
@@ -20,7 +24,7 @@ def styled(context: Context, term: Term, target: Target, style: int) -> Term:
         raise context.refuse(f"the style {style}")
     day, time_of_day = TSQL_STYLES[style]
     if term.kind == Kind.TEXT and target.meaning in ("date", "timestamp", "ticks"):
-        return term if day == "%Y-%m-%d" else formats.read(context, term, day)
+        return term if day == "%Y-%m-%d" else _read(context, term, day, target)
     if term.kind in TIMES and target.meaning in ("date", "timestamp", "ticks"):
         return term
     length = target.sizes[0] if target.sizes else 30
@@ -34,6 +38,18 @@ def styled(context: Context, term: Term, target: Target, style: int) -> Term:
     if time_of_day is None and length > 19:
         raise context.refuse("a style that shows fractions of a second")
     return formats.written(term, day + (time_of_day or " %H:%M:%S"))
+
+
+def _read(context: Context, term: Term, pattern: str, target: Target) -> Term:
+    """T-SQL also takes other separators, short years and times of day, which are not modelled."""
+    if term.constant is not None:
+        return formats.read(context, term, pattern)
+    plain = (
+        pattern.replace(".", r"\.").replace("%Y", "[1-9][0-9]{3}").replace("%m", "[0-9]{2}").replace("%d", "[0-9]{2}")
+    )
+    value = call("try_strptime" if target.is_safe else "strptime", TIMESTAMP, term, text(pattern))
+    otherwise = Reader(context, "date", target.is_safe).unless_like_a_date(term)
+    return Term(f"(CASE WHEN {matches(term, plain).sql} THEN {value.sql} ELSE {otherwise.sql} END)", TIMESTAMP)
 
 
 def _at_most(term: Term, length: int) -> Term:

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from enum import StrEnum
 from fractions import Fraction
 
+from bizsem.dialects.semantics import UNMODELLED
 from bizsem.ir.collations import Collation
 from bizsem.ledger.sql import literal
 
@@ -70,6 +71,9 @@ class Type:
     collation: Collation | None = None  # None for the dialect's default
     is_collation_stated: bool = False  # by COLLATE in the query, which overrides any column's
     order: tuple[str, ...] | None = None  # of an enum's values
+    width: int = 0  # of a CHAR(n), which is held without its trailing spaces
+    is_national: bool = False  # NCHAR or NVARCHAR
+    is_iso_date: bool = False  # every value of the text is a date, written YYYY-MM-DD
 
 
 NULL_TYPE, BOOL, FLOAT, TEXT = Type(Kind.NULL), Type(Kind.BOOL), Type(Kind.FLOAT), Type(Kind.TEXT)
@@ -130,6 +134,11 @@ def choose(test: str, then: Term | str, otherwise: Term) -> Term:
 
 def error(message: str) -> str:
     return f"error({literal(message)})"
+
+
+def unmodelled(what: str) -> str:
+    """For values on which the engine may well succeed, but with a result that is not known."""
+    return error(f"{UNMODELLED}{what}")
 
 
 def spread_item(term: Term) -> Term:

@@ -33,7 +33,8 @@ def read_time(context: Context, written: str) -> date:
     if re.match(r"[0-9]{8}( |$)", plain) and context.has(Trait.COMPACT_DATES):
         plain = f"{plain[:4]}-{plain[4:6]}-{plain[6:]}"
     try:
-        if not (match := _ISO.fullmatch(plain)):
+        match = _ISO.fullmatch(plain)
+        if not match or (match[2] == "/" and not context.has(Trait.SLASHED_DATES)):
             raise ValueError
         day = date(int(match[1]), int(match[3]), int(match[4]))
         return datetime.combine(day, time.fromisoformat(match[5])) if match[5] else day

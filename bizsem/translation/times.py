@@ -13,12 +13,14 @@ from bizsem.translation import casts, conversions, intervals, numbers
 from bizsem.translation.arithmetic import arithmetic
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.conversions import as_day, wall_clock
+from bizsem.translation.subseconds import in_whole_seconds
 from bizsem.translation.terms import (
     BIGINT,
     DATE,
     INSTANT,
     INT,
     TIMESTAMP,
+    WIDEST,
     Form,
     Kind,
     Term,
@@ -35,7 +37,10 @@ from bizsem.translation.terms import (
 
 ORACLE_DATE = replace(TIMESTAMP, form=Form.ORACLE_DATE)
 _GRAINS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
+_FRACTIONS = ("millisecond", "microsecond")
 _SECONDS = {"week": 604_800, "sunday_week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+_MICROSECONDS = {part: seconds * 10**6 for part, seconds in _SECONDS.items()} | {"millisecond": 1000, "microsecond": 1}
+_TIME_PARTS = ("hour", "minute", "second", *_FRACTIONS)
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 # {0} is a date or a timestamp.
 _PARTS = {
@@ -47,7 +52,7 @@ _PARTS = {
     "monday_week": "CAST(strftime({0}, '%W') AS INTEGER)",
     "us_week": "((date_part('doy', {0}) + date_part('dow', date_trunc('year', {0})) - 1) // 7 + 1)",
     "year_month": "(date_part('year', {0}) * 100 + date_part('month', {0}))",
-    "epoch": "CAST(epoch({0}) AS BIGINT)",
+    "epoch": "CAST(floor(epoch({0})) AS BIGINT)",
 }
 
 
@@ -100,7 +105,8 @@ def plus_days(context: Context, start: Term, sign: str, days: Term) -> Term:
     rules = context.semantics
     if rules.date_plus_number not in ("any", "date" if start.kind == Kind.DATE else "timestamp"):
         raise context.refuse(f"adding a number to {start.kind}")
-    start = wall_clock(start) if rules.date_has_time else start
+    if rules.date_has_time:  # a timestamp becomes a DATE first
+        start = in_whole_seconds(wall_clock(start))
     if days.kind == Kind.INT or (days.kind == Kind.DECIMAL and not days.type.held):
         value = shifted(start, sign, intervals.interval(context, days, "day"), keeps_date=True)
     elif rules.date_has_time:
@@ -143,8 +149,14 @@ def at_month_end(term: Term) -> Term:
     return call("last_day", DATE, term)
 
 
+def reject_time_part(context: Context, term: Term, part: str) -> None:
+    if term.kind == Kind.DATE and part in _TIME_PARTS and context.has(Trait.DATES_HAVE_NO_TIME_PARTS):
+        raise context.mistake(f"a date has no {part} in {context.semantics.title}", "cast it to a timestamp first")
+
+
 def truncated(context: Context, term: Term, part: str) -> Term:
     """Of the same kind as the term."""
+    reject_time_part(context, term, part)
     if term.type.zone != "UTC":
         return from_zone(context, truncated(context, wall_clock(term), part), term.type.zone).typed(term.type)
     if part in ("sunday_week", "us_week"):
@@ -162,6 +174,7 @@ def truncated(context: Context, term: Term, part: str) -> Term:
 def part_of(context: Context, term: Term, part: str) -> Term:
     if part not in _PARTS:
         raise context.refuse(f"the {part} of {term.kind}")
+    reject_time_part(context, term, part)
     if term.kind == Kind.INTERVAL:
         if term.type.form not in (Form.DAYS, Form.SECONDS) or part not in ("epoch", "day", "hour", "minute", "second"):
             raise context.refuse(f"the {part} of this interval")
@@ -172,6 +185,16 @@ def part_of(context: Context, term: Term, part: str) -> Term:
     return Term(_PARTS[part].format(term.sql), INT)
 
 
+def with_fraction(context: Context, term: Term, part: str) -> Term:
+    """The second or the epoch, to the microsecond."""
+    whole_part = part_of(context, term, part)
+    if term.kind == Kind.DATE or term.type.form == Form.DAYS:
+        return whole_part.typed(Type(Kind.DECIMAL, WIDEST))
+    value = term if term.kind == Kind.INTERVAL else conversions.as_time(context, term)
+    microseconds = call("epoch_us" if part == "epoch" else "microsecond", BIGINT, value)
+    return Term(f"(CAST({microseconds.sql} AS DECIMAL({WIDEST}, 0)) * 0.000001)", Type(Kind.DECIMAL, 20, 6, 6))
+
+
 def boundaries(context: Context, start: Term, end: Term, part: str) -> Term:
     """How many times the part begins anew."""
     if {start.type.zone, end.type.zone} != {"UTC"}:
@@ -180,7 +203,7 @@ def boundaries(context: Context, start: Term, end: Term, part: str) -> Term:
     if part.endswith("week"):
         days = infix(as_day(truncated(context, end, part)), "-", as_day(truncated(context, start, part)), INT)
         return infix(days, "//", whole(7), INT)
-    if part not in _GRAINS:
+    if part not in (*_GRAINS, *_FRACTIONS):
         raise context.refuse(f"counting {part} between dates")
     return (
         infix(as_day(end), "-", as_day(start), INT)
@@ -192,11 +215,11 @@ def boundaries(context: Context, start: Term, end: Term, part: str) -> Term:
 def elapsed(context: Context, start: Term, end: Term, part: str) -> Term:
     """How many whole parts pass."""
     a, b = (cast(term, "TIMESTAMP", TIMESTAMP).sql for term in (start, end))
-    if part in _SECONDS:
-        return Term(f"(date_diff('second', {a}, {b}) // {_SECONDS[part]})", BIGINT)
+    if part in _MICROSECONDS:
+        return Term(f"(date_diff('microsecond', {a}, {b}) // {_MICROSECONDS[part]})", BIGINT)
     if part not in _MONTHS:
         raise context.refuse(f"counting {part} between dates")
-    first, second = (f"strftime({each}, '%d%H%M%S')" for each in (a, b))
+    first, second = (f"strftime({each}, '%d%H%M%S%f')" for each in (a, b))
     short = (
         f"CASE WHEN {b} >= {a} THEN -CAST({second} < {first} AS INTEGER) ELSE CAST({second} > {first} AS INTEGER) END"
     )
@@ -225,4 +248,6 @@ def converted(context: Context, local: Term, source: str, target: str) -> Term:
 
 def as_engine_date(context: Context, value: Term) -> Term:
     """Where a DATE has a time of day, date functions give one even for a timestamp."""
-    return value.typed(ORACLE_DATE) if context.semantics.date_has_time and value.kind != Kind.DATE else value
+    if context.semantics.date_has_time and value.kind != Kind.DATE:
+        return in_whole_seconds(value).typed(ORACLE_DATE)
+    return value

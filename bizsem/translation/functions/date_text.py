@@ -23,6 +23,7 @@ from bizsem.translation.terms import (
     choose,
     infix,
     text,
+    unmodelled,
 )
 from bizsem.translation.zone_names import zone_named
 
@@ -62,7 +63,9 @@ def _padded_number(c: Call) -> Term:
     if not picture or c[0].type.held or c[0].kind == Kind.QUOTIENT or not c.context.has(Trait.ZERO_PICTURES):
         raise c.context.refuse("writing a number in this format")
     value, width = numbers.as_integer(c[0], 19), len(picture[2])
-    fits = choose(f"{value.sql} NOT BETWEEN 0 AND {10**width - 1}", "error('a number does not fit its format')", value)
+    fits = choose(
+        f"{value.sql} NOT BETWEEN 0 AND {10**width - 1}", unmodelled("a number that does not fit its format"), value
+    )
     digits = call("lpad", replace(TEXT, form=Form.DIGITS), conversions.as_text(c.context, fits), width, "'0'")
     return (
         digits
@@ -74,7 +77,10 @@ def _padded_number(c: Call) -> Term:
 @means("format_first", 2, 3)
 def _format_first(c: Call) -> Term:
     value = times.in_zone(c.time(1), zone_named(c.context, c[2])) if len(c) > 2 else c.time(1)
-    return formats.written(value, formats.codes(c.context, c.constant_text(0)))
+    pattern = formats.codes(c.context, c.constant_text(0))
+    if c[1].kind == Kind.DATE and re.search("%[HMS]", pattern):
+        raise c.context.refuse("a time of day in the format of a date")
+    return formats.written(value, pattern)
 
 
 @means("to_date to_timestamp str_to_date", 1, 3)

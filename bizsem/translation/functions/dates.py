@@ -11,12 +11,14 @@ from bizsem.translation import casts, conversions, intervals, numbers, operators
 from bizsem.translation.arithmetic import arithmetic
 from bizsem.translation.calls import Call, means, word_of
 from bizsem.translation.conversions import as_day
+from bizsem.translation.subseconds import rounded_to_ticks
 from bizsem.translation.terms import (
     DATE,
     FLOAT,
     INSTANT,
     INT,
     TIMES,
+    Form,
     Kind,
     Term,
     Type,
@@ -25,6 +27,7 @@ from bizsem.translation.terms import (
     moment,
     whole,
 )
+from bizsem.translation.time_text import in_ticks
 from bizsem.translation.zone_names import zone_named
 
 
@@ -45,6 +48,8 @@ def _clock(c: Call) -> Term:
 
 @means("part", 1)
 def _named_part(c: Call) -> Term:
+    if c.option == "epoch" and c.context.semantics.decimals == "mysql":
+        return times.with_fraction(c.context, c[0], "epoch")
     return times.part_of(c.context, c[0], c.name if c.option == "part" else c.option)
 
 
@@ -88,7 +93,7 @@ def _trunc_date(c: Call) -> Term:
 @means("trunc_to_part", 2, 3)
 def _trunc_to_part(c: Call) -> Term:
     if len(c) == 2:
-        return times.truncated(c.context, c.time(0), c.part(1))
+        return times.truncated(c.context, _named_time(c, 0), c.part(1))
     return _truncated_in_zone(c, c.time(0), c.part(1))
 
 
@@ -149,11 +154,14 @@ def _add_months_plainly(c: Call) -> Term:
 def _dateadd(c: Call) -> Term:
     context, rules, start = c.context, c.context.semantics, c.time(2)
     amount, part = _tsql_step(c) if rules.decimals == "tsql" else (c.number(1), c.part(0))
+    times.reject_time_part(context, c[2], part)
     span = intervals.interval(context, amount, part)
     if start.type.zone != "UTC":
         raise context.refuse("adding to a timestamp in another zone")
     keeps_date = rules.truncated_date == "date" and (c[2].kind != Kind.TEXT or context.has(Trait.TEXT_PLUS_INTERVAL))
     later = times.shifted(start, "+", span, keeps_date)
+    if part == "millisecond" and start.type.form == Form.TICKS:
+        return in_ticks(rounded_to_ticks(later))
     return (
         times.running_over(context, start, later) if part == "year" and context.has(Trait.LEAP_DAY_RUNS_OVER) else later
     )
@@ -161,7 +169,7 @@ def _dateadd(c: Call) -> Term:
 
 def _tsql_step(c: Call) -> tuple[Term, str]:
     part = "day" if c.part(0) in ("dow1", "doy") else c.part(0)
-    if part == "millisecond" and c.whole(1) % 10 not in (0, 3, 7):
+    if part == "millisecond" and c[2].type.form != Form.TICKS and c.whole(1) % 10 not in (0, 3, 7):
         raise c.context.refuse("a step that DATETIME rounds and DATETIME2 does not")
     return numbers.rounded(c.context, c[1], 0, "down") if c[1].kind == Kind.DECIMAL else c.number(1), part
 
@@ -169,7 +177,19 @@ def _tsql_step(c: Call) -> tuple[Term, str]:
 @means("date_add date_sub", 2)
 def _date_add(c: Call) -> Term:
     span = c[1] if c[1].kind == Kind.INTERVAL else intervals.interval(c.context, c[1], "day")
-    return times.shifted(c.time(0), "+" if c.option == "date_add" else "-", span, keeps_date=True)
+    if span.type.form == Form.SECONDS:
+        times.reject_time_part(c.context, c[0], "hour")
+    if span.type.form == Form.MONTHS and c[0].kind == Kind.INSTANT and c.context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):
+        raise c.context.mistake("months cannot be added to a TIMESTAMP", "convert it with DATE or DATETIME")
+    return times.shifted(_named_time(c, 0), "+" if c.option == "date_add" else "-", span, keeps_date=True)
+
+
+def _named_time(c: Call, at: int) -> Term:
+    """BigQuery reads a text as the type that the function is named after."""
+    prefix = c.name.partition("_")[0]
+    if c[at].kind == Kind.TEXT and c.context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):
+        return casts.convert(c.context, c[at], casts.target_named(c.context, prefix))
+    return c.time(at)
 
 
 @means("add_days subtract_days", 2, 3)
@@ -195,6 +215,8 @@ def _between(c: Call) -> Term:
     are_instants = Kind.INSTANT in kinds or (c.option == "elapsed_between" and not kinds & set(TIMES))
     if are_instants and part not in ("day", "hour", "minute", "second", "millisecond", "microsecond"):
         raise c.context.mistake(f"{c.name.upper()} of TIMESTAMP values counts days at most", "convert them with DATE")
+    if kinds == {Kind.DATE}:
+        times.reject_time_part(c.context, c[0], part)
     count = times.elapsed if are_instants else times.boundaries
     return count(c.context, c.time(1), c.time(0), part)
 

@@ -17,6 +17,7 @@ from bizsem.translation.context import Context, Rule
 from bizsem.translation.functions.dates import truncate_with_format
 from bizsem.translation.terms import FLOAT, INT, TIMES, WIDEST, Form, Kind, Term, Type, call, choose, whole
 
+_NUMERIC_SCALE = 9  # in BigQuery
 _MODES: dict[str, Rounding] = {"HALF_TO_EVEN": "half_even", "HALF_EVEN": "half_even", "HALF_AWAY_FROM_ZERO": "half_up"}
 
 
@@ -134,7 +135,11 @@ def _mod_or_dividend(c: Call) -> Term:
 
 @means("div", 2)
 def _div(c: Call) -> Term:
-    quotient = whole_quotient(c.context, c.number(0), c.number(1))
+    left, right = numbers.meeting(c.context, [c.number(0), c.number(1)])
+    quotient = whole_quotient(c.context, left, right)
+    decimals = [term.type for term in (left, right) if term.kind != Kind.INT]
+    if decimals and quotient.kind == Kind.INT and c.context.semantics.decimals == "bigquery":
+        return quotient.typed(replace(decimals[0], kind=Kind.DECIMAL, held=0))
     return (
         quotient.typed(Type(Kind.DECIMAL, WIDEST))
         if c.context.has(Trait.INTEGER_FUNCTIONS_GIVE_DECIMALS) and quotient.kind == Kind.INT
@@ -150,7 +155,8 @@ def _operator(c: Call) -> Term:
 
 @means("safe_divide", 2)
 def _safe_divide(c: Call) -> Term:
-    return arithmetic(c.context, "/", c.number(0), numbers.nonzero(c.number(1)))
+    divisor = c.number(1)
+    return arithmetic(c.context, "/", c.number(0), divisor if divisor.constant else numbers.nonzero(divisor))
 
 
 @means("div0 div0null", 2)
@@ -162,7 +168,7 @@ def _div0(c: Call) -> Term:
 @means("power typed_power", 2)
 def _power(c: Call) -> Term:
     base, exponent = c.number(0), c.number(1)
-    value = call("power", _inexact_type(c), base, exponent)
+    value = _inexact(c, "power", base, exponent)
     if (
         isinstance(base.constant, Fraction)
         and exponent.constant in range(19)
@@ -178,8 +184,19 @@ def _power(c: Call) -> Term:
     return value
 
 
-def _inexact_type(c: Call) -> Type:
-    kinds = {c.number(at).kind for at in range(len(c))}
+def _inexact(c: Call, name: str, *given: Term) -> Term:
+    operands = numbers.meeting(c.context, list(given))
+    value = call(name, _inexact_type(c, operands), *operands)
+    if value.kind == Kind.FLOAT or c.context.semantics.decimals != "bigquery":
+        return value
+    if any(term.type.form == Form.BIG for term in operands):
+        return value.typed(replace(value.type, form=Form.BIG))
+    kept = numbers.rounded(c.context, value, _NUMERIC_SCALE, "half_up")
+    return kept.typed(replace(kept.type, scale=_NUMERIC_SCALE))
+
+
+def _inexact_type(c: Call, operands: list[Term]) -> Type:
+    kinds = {term.kind for term in operands}
     is_exact = Kind.FLOAT not in kinds and (kinds != {Kind.INT} or c.context.semantics.integer_digits == WIDEST)
     return (
         Type(Kind.QUOTIENT, WIDEST, WIDEST)
@@ -190,7 +207,7 @@ def _inexact_type(c: Call) -> Type:
 
 @means("sqrt exp ln", 1)
 def _elementary(c: Call) -> Term:
-    return call(c.option, _inexact_type(c), c.number(0))
+    return _inexact(c, c.option, c.number(0))
 
 
 @means("to_number", 1, 2)

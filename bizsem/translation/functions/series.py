@@ -9,7 +9,7 @@ from sqlglot import exp
 from bizsem.dialects.traits import Trait
 from bizsem.translation import casts, common_types, conversions, intervals, numbers, times
 from bizsem.translation.calls import MANY, Call, means
-from bizsem.translation.terms import BOOL, Form, Kind, Term, Type, call, choose, error, whole
+from bizsem.translation.terms import BOOL, Form, Kind, Term, Type, call, choose, unmodelled, whole
 
 
 @means("series date_series", 2, 3)
@@ -21,7 +21,7 @@ def _series(c: Call) -> Term:
     are_constant = start.constant is not None and type(start.constant) is type(stop.constant)
     ascends = are_constant and sorted([start.constant, stop.constant])[0] == start.constant  # type: ignore[type-var]
     if c.context.has(Trait.SERIES_MAY_RUN_BACKWARDS) and not ascends:
-        stop = choose(f"{start.sql} > {stop.sql}", error("a sequence runs backwards"), stop)
+        stop = choose(f"{start.sql} > {stop.sql}", unmodelled("a sequence that runs backwards"), stop)
     series = call("generate_series", Type(Kind.LIST, item=item), start, stop, step)
     return call("unnest", item, series) if c.context.has(Trait.SERIES_ARE_ROWS) and c.scope.clause != "from" else series
 

@@ -7,7 +7,8 @@ from datetime import datetime, time
 
 from bizsem.translation import casts, conversions, formats, intervals, times
 from bizsem.translation.calls import MANY, Call, means
-from bizsem.translation.terms import BIGINT, FLOAT, TIMESTAMP, Kind, Term, moment, whole
+from bizsem.translation.subseconds import in_whole_seconds, with_places
+from bizsem.translation.terms import BIGINT, FLOAT, Kind, Term, moment, whole
 
 _JULIAN_DAY_OF_EPOCH = 2440587.5
 
@@ -18,20 +19,21 @@ def _sqlite_time(c: Call) -> Term:
     if len(c) <= first or str(c[first].constant).lower() == "now":
         value = moment(datetime.combine(context.clock.read(context.span), time(12)))
     elif c[first].kind == Kind.TEXT and c[first].constant is None:
-        value = Term(f"TRY_CAST({c[first].sql} AS TIMESTAMP)", TIMESTAMP)
+        value = conversions.text_as_time(context, c[first], "timestamp")
     else:
         value = c.time(first)
     for at in range(first + 1, len(c)):
         step = intervals.counted(c.nodes[at], c.scope)
         value = _stepped(c, value, *step) if step else _modified(c, value, c.constant_text(at).lower().strip())
-    seconds = Term(f"CAST(epoch({value.sql}) AS BIGINT)", BIGINT)
+    seconds = Term(f"CAST(epoch({in_whole_seconds(value).sql}) AS BIGINT)", BIGINT)
     match c.name:
         case "date":
             return conversions.as_day(value)
         case "datetime":
-            return casts.as_timestamp(value)
+            return casts.as_timestamp(in_whole_seconds(value))
         case "julianday":
-            return Term(f"({seconds.sql} / 86400 + {_JULIAN_DAY_OF_EPOCH}e0)", FLOAT)
+            exact = with_places(value, 3, "half_up")
+            return Term(f"(epoch({exact.sql}) / 86400 + {_JULIAN_DAY_OF_EPOCH}e0)", FLOAT)
         case "strftime" if c.constant_text(0) != "%s":
             return formats.written(value, formats.codes(context, c.constant_text(0)))
     return seconds if c.name == "unixepoch" else conversions.as_text(context, seconds)

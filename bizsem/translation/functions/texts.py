@@ -5,10 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from bizsem.dialects.traits import Trait
-from bizsem.translation import collation, numbers, operators
+from bizsem.translation import collation, conversions, numbers, operators, sized_text
 from bizsem.translation.calls import MANY, Call, means
 from bizsem.translation.operators import text_result
-from bizsem.translation.terms import BOOL, INT, NULL, TEXT, Form, Kind, Term, call, choose, text
+from bizsem.translation.terms import BOOL, INT, NULL, TEXT, Form, Kind, Term, call, choose, text, unmodelled
+
+_WHITESPACE = (
+    " \t\n\v\f\r\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000"
+)
 
 
 def _piece_of(term: Term) -> Term:
@@ -25,15 +30,22 @@ def _count(c: Call, at: int) -> Term:
 
 @means("lower upper", 1)
 def _case(c: Call) -> Term:
-    value, change = c.text(0), str.lower if c.option == "lower" else str.upper
+    stays_fixed = c[0].type.width and c.context.has(Trait.LITERALS_ARE_CHAR)
+    value, change = c[0] if stays_fixed else c.text(0), str.lower if c.option == "lower" else str.upper
     known = value.type.values
-    if isinstance(value.constant, str) and value.constant.isascii():
+    if isinstance(value.constant, str) and value.constant.isascii() and not stays_fixed:
         return text(change(value.constant))
     values = frozenset(map(change, known)) if known and all(each.isascii() for each in known) else None
     if c.context.semantics.dates_are_text and values is None:  # SQLite changes only ASCII letters
         letters = "abcdefghijklmnopqrstuvwxyz"
         return call("translate", TEXT, value, text(change(letters).swapcase()), text(change(letters)))
-    return call(c.option, replace(value.type, values=values), value)
+    type_ = replace(value.type, values=values)
+    if c.context.semantics.fixed_text == "trimmed":  # the result is TEXT, and no VARCHAR
+        type_ = replace(type_, precision=0)
+    if c.option == "upper" and values is None:  # DuckDB has a capital sharp s
+        capital = text("SS" if c.context.has(Trait.CASE_MAY_CHANGE_LENGTH) else "ß")
+        return call("replace", type_, call("upper", type_, value), "'\u1e9e'", capital)
+    return call(c.option, type_, value)
 
 
 @means("trim ltrim rtrim", 1, 2)
@@ -48,18 +60,23 @@ def _trim(c: Call) -> Term:
     ):
         return value
     if len(c) == 1 and c.context.has(Trait.TRIMS_ALL_WHITESPACE):
-        characters = " \t\n\r"
+        characters = _WHITESPACE
     return text_result(c.context, call(c.option, _piece_of(value).type, value, text(characters)))
 
 
 @means("concat", 1, MANY)
 def _concat(c: Call) -> Term:
-    return operators.joined(c.context, c.terms, c.context.semantics.concat_skips_null)
+    return operators.joined(c.context, _concatenated(c), c.context.semantics.concat_skips_null)
 
 
 @means("concat_ws", 2, MANY)
 def _concat_ws(c: Call) -> Term:
-    return call("concat_ws", TEXT, text(c.constant_text(0)), *(c.text(at) for at in range(1, len(c))))
+    parts = [conversions.as_text(c.context, term) for term in _concatenated(c)[1:]]
+    return call("concat_ws", TEXT, text(c.constant_text(0)), *parts)
+
+
+def _concatenated(c: Call) -> list[Term]:
+    return [sized_text.padded(term) for term in c.terms] if c.context.has(Trait.CONCAT_KEEPS_PADDING) else c.terms
 
 
 @means("length byte_length trimmed_length", 1)
@@ -83,9 +100,9 @@ def _substring(c: Call) -> Term:
             raise c.context.refuse("a substring that starts before its text")
         elif at < 0:
             guard = f"length({value.sql}) < {-at}"
-            value = choose(guard, "error('a substring starts before its text')", value)
+            value = choose(guard, unmodelled("a substring that starts before its text"), value)
     elif start.constant is None:
-        start = choose(f"{start.sql} < 1", "error('a substring starts before its text')", start)
+        start = choose(f"{start.sql} < 1", unmodelled("a substring that starts before its text"), start)
     length = [each if each.is_nonzero else _not_negative(c, each) for each in length]
     return text_result(c.context, call("substring", _piece_of(value).type, value, start, *length))
 
@@ -94,7 +111,7 @@ def _not_negative(c: Call, count: Term) -> Term:
     if count.constant is not None and c.context.whole(count, "a length") >= 0:
         return count
     is_empty = c.context.has(Trait.NEGATIVE_LENGTH_IS_EMPTY)
-    return choose(f"{count.sql} < 0", "0" if is_empty else "error('a length is negative')", count)
+    return choose(f"{count.sql} < 0", "0" if is_empty else unmodelled("a negative length"), count)
 
 
 @means("left right", 2)
@@ -135,7 +152,7 @@ def _pad(c: Call) -> Term:
     if c.whole(1) < 1 or not padding.constant:
         raise c.context.refuse("padding with nothing")
     is_digits = value.type.form == Form.DIGITS and str(padding.constant).isdecimal()
-    return call(c.option, value.type if is_digits and not value.type.values else TEXT, value, c.whole(1), padding)
+    return call(c.option, replace(TEXT, form=Form.DIGITS) if is_digits else TEXT, value, c.whole(1), padding)
 
 
 @means("split_part", 3)
@@ -147,4 +164,5 @@ def _split_part(c: Call) -> Term:
 
 @means("reverse", 1)
 def _reverse(c: Call) -> Term:
-    return call("reverse", TEXT, c.text(0))
+    """By code point. DuckDB's own keeps an accent on its letter."""
+    return call("array_to_string", TEXT, f"list_reverse(regexp_extract_all({c.text(0).sql}, '(?s).'))", "''")

@@ -1,0 +1,157 @@
+"""Which texts each dialect reads as a number, a date or a truth value. DuckDB reads more than any of them.
+
+The patterns ignore case, match a whole text, and mean the same to Python and to DuckDB.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+# `ticks` is T-SQL's DATETIME.
+Family = Literal["integer", "decimal", "money", "float", "date", "timestamp", "ticks", "instant", "boolean"]
+
+
+@dataclass(frozen=True)
+class TextForms:
+    """A text that matches neither pattern is one that the dialect rejects."""
+
+    accepted: str  # it has the plain meaning
+    doubtful: str = ""  # the dialect may read it, but how is not modelled
+    blank: str | None = None  # what the empty text stands for
+    trims: bool = True  # spaces around the text are ignored
+
+
+def _either(*patterns: str) -> str:
+    return "|".join(patterns)
+
+
+_INTEGER = "[+-]?[0-9]+"
+_FIXED_POINT = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)"
+_SCIENTIFIC = f"{_FIXED_POINT}(e[+-]?[0-9]+)?"
+_NOT_FINITE = "[+-]?(nan|inf|infinity)"
+_OTHER_BASE = r"[+-]?0[xob][0-9a-f_.p+-]*"
+_GROUPED = "[+-]?[0-9][0-9_.]*_[0-9_.]*"
+_LOOSE_SIGNS = r"[ +.-]*|[+-] +[0-9.]+"
+
+TRUE_WORDS = "t|tr|tru|true|y|ye|yes|on|[+-]?0*[1-9][0-9]*"  # of the accepted texts; the others are false
+_SHORT_TRUTHS = "true|t|yes|y|1|false|f|no|n|0"
+
+_DAY = "[1-9][0-9]{3}-[0-9]{1,2}-[0-9]{1,2}"
+_COMPACT_DAY = "[1-9][0-9]{7}"
+_MINUTE = "([01]?[0-9]|2[0-3]):[0-5][0-9]"
+_OFFSET = "(?-i:Z)|[+-][01][0-9]:[0-5][0-9]"
+_MONTH_NAME = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_LIKE_A_DATE = _either(
+    "[^a-z]*[0-9][^a-z]*([a-z/_]+[^a-z]*){0,2}",
+    f".*{_MONTH_NAME}.*[0-9].*",
+    f".*[0-9].*{_MONTH_NAME}.*",
+    "[jt][0-9:.]+",
+    "(now|today|tomorrow|yesterday|epoch|[+-]?infinity)( .*)?",
+)
+
+
+def _moments(day: str, places: int = 6, offset: str = "") -> str:
+    """A day, which a time of day may follow."""
+    second = rf"{_MINUTE}:[0-5][0-9](\.[0-9]{{1,{places}}})?({offset})?"
+    return f"({day})( {_MINUTE}|(?-i:[ T]){second})?"
+
+
+def _times(day: str, blank: str | None = None) -> dict[Family, TextForms]:
+    local = TextForms(_moments(day), _LIKE_A_DATE, blank)
+    return {"date": local, "timestamp": local, "instant": replace(local, accepted=_moments(day, offset=_OFFSET))}
+
+
+def _numbers(integer: TextForms, other: TextForms) -> dict[Family, TextForms]:
+    return {"integer": integer, "decimal": other, "float": other}
+
+
+_DAY_OR_COMPACT = _either(_DAY, _COMPACT_DAY)
+_POSTGRES: dict[Family, TextForms] = {
+    # Other bases and underscores are read from version 16 on.
+    **_numbers(
+        TextForms(_INTEGER, _either(_OTHER_BASE, _GROUPED)),
+        TextForms(_SCIENTIFIC, _either(_NOT_FINITE, _OTHER_BASE, _GROUPED)),
+    ),
+    **_times(_DAY_OR_COMPACT),
+    "boolean": TextForms(f"{_SHORT_TRUTHS}|tr|tru|ye|on|fa|fal|fals|of|off"),
+}
+_REDSHIFT: dict[Family, TextForms] = {
+    "integer": TextForms(_INTEGER, _LOOSE_SIGNS),
+    "decimal": TextForms(_FIXED_POINT, _either(_SCIENTIFIC, _LOOSE_SIGNS)),
+    "float": TextForms(_SCIENTIFIC, _either(_NOT_FINITE, _LOOSE_SIGNS)),
+    **_times(_DAY_OR_COMPACT),
+    "boolean": TextForms(_SHORT_TRUTHS, ".*"),
+}
+# These two read as much of a text as is a number.
+_LEADING_NUMBERS = _numbers(TextForms(_FIXED_POINT, ".*"), TextForms(_SCIENTIFIC, ".*"))
+_MYSQL: dict[Family, TextForms] = {**_LEADING_NUMBERS, **_times(_DAY_OR_COMPACT)}
+_SQLITE_TIMES = TextForms(
+    _moments("[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}", places=6).replace("[01]?", "[01]"),
+    _either("[0-9]{4}-[0-9]{2}-[0-9]{2}.*", "[0-9]{2}:.*", f" *{_SCIENTIFIC} *", "now"),
+    trims=False,
+)
+_SQLITE: dict[Family, TextForms] = {
+    **_LEADING_NUMBERS,
+    "date": _SQLITE_TIMES,
+    "timestamp": _SQLITE_TIMES,
+    "instant": _SQLITE_TIMES,
+}
+_ROUNDED_NUMBERS = TextForms(_SCIENTIFIC, _either(_NOT_FINITE, _OTHER_BASE, _LOOSE_SIGNS + "|[0-9.]+[fd+-]"))
+_ORACLE: dict[Family, TextForms] = {
+    **_numbers(_ROUNDED_NUMBERS, _ROUNDED_NUMBERS),
+    "boolean": TextForms(f"{_SHORT_TRUTHS}|on|off", _SCIENTIFIC),
+}
+_TSQL: dict[Family, TextForms] = {
+    "integer": TextForms(_INTEGER, "[+-] *[0-9]*", blank="0"),
+    "decimal": TextForms(_FIXED_POINT, r"[+-] +[0-9.]+"),
+    "money": TextForms(_FIXED_POINT, "[^a-z]*", blank="0"),
+    "float": TextForms(_SCIENTIFIC, f"{_LOOSE_SIGNS}|{_FIXED_POINT}[de][+-]?[0-9]*", blank="0"),
+    **_times(_DAY_OR_COMPACT, blank="1900-01-01"),
+    "ticks": TextForms(_moments(_DAY_OR_COMPACT, places=3), _LIKE_A_DATE, blank="1900-01-01"),
+    "boolean": TextForms(f"true|false|{_INTEGER}", "[+-] *[0-9]*", blank="0"),
+}
+_SNOWFLAKE_NUMBERS = TextForms(_SCIENTIFIC, _either(_NOT_FINITE, _OTHER_BASE, "[+.-]+|[+-] +[0-9.]+|[0-9.]*e[0-9+-]*"))
+_SNOWFLAKE: dict[Family, TextForms] = {
+    **_numbers(_SNOWFLAKE_NUMBERS, _SNOWFLAKE_NUMBERS),
+    **_times(_DAY),
+    "boolean": TextForms(f"{_SHORT_TRUTHS}|on|off", " .*|.* ", trims=False),
+}
+_BIGQUERY_SECOND = rf"(?-i:[ T]){_MINUTE}:[0-5][0-9](\.[0-9]{{1,6}})?"
+_BIGQUERY_ODD_TIME = "[0-9]{1,5}-[0-9]{1,2}-[0-9]{1,2}[ t][0-9]{1,2}:[0-9]{1,2}:[0-9]{1,2}"
+_BIGQUERY_ODD_DAY = "0[0-9]{3}-[0-9]{1,2}-[0-9]{1,2}"
+_BIGQUERY: dict[Family, TextForms] = {
+    "integer": TextForms(_INTEGER, _either(_OTHER_BASE, "[+-] +[0-9]+")),
+    "decimal": TextForms(_SCIENTIFIC),
+    "float": TextForms(_SCIENTIFIC, _either(_NOT_FINITE, _OTHER_BASE)),
+    "date": TextForms(_DAY, _BIGQUERY_ODD_DAY, trims=False),
+    "timestamp": TextForms(
+        f"{_DAY}({_BIGQUERY_SECOND})?", _either(_BIGQUERY_ODD_DAY, rf"{_BIGQUERY_ODD_TIME}(\.[0-9]*)?"), trims=False
+    ),
+    "instant": TextForms(
+        f"{_DAY}({_BIGQUERY_SECOND}({_OFFSET}|[+-][01][0-9])?)?",
+        "[0-9]{4,5}-[0-9]{1,2}-[0-9]{1,2}.*",
+        trims=False,
+    ),
+    "boolean": TextForms("true|false", trims=False),
+}
+_SPARK: dict[Family, TextForms] = {
+    "integer": TextForms(_INTEGER),
+    "decimal": TextForms(_SCIENTIFIC),
+    "float": TextForms(_SCIENTIFIC, _either(_NOT_FINITE, _OTHER_BASE, f"{_SCIENTIFIC}[fd]")),
+    **_times(_DAY),
+    "boolean": TextForms(_SHORT_TRUTHS),
+}
+
+TEXT_FORMS = {
+    "postgres": _POSTGRES,
+    "redshift": _REDSHIFT,
+    "mysql": _MYSQL,
+    "sqlite": _SQLITE,
+    "oracle": _ORACLE,
+    "tsql": _TSQL,
+    "snowflake": _SNOWFLAKE,
+    "bigquery": _BIGQUERY,
+    "spark": _SPARK,
+    "databricks": _SPARK,
+}
