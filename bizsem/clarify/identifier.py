@@ -20,6 +20,7 @@ from bizsem.diagnostics import BizsemError, Diagnostic, QueryError, Source, quer
 from bizsem.engines import Engine
 from bizsem.evidence.trials import Question, Subject, Trial
 from bizsem.evidence.verdict import Finding, Verdict
+from bizsem.evidence.wording import unclear_value
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Revision, Settings
 from bizsem.ledger import Ledger, row_count
@@ -124,7 +125,7 @@ class _Inquiry:
         for failure in filter(None, (trial.failure for trial in trials)):
             if failure.is_costly or failure.is_misshapen:
                 raise QueryError(failure.problem)
-        self._trials += [trial for trial in trials if not trial.failure]
+        self._trials += [trial for trial in trials if trial.is_answered]
         self._trials.sort(key=_busyness)
 
     def _fits(self, settings: Settings) -> bool:
@@ -204,6 +205,8 @@ class _Inquiry:
     def _no_match(self) -> Identification:
         identifier, readings = self._identifier, self._readings
         self._subject.shape.check_labels([trial.answer for trial in self._trials])
+        if self._subject.shape.rivals:  # only the last column was held against the readings
+            raise QueryError(unclear_value(self._subject.shape))
         if self._search.gave_up:
             raise query_error("no reading was found that fits, but the search gave up before it had ruled all out")
         self._seek_what_it_counts()

@@ -8,11 +8,9 @@ So the expected rows are the model's own, and one more for each group whose valu
 from __future__ import annotations
 
 import json
-import math
 import re
 import textwrap
 from collections.abc import Sequence
-from fractions import Fraction
 
 from bizsem.dbt.manifest import Node
 from bizsem.dbt.model import Model
@@ -21,8 +19,10 @@ from bizsem.dbt.running import Runner
 from bizsem.dbt.seeds import select_rows
 from bizsem.diagnostics import Diagnostic, QueryError, UsageError, usage_error
 from bizsem.engines import Engine, Failure, Limits
+from bizsem.evidence.tolerance import widened
 from bizsem.evidence.trials import Trial
 from bizsem.evidence.verdict import Finding, Verdict
+from bizsem.evidence.yardstick import Arithmetic, OnLedger, Yardstick
 from bizsem.ir.definition import Definition
 from bizsem.ir.types import Kind
 from bizsem.ledger import Ledger
@@ -35,7 +35,7 @@ _HEADER = """\
 """
 # dbt_internal_unit_test_actual is dbt's name for the model's rows in a unit test.
 _EXPECTED = """\
--- The definition's values. Any other group must be empty.
+-- {about}
 WITH defined({names}) AS (
   VALUES
 {wanted}
@@ -48,7 +48,7 @@ compared AS (
   SELECT
 {labels}    coalesce(defined.wanted, {empty}) AS wanted,
     coalesce(reported.{value}, {empty}) AS got
-  FROM defined FULL JOIN reported ON {same}
+  FROM defined {join} JOIN reported ON {same}
 )
 -- The model's own rows, and one more with the right value for each group that is wrong.
 SELECT * FROM dbt_internal_unit_test_actual
@@ -152,12 +152,16 @@ def _given(model: Model, parent: Node, ledger: Ledger, engine: Engine) -> str:
 def _number(value: Number | None) -> str:
     if value is None:
         return "NULL"
-    return format_number(value if decimal_places(value) is not None else round(Fraction(value), 12))
+    return format_number(value) if decimal_places(value) is not None else f"{float(value):.16e}"
 
 
 def _expected(reading: Reading, definition: Definition, witness: Trial) -> str:
     groups, value = [quoted(name) for name in reading.groups], quoted(reading.value)
-    wanted = [[*map(_literal, group), _number(amount)] for group, amount in witness.expected.values.items()]
+    about, join, tested = "The definition's values. Any other group must be empty.", "FULL", witness.expected.values
+    if reading.has_labels:  # a total row, or a label for NULL, would fail the test even once the model is mended
+        about, join = "The definition's values in the groups that were wrong.", "LEFT"
+        tested = {group: witness.expected.value(group) for group in witness.comparison.differing}
+    wanted = [[*map(_literal, group), _number(amount)] for group, amount in tested.items()]
     reported = [
         f"CAST(reported.{name} AS VARCHAR)" if type_.kind == Kind.TEXT else f"reported.{name}"
         for name, type_ in zip(groups, definition.group_types, strict=True)
@@ -165,6 +169,8 @@ def _expected(reading: Reading, definition: Definition, witness: Trial) -> str:
     pairs = list(zip(groups, reported, strict=True))
     empty = "NULL" if witness.expected.is_ratio else "0"
     return _EXPECTED.format(
+        about=about,
+        join=join,
         names=", ".join([*groups, "wanted"]),
         wanted=",\n".join(f"    ({', '.join(row)})" for row in wanted or [["NULL"] * (len(groups) + 1)]),
         columns=reading.columns,
@@ -174,7 +180,7 @@ def _expected(reading: Reading, definition: Definition, witness: Trial) -> str:
         value=value,
         same=" AND ".join(f"defined.{name} IS NOT DISTINCT FROM {sql}" for name, sql in pairs) or "true",
         shown=", ".join([*_shown(reading), f"wanted AS {value}"]),
-        noise=_noise(witness),
+        noise=_noise(definition, witness),
         groups=", ".join(groups) or "true",
     )
 
@@ -187,9 +193,7 @@ def _shown(reading: Reading) -> list[str]:
     return [f"CAST({quoted(name)} AS VARCHAR) AS {column}" for column, name in columns.items()]
 
 
-def _noise(witness: Trial) -> str:
-    """As much as the checker allows a float."""
-    cells = (cell for rows in witness.ledger.values() for row in rows for cell in row.values())
-    largest = max((math.fabs(cell) for cell in cells if isinstance(cell, int | Fraction)), default=0)
-    summed = sum(abs(contribution.amount) for contribution in witness.expected.contributions)
-    return f"{1e-7 + 1e-12 * float(max(summed, 100 * largest)):.3g}"
+def _noise(definition: Definition, witness: Trial) -> str:
+    """What the checker allows a float in any of the witness's groups, whichever way the model is mended."""
+    yardstick = Yardstick(definition, witness.expected, OnLedger(definition.schema, witness.ledger), Arithmetic())
+    return f"{float(widened(max(map(yardstick.allowance, witness.expected.values), default=0))):g}"

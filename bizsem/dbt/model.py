@@ -18,8 +18,10 @@ from bizsem.dbt.staleness import refuse_stale
 from bizsem.diagnostics import Diagnostic, QueryError, Source, usage_error
 from bizsem.engines import Engine
 from bizsem.evidence.comparison import compare
+from bizsem.evidence.labels import Labels
 from bizsem.evidence.trials import Question
 from bizsem.evidence.verdict import Finding, Verdict
+from bizsem.evidence.yardstick import Arithmetic, OnLedger, Yardstick
 from bizsem.verify.roles import Roles
 from bizsem.verify.suite import Progress, suite_for
 
@@ -46,6 +48,8 @@ class Model:
             problem = NOT_ADDITIVE
         if self._is_last_digit(finding):
             finding, problem = Finding(finding.source, Verdict.UNRESOLVED), _LAST_DIGIT
+        if finding.verdict == Verdict.NONCONFORMING and self.reading and self.reading.totalled:
+            finding, problem = Finding(finding.source, Verdict.UNRESOLVED), _counted_twice(self.reading.totalled)
         return replace(finding, problem=problem, notes=(*finding.notes, *self.notes))
 
     def _is_last_digit(self, finding: Finding) -> bool:
@@ -53,7 +57,17 @@ class Model:
         scale, witness = self.chain.quotient_scale if self.chain else None, finding.witness
         if scale is None or witness is None or not (witness.differs and self.question.definition.divides):
             return False
-        return not compare(witness.expected, witness.answer, witness.ledger, True, scale).differing
+        definition, arithmetic = self.question.definition, Arithmetic(through_floats=True, quotient_scale=scale)
+        yardstick = Yardstick(definition, witness.expected, OnLedger(definition.schema, witness.ledger), arithmetic)
+        differing = compare(yardstick, witness.answer, [Labels()] * len(definition.request.by)).differing
+        return set(differing).isdisjoint(witness.comparison.differing)
+
+
+def _counted_twice(column: str) -> Diagnostic:
+    return Diagnostic(
+        f"the model has total rows over {column}, so adding up its rows would count them twice",
+        hint="name all of the model's groups with --by, and the total rows are checked as totals",
+    )
 
 
 def load_models(
@@ -96,7 +110,7 @@ def _load(graph: Graph, question: Question, engine: Engine, progress: Progress) 
         chain = _as_built(graph)
         refuse_hollow(chain, definition)
         runner = Runner(question, engine)
-        reading = read(graph.selected, runner.prepare(chain).columns, definition, question.value_column)
+        reading = read(graph.selected, runner.prepare(chain), definition, question.value_column)
         check_dates(chain, reading.dating, suite_for(Roles(definition), progress).ledgers[0], runner)
     except QueryError as error:
         return Model(Source(name, ""), error.diagnostics[0], graph, question, notes=notes)

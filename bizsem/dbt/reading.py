@@ -7,15 +7,18 @@ groups, drops the rows outside the period, and adds up finer rows where the metr
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from bizsem.dbt.manifest import Node, mapping
 from bizsem.diagnostics import Diagnostic, QueryError, query_error, suggest
+from bizsem.engines import Prepared
+from bizsem.evidence.labels import says_nothing, says_total
 from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Apply, Const, Expr, Op, Parameter
 from bizsem.ledger.sql import literal, quoted
+from bizsem.sqlfront.flow import is_rolled_up, written_out
 from bizsem.values import GRAINS, listed
 
 NOT_ADDITIVE = Diagnostic(
@@ -44,6 +47,8 @@ class Reading:
     in_period: str | None  # SQL
     is_finer: bool  # several rows may fall into one group
     is_additive: bool
+    totalled: str | None = None  # a column outside the request that may label total rows, which a sum counts again
+    has_labels: bool = False  # some of its rows may be totals, or stand for a NULL group
 
     @property
     def sums(self) -> bool:
@@ -63,9 +68,10 @@ class Reading:
         return (f"\nWHERE {self.in_period}" if self.in_period else "") + ("\nGROUP BY ALL" if self.is_finer else "")
 
 
-def read(node: Node, columns: Sequence[tuple[str, str]], definition: Definition, value_column: str | None) -> Reading:
-    request, types = definition.request, dict(columns)
-    value = _value(types, value_column, definition.metric.name)
+def read(node: Node, query: Prepared, definition: Definition, value_column: str | None) -> Reading:
+    request, types = definition.request, dict(query.columns)
+    keys = {column for name in request.by if (column := _find(name, types))} if value_column is None else set()
+    value = _value({name: types[name] for name in types if name not in keys}, value_column, definition.metric.name)
     others = {name: type_ for name, type_ in types.items() if name != value}
     stated = _stated(node, others)
     grains = [name for name in request.by if name in GRAINS]
@@ -87,8 +93,21 @@ def read(node: Node, columns: Sequence[tuple[str, str]], definition: Definition,
         in_period = f"{dating.day} >= {literal(period.start)} AND {dating.day} < {literal(period.end)}"
     # Without a column that tells them apart, two rows for one group are a fault that a sum would hide.
     used = {*dimensions.values(), *([dating.column] if dating and dating.grain in grains else [])}
-    is_finer = any(name not in used and not _FRACTIONAL.fullmatch(type_) for name, type_ in others.items())
-    return Reading(value, groups, dating, in_period, is_finer, _is_additive(definition))
+    hidden = {name for name, type_ in others.items() if name not in used and not _FRACTIONAL.fullmatch(type_)}
+    is_finer, is_additive = bool(hidden), _is_additive(definition)
+    totalled, has_labels = _totalled(query, hidden), bool(_totalled(query, used, any_label=True))
+    return Reading(value, groups, dating, in_period, is_finer, is_additive, totalled, has_labels)
+
+
+def _totalled(query: Prepared, columns: Set[str], any_label: bool = False) -> str | None:
+    """One of the columns in which some rows may stand for all the others or, with `any_label`, for the NULL group."""
+    for position, (name, _) in enumerate(query.columns):
+        if name in columns:
+            steps = query.facts.flow.into(position, name)
+            labels = [each for each in written_out(steps) if says_total(each) or (any_label and says_nothing(each))]
+            if labels or is_rolled_up(steps):
+                return name
+    return None
 
 
 def _is_additive(definition: Definition) -> bool:

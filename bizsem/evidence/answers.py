@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from fractions import Fraction
@@ -14,15 +15,18 @@ from bizsem import zones
 from bizsem.diagnostics import QueryError, query_error, suggest
 from bizsem.engines import Prepared, ResultSet
 from bizsem.evaluate import Group
+from bizsem.evidence.labels import Labels
+from bizsem.evidence.tolerance import tables_with
 from bizsem.ir.definition import Definition
 from bizsem.ir.types import Kind, Type
+from bizsem.sqlfront.flow import Operation, is_rolled_up, written_out
 from bizsem.values import GRAINS, Value, exact, listed, plural, start_of
 
 Amount: TypeAlias = int | Decimal | float | None
 Answer: TypeAlias = list[tuple[Group, Amount]]
 
 _NUMERIC = re.compile(r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL.*|DOUBLE|FLOAT|"?NULL"?')
-_VALUE_HINT = "put the value last, or name its column with --value"
+_NOT_A_LABEL = (ValueError, TypeError, ArithmeticError)
 _GRAIN_FORMS = {
     "month": "a date, a timestamp or text like 2026-03",
     "quarter": "a date, a timestamp or text like 2026-Q1",
@@ -38,30 +42,50 @@ class Shape:
     names: tuple[str, ...]
     groups: tuple[int, ...]
     value: int
-    other_numbers: tuple[str, ...] = ()  # columns that may be the value, if that was only taken to be the last
+    labels: tuple[Labels, ...]  # of each group column
+    rivals: tuple[Shape, ...] = ()  # other columns that may be the value, if that was only taken to be the last
 
     @classmethod
     def of(cls, query: Prepared, definition: Definition, value_column: str | None) -> Shape:
+        """The value is the column asked for, else the one with the metric's name, else the only number or the last."""
+        names = [name.lower() for name, _ in query.columns]
+        if value_column is not None:
+            if value_column.lower() not in names:
+                hint = suggest(value_column, (name for name, _ in query.columns), "columns")
+                raise _wrong_shape(f"it has no column {value_column}", hint)
+            return cls.with_value(query, definition, names.index(value_column.lower()))
+        keys = _named_groups(query, definition).values()
+        others = [at for at in range(len(names)) if at not in keys]
+        named = [at for at in others if names[at] == definition.metric.name.lower()]
+        numbers = [at for at in named or others if _may_be_a_number(query, definition, at)]
+        if len(numbers) == 1:
+            return cls.with_value(query, definition, numbers[0])
+        shape = cls.with_value(query, definition, named[-1] if named else len(names) - 1)
+        rivals = (cls.with_value(query, definition, at) for at in numbers if at != shape.value)
+        return replace(shape, rivals=tuple(rivals))
+
+    @classmethod
+    def plain(cls, query: Prepared, definition: Definition, value_column: str | None) -> Shape:
+        """The value is the column asked for or else the last, and each label is only itself."""
+        last = len(query.columns) - 1
+        shape = cls.of(query, definition, value_column) if value_column else cls.with_value(query, definition, last)
+        return replace(shape, labels=(Labels(),) * len(shape.groups))
+
+    @classmethod
+    def with_value(cls, query: Prepared, definition: Definition, value: int) -> Shape:
         names, by = tuple(name for name, _ in query.columns), definition.request.by
-        positions = {name.lower(): at for at, name in reversed(list(enumerate(names)))}
-        if value_column is not None and value_column.lower() not in positions:
-            raise _wrong_shape(f"it has no column {value_column}", suggest(value_column, names, "columns"))
-        value = len(names) - 1 if value_column is None else positions[value_column.lower()]
-        named = {name: positions[name.lower()] for name in by if name.lower() in positions}
+        named, hint = _named_groups(query, definition), _how_to_name(definition)
         if value in named.values():
-            raise _wrong_shape(f"{names[value]} is a group, not the value", _VALUE_HINT)
+            raise _wrong_shape(f"{names[value]} is a group, not the value", hint)
         if not _NUMERIC.fullmatch(query.columns[value][1]):
-            raise _wrong_shape(
-                f"its value column {names[value]} is {query.columns[value][1]}, not a number", _VALUE_HINT
-            )
+            raise _wrong_shape(f"its value column {names[value]} is {query.columns[value][1]}, not a number", hint)
         spare = [at for at in range(len(names)) if at != value and at not in named.values()]
         if len(named) + len(spare) < len(by):
             message = f"it has {plural(len(names), 'column')}, but needs {listed([*by, 'the value'])}"
             raise _wrong_shape(message, "select the group columns, then the value")
         groups = tuple(named[name] if name in named else spare.pop(0) for name in by)
-        typed = [at for at in spare if "NULL" not in query.columns[at][1]]
-        others = tuple(names[at] for at in typed if value_column is None and _NUMERIC.fullmatch(query.columns[at][1]))
-        return cls(definition, names, groups, value, others)
+        labels = tuple(_labels(query, definition, index, at) for index, at in enumerate(groups))
+        return cls(definition, names, groups, value, labels)
 
     def read(self, rows: ResultSet) -> Answer:
         if not self.groups and len(rows) > 1:
@@ -76,20 +100,22 @@ class Shape:
         if cell is None or isinstance(cell, int | Decimal | float):
             return cell
         message = f"its value column {self.names[self.value]} holds {str(cell)[:40]!r}, which is not a number"
-        raise _wrong_shape(message, _VALUE_HINT)
+        raise _wrong_shape(message, _how_to_name(self.definition))
 
     def _group(self, row: Sequence[Any]) -> Group:
-        labels = []
-        for name, type_, at in zip(self.definition.request.by, self.definition.group_types, self.groups, strict=True):
-            try:
-                labels.append(_label(row[at], name, type_, self.definition.schema.zone))
-            except (ValueError, TypeError, ArithmeticError):
-                form = _GRAIN_FORMS.get(name, "a date" if name in GRAINS else str(type_.kind))
-                raise _wrong_shape(
-                    f"its column {self.names[at]} holds {str(row[at])[:40]!r}, which is not a {name}",
-                    f"call the right column {name}, and make it {form}",
-                ) from None
-        return tuple(labels)
+        return tuple(self._label(index, row[at]) for index, at in enumerate(self.groups))
+
+    def _label(self, index: int, cell: Any) -> Value:
+        name, type_ = self.definition.request.by[index], self.definition.group_types[index]
+        with contextlib.suppress(*_NOT_A_LABEL):
+            return _label(cell, name, type_, self.definition.schema.zone)
+        if isinstance(cell, str) and cell in self.labels[index].stand_ins:
+            return cell  # such as "Total" among months
+        form = _GRAIN_FORMS.get(name, "a date" if name in GRAINS else str(type_.kind))
+        raise _wrong_shape(
+            f"its column {self.names[self.groups[index]]} holds {str(cell)[:40]!r}, which is not a {name}",
+            f"call the right column {name}, and make it {form}",
+        )
 
     def check_labels(self, answers: Sequence[Answer]) -> None:
         """A column that never holds any of a dimension's values is some other column; blaming it would be a guess."""
@@ -102,6 +128,44 @@ class Shape:
                     f"its column {self.names[self.groups[index]]} holds {seen[0]!r}, which is not a {name}",
                     f"call the right column {name}; its values are {listed(map(str, type_.values[:8]))}",
                 )
+
+
+def _named_groups(query: Prepared, definition: Definition) -> dict[str, int]:
+    names = [name.lower() for name, _ in query.columns]
+    return {name: names.index(name.lower()) for name in definition.request.by if name.lower() in names}
+
+
+def _may_be_a_number(query: Prepared, definition: Definition, position: int) -> bool:
+    name, type_ = query.columns[position]
+    if "NULL" not in type_:
+        return bool(_NUMERIC.fullmatch(type_))
+    # In SQLite only values have types, so the query's text must tell.
+    for step in query.facts.flow.into(position, name).values():
+        if step.origin:
+            stored = tables_with(definition.schema, step.origin)
+            if any(table.columns[column].type.kind == Kind.NUMBER for table, column in stored):
+                return True
+        elif step.operation not in (Operation.TEXT, Operation.EITHER, Operation.ROLLED_UP):
+            return True
+    return False
+
+
+def _labels(query: Prepared, definition: Definition, index: int, position: int) -> Labels:
+    flow, name, type_ = query.facts.flow, definition.request.by[index], definition.group_types[index]
+    steps = flow.into(position, query.columns[position][0])
+    literals = written_out(steps)
+    written: list[Value] = []
+    for literal in literals:
+        try:
+            written.append(_label(literal, name, type_, definition.schema.zone))
+        except _NOT_A_LABEL:
+            written.append(literal if isinstance(literal, str) else None)
+    has_totals = is_rolled_up(steps) or (flow.has_unions and bool(literals))
+    return Labels.of(definition, index, written, has_totals)
+
+
+def _how_to_name(definition: Definition) -> str:
+    return f"call the value's column {definition.metric.name}, or name it with --value"
 
 
 def _wrong_shape(message: str, hint: str | None) -> QueryError:

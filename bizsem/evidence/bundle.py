@@ -54,6 +54,7 @@ def bundle(policy: Policy, question: Question, engine: Json, findings: Sequence[
         **definition_to_json(definition),
         "today": value_to_json(question.today),
         "value_column": question.value_column,
+        "reads_plainly": question.reads_plainly,
     }
     results = [
         _result(finding_to_json(definition, each), each.source, (trial_to_json(definition, t) for t in each.trials))

@@ -1,87 +1,135 @@
-"""Compare a query's answer with the reference: exactly, but for binary floats and decimal quotients."""
+"""Compare a query's answer with the definition's, group by group."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
-from fractions import Fraction
+from itertools import islice, product
+from typing import NamedTuple
 
-from bizsem.evaluate import Group, Outcome
+from bizsem.evaluate import Group
 from bizsem.evaluate.totals import group_order
 from bizsem.evidence.answers import Amount, Answer
-from bizsem.ledger import Ledger
-from bizsem.values import Number
+from bizsem.evidence.labels import Labels, Meaning, Sense, regrouped
+from bizsem.evidence.yardstick import Yardstick
+from bizsem.values import Value
 
-ABSOLUTE_NOISE = 1e-7
-RELATIVE_NOISE = 1e-12
+_MOST_ASSIGNMENTS = 20_000  # of meanings to rows that look alike; right rows need a handful
+
+
+class Understood(NamedTuple):
+    """A label that was not taken as it stands."""
+
+    dimension: int
+    meaning: Meaning
 
 
 @dataclass(frozen=True)
 class Comparison:
-    differing: tuple[Group, ...]
-    inexact: bool  # some value was allowed a float's noise, or a quotient's last digit
+    differing: tuple[Group, ...] = ()
+    inexact: bool = False  # some value was allowed a float's noise, or a quotient's last digit
+    understood: tuple[Understood, ...] = ()
+
+    @property
+    def unclear(self) -> Understood | None:
+        return next((each for each in self.understood if not each.meaning.is_clear), None)
 
 
-def compare(
-    expected: Outcome, answer: Answer, ledger: Ledger, through_floats: bool, quotient_scale: int | None = None
-) -> Comparison:
-    """`through_floats` says that the query computes in floats somewhere, whatever type it returns.
-
-    `quotient_scale` is given if both sides divide, and the engine keeps only so many decimals of a quotient.
-    """
+def compare(yardstick: Yardstick, answer: Answer, labels: Sequence[Labels]) -> Comparison:
     counts, actual = Counter(group for group, _ in answer), dict(answer)
     differing, inexact = [], False
-    for group in {**expected.values, **actual}:
-        wanted, got = expected.value(group), actual.get(group)
+    for group in {**yardstick.expected.values, **actual}:
+        got = actual.get(group)
         inexact |= isinstance(got, float)
-        if counts[group] > 1:
+        if counts[group] > 1 or not yardstick.accepts(group, got):
             differing.append(group)
-        elif not _equal(wanted, got, expected.is_ratio):
-            may_be_noise = wanted is not None and (through_floats or isinstance(got, float))
-            magnitude = _magnitude(expected, group, ledger) if may_be_noise else 0
-            if may_be_noise and (
-                _is_noise(wanted or 0, got, magnitude)
-                or (quotient_scale is not None and _is_last_digit(expected, group, got, quotient_scale, magnitude))
-            ):
-                inexact = True
-            else:
-                differing.append(group)
-    return Comparison(tuple(sorted(differing, key=group_order)), inexact)
+        elif not yardstick.is_exactly(group, got):
+            inexact = True
+    understood: list[Understood] = []
+    if differing and any(is_special(labels, group) for group in actual):
+        differing, understood = _SpecialRows(yardstick, answer, labels).explain(differing)
+    return Comparison(tuple(sorted(differing, key=group_order)), inexact, tuple(dict.fromkeys(understood)))
 
 
-def _equal(wanted: Number | None, got: Amount, is_ratio: bool) -> bool:
-    if got is None:
-        return wanted is None or (wanted == 0 and not is_ratio)
-    return wanted is not None and math.isfinite(got) and got.as_integer_ratio() == wanted.as_integer_ratio()
+def is_special(labels: Sequence[Labels], group: Group) -> bool:
+    """Whether a row may be a total, or stand for a NULL group."""
+    return any(each.is_special(label) for each, label in zip(labels, group, strict=True))
 
 
-def _is_noise(wanted: Number, got: Amount, magnitude: float) -> bool:
-    if got is None or not math.isfinite(got):
-        return False
-    gap = abs(Fraction(got) - wanted)
-    if isinstance(got, float):
-        return gap <= ABSOLUTE_NOISE + RELATIVE_NOISE * magnitude
-    if not isinstance(got, Decimal):
-        return False
-    # A float that is cast back to a decimal keeps its noise. Digits that the cast itself drops are no noise.
-    places = -int(got.as_tuple().exponent)
-    return (wanted * 10**places).denominator == 1 and gap <= RELATIVE_NOISE * magnitude
+def lookalike(labels: Sequence[Labels], group: Group) -> Group:
+    """The same for all rows and groups that could be mistaken for each other."""
+    return tuple(None if label in each.stand_ins else label for each, label in zip(labels, group, strict=True))
 
 
-def _is_last_digit(expected: Outcome, group: Group, got: Amount, scale: int, magnitude: float) -> bool:
-    """Some engines count a quotient's significant digits, not its decimals, so the allowance grows with the amounts."""
-    wanted = expected.value(group)
-    if wanted is None or got is None or not math.isfinite(got):
-        return False
-    divisions = 1 + sum(each.group == group and each.term.amount.type.scale is None for each in expected.contributions)
-    return abs(Fraction(got) - wanted) <= Fraction(divisions, 10**scale) + Fraction(RELATIVE_NOISE * magnitude)
+_RowMeaning = tuple[Meaning, ...]
 
 
-def _magnitude(expected: Outcome, group: Group, ledger: Ledger) -> float:
-    """Float error grows with the amounts that cancel, not with their total."""
-    summed = sum(abs(c.amount) for c in expected.contributions if c.group == group and not c.total.distinct)
-    cells = (cell for rows in ledger.values() for row in rows for cell in row.values())
-    largest = max((math.fabs(cell) for cell in cells if isinstance(cell, int | Fraction)), default=0)
-    return float(max(summed, 100 * largest, math.fabs(expected.value(group) or 0)))
+class _SpecialRows:
+    """Seeks a meaning for each row under which its value is right, and each group is reported once."""
+
+    def __init__(self, yardstick: Yardstick, answer: Answer, labels: Sequence[Labels]) -> None:
+        self._yardstick, self._labels = yardstick, labels
+        self._regrouped: dict[tuple[object, ...], Yardstick] = {}
+        self._rows: dict[Group, Answer] = {}
+        self._groups: dict[Group, list[Group]] = {}
+        for group, amount in answer:
+            self._rows.setdefault(lookalike(labels, group), []).append((group, amount))
+        for group in yardstick.expected.values:
+            self._groups.setdefault(lookalike(labels, group), []).append(group)
+
+    def explain(self, differing: list[Group]) -> tuple[list[Group], list[Understood]]:
+        """The groups that still differ, and how the others' labels were read."""
+        special = {key for key, rows in self._rows.items() if any(is_special(self._labels, g) for g, _ in rows)}
+        keys = {group: lookalike(self._labels, group) for group in differing}
+        if plain := [group for group, key in keys.items() if key not in special]:
+            return plain, []  # these show the fault, and a total would only repeat it
+        assignments = {key: self._assignment(key) for key in dict.fromkeys(keys.values())}
+        meanings = (each for rows in assignments.values() for row in rows or () for each in enumerate(row))
+        understood = [Understood(at, meaning) for at, meaning in meanings if meaning.sense != Sense.ITSELF]
+        return [group for group, key in keys.items() if assignments[key] is None], understood
+
+    def _assignment(self, key: Group) -> Sequence[_RowMeaning] | None:
+        needed = {group for group in self._groups.get(key, ()) if not self._yardstick.accepts(group, None)}
+        options = [list(self._fitting(group, amount)) for group, amount in self._rows[key]]
+        complete = (rows for rows in islice(product(*options), _MOST_ASSIGNMENTS) if _reports_once(rows, needed))
+        return min(complete, key=lambda rows: sum(not each.is_clear for row in rows for each in row), default=None)
+
+    def _fitting(self, group: Group, amount: Amount) -> Iterator[_RowMeaning]:
+        for row in product(*(each.meanings(label) for each, label in zip(self._labels, group, strict=True))):
+            if self._is_right(row, amount):
+                yield row
+            elif self._is_sum_of_rows(row, amount):
+                yield tuple(each._replace(is_clear=each.is_clear and each.sense != Sense.TOTAL) for each in row)
+
+    def _is_right(self, row: _RowMeaning, amount: Amount) -> bool:
+        merged = {at: (each.label,) for at, each in enumerate(row) if each.sense == Sense.BOTH}
+        totalled = tuple(at for at, each in enumerate(row) if each.sense == Sense.TOTAL)
+        group = tuple(each.covers[-1] for each in row if each.covers)
+        if not (merged or totalled):
+            return self._yardstick.accepts(group, amount)
+        if (key := (*merged.items(), totalled)) not in self._regrouped:
+            self._regrouped[key] = self._yardstick.of(regrouped(self._yardstick.definition, merged, totalled))
+        return self._regrouped[key].accepts(group, amount)
+
+    def _is_sum_of_rows(self, row: _RowMeaning, amount: Amount) -> bool:
+        """Of rounded values or minimum charges, that is as good a total as the metric's own."""
+        expected = self._yardstick.expected
+        if all(each.covers for each in row) or amount is None or not math.isfinite(amount):
+            return False
+
+        def is_under(group: Group) -> bool:
+            return all(label in each.covers or not each.covers for each, label in zip(row, group, strict=True))
+
+        groups = list(filter(is_under, expected.values))
+        total = sum(expected.values[group] or 0 for group in groups)
+        is_equal = total.as_integer_ratio() == amount.as_integer_ratio()
+        return is_equal or self._yardstick.is_near(total, amount, groups)
+
+
+def _reports_once(rows: Sequence[_RowMeaning], needed: set[Group]) -> bool:
+    reported: list[tuple[Value | Sense, ...]] = []
+    for row in rows:
+        reported += product(*(each.covers or (Sense.TOTAL,) for each in row))
+    return len(set(reported)) == len(reported) and needed <= set(reported)

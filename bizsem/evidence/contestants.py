@@ -13,11 +13,12 @@ from bizsem.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
 from bizsem.engines.client import layouts
 from bizsem.engines.protocol import EditedSql
+from bizsem.evidence.tolerance import COMPARISON_NUDGE, ROUNDING_NUDGE
 from bizsem.evidence.trials import Runner, run_all
 from bizsem.ir.schema import Schema
 from bizsem.ledger import Ledger
 from bizsem.sqlfront import tie_breaks
-from bizsem.sqlfront.nudging import nudged
+from bizsem.sqlfront.nudging import Play, nudged
 from bizsem.sqlfront.ordering import ordering_of
 from bizsem.sqlfront.trees import Tables, parsed
 
@@ -88,7 +89,8 @@ class Contestant(Runner):
     def _nudged(self) -> list[Prepared]:
         """An engine may refuse the rewritten comparisons, and then the roundings alone are nudged."""
         trees, dialect = self._trees_of(self), self._running_dialect
-        ways = ([(tree and nudged(tree, dialect, tests)) or "" for tree in trees] for tests in (True, False))
+        play = Play(ROUNDING_NUDGE, COMPARISON_NUDGE)
+        ways = ([(tree and nudged(tree, dialect, play, tests)) or "" for tree in trees] for tests in (True, False))
         return [query for texts in ways if all(texts) and (query := self._prepared(texts))]
 
     @property

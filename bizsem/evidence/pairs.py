@@ -14,10 +14,12 @@ from bizsem.engines import Clock, Engine, Failure, ResultSet
 from bizsem.evidence.constraints import Constraints
 from bizsem.evidence.contestants import Contestant, Output
 from bizsem.evidence.relations import Comparer, Relation
-from bizsem.evidence.tables import Noise, row_order, same_rows
+from bizsem.evidence.tables import row_order, same_rows
+from bizsem.evidence.tolerance import LedgerExtents, Noise, cancelled_by, stored_floats
 from bizsem.evidence.verdict import Json, Judgement, format_amount, judgement_to_json
 from bizsem.evidence.worlds import World
 from bizsem.ledger import Ledger, row_count, to_json
+from bizsem.sqlfront.flow import Step
 from bizsem.sqlfront.tie_breaks import PLAIN_VARIATIONS
 
 USUAL_TODAY = date(2026, 6, 30)  # both queries read one clock, so any day will do, but it must not move
@@ -123,7 +125,6 @@ class Pair:
         self.trusts_batches, self.doubts_ties = True, False
         self.noise = self._noise()
         self._on_no_data: ResultSet | None = None
-        self._comparer = Comparer(self.reference, self.candidate, gold.as_sets, self.noise)
 
     @property
     def contestants(self) -> tuple[Contestant, Contestant]:
@@ -139,11 +140,29 @@ class Pair:
         facts = [each.query.facts for each in self.contestants]
         divide = all(each.uses_floats for each in facts)
         scales = [each.quotient_scale for each in self.contestants] if divide else []
+        stored: set[bool] = set()
+        for query in (each.query for each in self.contestants):
+            for position, (name, _) in enumerate(query.columns):
+                stored |= stored_floats(self.gold.world.schema, query.facts.flow.into(position, name))
+        has_singles = self.engine.name != "sqlite"
         return Noise(
-            through_floats=any(each.uses_floats for each in facts),
-            single_precision=any(each.names & _SINGLES for each in facts),
+            through_floats=bool(stored) or any(each.uses_floats for each in facts),
+            is_single=has_singles and (any(stored) or any(each.names & _SINGLES for each in facts)),
             quotient_scale=min((scale for scale in scales if scale is not None), default=None),
         )
+
+    def noise_on(self, ledger: Ledger) -> Noise:
+        extents = LedgerExtents(self.gold.world.schema, ledger)
+        return replace(self.noise, rows=row_count(ledger), cancelled=cancelled_by(self._flows, extents))
+
+    def _flows(self, position: int) -> Iterator[dict[int, Step]]:
+        for query in ((each.unlimited or each).query for each in self.contestants):  # these have the sort keys too
+            if position < len(query.columns):
+                yield query.facts.flow.into(position, query.columns[position][0])
+
+    def _relation(self, ledger: Ledger, expected: Output, actual: Output, is_alone: bool) -> Relation:
+        comparer = Comparer(self.reference, self.candidate, self.gold.as_sets, self.noise_on(ledger))
+        return comparer.relation(expected, actual, is_alone)
 
     def on_duckdb(self, without: str | None = None) -> Pair:
         """Both queries as DuckDB runs them, perhaps without one rule of their dialect. Raises QueryError."""
@@ -182,7 +201,7 @@ class Pair:
         is_plainly_same = expected.rows == actual.rows and (len(actual.rows) < 2 or not self.reference.is_ordered)
         if is_plainly_same and expected.ranked is actual.ranked is None:
             return PairTrial(ledger, Relation.SAME, expected, actual)
-        return PairTrial(ledger, self._comparer.relation(expected, actual, is_alone), expected, actual)
+        return PairTrial(ledger, self._relation(ledger, expected, actual, is_alone), expected, actual)
 
     def _with_variations(self, trials: list[PairTrial], shelf: str | None, is_final: bool) -> Iterator[PairTrial]:
         ledgers = [trial.ledger for trial in trials]
@@ -193,7 +212,7 @@ class Pair:
             if one is trial.expected and other is trial.actual:
                 yield trial
             else:
-                relation = self._comparer.relation(one, other, shelf is None)
+                relation = self._relation(trial.ledger, one, other, shelf is None)
                 yield PairTrial(trial.ledger, relation, one, other)
 
 

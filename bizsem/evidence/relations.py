@@ -10,7 +10,8 @@ from typing import Any
 
 from bizsem.engines import ResultSet
 from bizsem.evidence.contestants import Contestant, Output
-from bizsem.evidence.tables import Cells, Noise, Possible, comparable, ranks_of
+from bizsem.evidence.tables import Cells, Possible, comparable, ranks_of
+from bizsem.evidence.tolerance import Noise
 
 
 class Relation(Enum):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,8 +15,9 @@ from bizsem.diagnostics import BizsemError, QueryError, Source, usage_error
 from bizsem.engines import Engine
 from bizsem.evaluate import violations
 from bizsem.evidence.bundle import FORMAT, KIND, digest, policy_digest
-from bizsem.evidence.trials import Question, Subject
-from bizsem.evidence.verdict import Json, Verdict, definition_to_json, trial_to_json
+from bizsem.evidence.tolerance import is_repeated
+from bizsem.evidence.trials import Question, Subject, Trial
+from bizsem.evidence.verdict import Json, Verdict, definition_to_json, trial_to_json, values_to_json
 from bizsem.files import UnreadableFile, read_own_text
 from bizsem.ir.policy import PolicyFile
 from bizsem.ir.schema import Schema
@@ -152,7 +152,8 @@ def _question(document: Json, files: Sequence[PolicyFile]) -> Question:
     if any(document[key] != value for key, value in definition_to_json(definition).items()):
         raise _Unsupported("the recorded choices are not those of the recorded revision")
     today = as_date(document["today"], "today") if document["today"] else None
-    return Question(definition, today, document["value_column"] and str(document["value_column"]))
+    value_column = document["value_column"] and str(document["value_column"])
+    return Question(definition, today, value_column, bool(document.get("reads_plainly", True)))
 
 
 def _ledger(schema: Schema, tables: Json) -> Ledger:
@@ -208,22 +209,23 @@ class _Definition:
                 return (
                     f"on ledger {number} the query {'differs from' if trial.differs else 'agrees with'} the definition"
                 )
-            if not trial.failure and not same_values(now["actual"], actual, trial.comparison.inexact):
+            if not trial.failure and not same_values(subject, trial, actual):
                 return f"on ledger {number} the query's value is not the recorded one"
         if not trials or (verdict == Verdict.AGREES and not any(t.expected.contributions for t in trials)):
             return "it holds no ledger that tests anything"
         return None
 
 
-def same_values(now: list[Json], recorded: Any, inexact: bool) -> bool:
-    """The order in which an engine adds floats is its own affair."""
-    if now == recorded or not inexact:
+def same_values(subject: Subject, trial: Trial, recorded: Any) -> bool:
+    """Whether the query's answer is the recorded one. The order in which an engine adds floats is its own affair."""
+    now = values_to_json(subject.definition, trial.answer)
+    if now == recorded or not trial.inexact:
         return bool(now == recorded)
+    yardstick = subject.yardstick(trial)
+    allowance = sum(map(yardstick.allowance, trial.expected.values))  # a row may total them all
     try:
         pairs = list(zip(now, recorded, strict=True))
-        close = (
-            math.isclose(float(a["value"] or 0), float(b["value"] or 0), rel_tol=1e-9, abs_tol=1e-6) for a, b in pairs
-        )
+        close = (is_repeated(float(a["value"] or 0), float(b["value"] or 0), allowance) for a, b in pairs)
         return all(a["by"] == b["by"] for a, b in pairs) and all(close)
     except (KeyError, TypeError, ValueError):
         return False

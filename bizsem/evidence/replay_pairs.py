@@ -13,6 +13,7 @@ from bizsem.evidence.contestants import Output
 from bizsem.evidence.pairs import Gold, Pair, PairTrial, cell_to_json
 from bizsem.evidence.relations import Relation
 from bizsem.evidence.tables import same_rows, shared_rows
+from bizsem.evidence.tolerance import Noise
 from bizsem.evidence.verdict import Json, Verdict
 from bizsem.evidence.worlds import World
 from bizsem.ir.policy import PolicyFile
@@ -63,12 +64,12 @@ def _problem(pair: Pair, trial: PairTrial, verdict: Verdict, recorded: tuple[Any
     for who, query, output, rows in zip(
         ("gold query", "query"), pair.contestants, (trial.expected, trial.actual), recorded, strict=True
     ):
-        if output and not _is_recorded(output, rows, query.has_choices):
+        if output and not _is_recorded(output, rows, query.has_choices, pair.noise_on(trial.ledger)):
             return f"the {who}'s result is not the recorded one"
     return None
 
 
-def _is_recorded(output: Output, recorded: Any, has_choices: bool) -> bool:
+def _is_recorded(output: Output, recorded: Any, has_choices: bool, noise: Noise) -> bool:
     """Ties may fall another way this time, and floats may be added in another order."""
     with contextlib.suppress(TypeError):
         given, width = [list(map(_as_number, row)) for row in recorded], len(output.rows[0]) if output.rows else 0
@@ -76,8 +77,8 @@ def _is_recorded(output: Output, recorded: Any, has_choices: bool) -> bool:
             [[_as_number(cell_to_json(cell)) for cell in row[:width]] for row in rows]
             for rows in (output.rows, output.ranked or ())
         )
-        is_other_cut = len(pool) > len(now) == len(given) and shared_rows(pool, given) == len(given)
-        return has_choices or same_rows(now, given) or is_other_cut
+        is_other_cut = len(pool) > len(now) == len(given) and shared_rows(pool, given, noise=noise) == len(given)
+        return has_choices or same_rows(now, given, noise=noise) or is_other_cut
     return False
 
 

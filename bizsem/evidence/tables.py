@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from fractions import Fraction
@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import accumulate, groupby, pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from bizsem.evidence.comparison import ABSOLUTE_NOISE, RELATIVE_NOISE
+from bizsem.evidence.tolerance import Noise, without_noise
 
 if TYPE_CHECKING:
     from bizsem.sqlfront.ordering import Ordering
@@ -23,26 +23,7 @@ Rows: TypeAlias = Sequence[Sequence[Any]]
 
 _NUMBERS = (int, float, Decimal, Fraction)
 _PLAIN = frozenset((int, bool, Decimal, Fraction, type(None)))
-_SINGLE_PRECISION = 1e-6
 _NAN = ("not a number",)
-
-
-@dataclass(frozen=True)
-class Noise:
-    """How far apart two numbers may be and still be one. Floats always get their allowance."""
-
-    through_floats: bool = False  # decimals get it too
-    single_precision: bool = False
-    quotient_scale: int | None = None  # both sides divide, and a quotient keeps only so many decimals
-
-    def covers(self, one: Any, other: Any) -> bool:
-        kinds = {type(one), type(other)}
-        if not (float in kinds or (Decimal in kinds and self.through_floats)):
-            return False
-        size, gap = max(abs(float(one)), abs(float(other))), abs(float(one) - float(other))
-        allowed = ABSOLUTE_NOISE + (_SINGLE_PRECISION if self.single_precision else 100 * RELATIVE_NOISE) * size
-        last_digit = 0 if self.quotient_scale is None else 10.0**-self.quotient_scale
-        return math.isfinite(size) and gap <= allowed + last_digit
 
 
 _EXACT = Noise()
@@ -65,7 +46,7 @@ def _cell(value: Any) -> Any:
         case dict():
             return _cell(list(value.values()))
         case list() | tuple():
-            return tuple(float(f"{each:.10g}") if type(each) is float else each for each in map(_cell, value))
+            return tuple(without_noise(each) if type(each) is float else each for each in map(_cell, value))
     return value if isinstance(value, bytes) else str(value)
 
 
@@ -77,18 +58,18 @@ def comparable(tables: Sequence[Rows], noise: Noise = _EXACT) -> list[list[Cells
         for at, cell in enumerate(row):
             if type(cell) in _NUMBERS:
                 columns.setdefault(at, set()).add((cell, type(cell)))
-    merges = {at: found for at, numbers in columns.items() if (found := _merged(numbers, noise))}
+    merges = {at: found for at, numbers in columns.items() if (found := _merged(numbers, noise, at))}
     if not merges:
         return plain
     return [[tuple(merges.get(at, {}).get(c, c) for at, c in enumerate(row)) for row in rows] for rows in plain]
 
 
-def _merged(numbers: set[tuple[Any, type]], noise: Noise) -> dict[Any, Any]:
+def _merged(numbers: set[tuple[Any, type]], noise: Noise, position: int) -> dict[Any, Any]:
     """Rounding would part two numbers that straddle a step, so neighbours are joined instead."""
     merges: dict[Any, Any] = {}
     if any(kind is float or (kind is Decimal and noise.through_floats) for _, kind in numbers):
         for (low, _), (high, _) in pairwise(sorted(numbers, key=lambda pair: (float(pair[0]), pair[1] is float))):
-            if low != high and noise.covers(low, high):
+            if low != high and noise.covers(low, high, position):
                 merges[high] = merges.get(low, low)
     return merges
 
@@ -104,13 +85,15 @@ def row_order(row: Sequence[Any]) -> list[tuple[int, Any]]:
     return [cell_order(_cell(cell)) for cell in row]
 
 
-def same_rows(expected: Rows, actual: Rows, ordered: bool = False, as_sets: bool = False) -> bool:
-    one, other = comparable([expected, actual])
+def same_rows(
+    expected: Rows, actual: Rows, ordered: bool = False, as_sets: bool = False, noise: Noise = _EXACT
+) -> bool:
+    one, other = comparable([expected, actual], noise)
     return set(one) == set(other) if as_sets else one == other if ordered else Counter(one) == Counter(other)
 
 
-def shared_rows(expected: Rows, actual: Rows, as_sets: bool = False) -> int:
-    one, other = comparable([expected, actual])
+def shared_rows(expected: Rows, actual: Rows, as_sets: bool = False, noise: Noise = _EXACT) -> int:
+    one, other = comparable([expected, actual], noise)
     return len(set(one) & set(other)) if as_sets else (Counter(one) & Counter(other)).total()
 
 
@@ -207,7 +190,8 @@ def ranks_of(
     keys = [keys[0]._replace(column=at) for at in range(len(rows[0]))] if ordering.sorts_by_all else keys
     try:
         places = [lowered.index(key.column) if isinstance(key.column, str) else key.column for key in keys]
-        (values,) = comparable([[[row[at] for at in places] for row in rows]], noise)
+        keyed = replace(noise, cancelled=lambda at: noise.cancelled(places[at] % len(rows[0])))
+        (values,) = comparable([[[row[at] for at in places] for row in rows]], keyed)
     except (ValueError, IndexError):
         return None
     order = list(range(len(rows)))
@@ -220,10 +204,14 @@ def ranks_of(
     return ranks
 
 
-def is_allowed(expected: Rows, actual: Rows, ordering: Ordering, ranked: Rows, as_sets: bool = False) -> bool:
+def is_allowed(
+    expected: Rows, actual: Rows, ordering: Ordering, ranked: Rows, as_sets: bool = False, noise: Noise = _EXACT
+) -> bool:
     """Whether `actual` is `expected` but for its ties. `ranked` is the result of `ordering.sql`, in its own order."""
-    ranks = ranks_of(ordering, ranked, (), is_sorted=True)
-    if same_rows(expected, actual, ordering.is_ordered, as_sets) or ranks is None:
-        return same_rows(expected, actual, ordering.is_ordered, as_sets)
-    rows, given = comparable([[row[: len(row) - ordering.added] for row in ranked], actual])
+    if same_rows(expected, actual, ordering.is_ordered, as_sets, noise):
+        return True
+    ranks = ranks_of(ordering, ranked, (), is_sorted=True, noise=noise)
+    if ranks is None:
+        return False
+    rows, given = comparable([[row[: len(row) - ordering.added] for row in ranked], actual], noise)
     return Possible.ranked(ordering, rows, ranks, len(expected)).allows(given, as_sets)

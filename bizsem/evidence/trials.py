@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -13,8 +14,12 @@ from bizsem.dialects.semantics import SEMANTICS
 from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
 from bizsem.evaluate import Outcome, outcome
 from bizsem.evidence.answers import Answer, Shape
-from bizsem.evidence.comparison import Comparison, compare
+from bizsem.evidence.comparison import Comparison, Understood, compare
+from bizsem.evidence.tolerance import stored_floats
+from bizsem.evidence.wording import unclear_label, unclear_value
+from bizsem.evidence.yardstick import Arithmetic, Data, OnLedger, Yardstick
 from bizsem.ir.definition import Definition
+from bizsem.ir.policy import Settings
 from bizsem.ledger import Ledger
 
 
@@ -25,11 +30,17 @@ class Question:
     definition: Definition
     today: date | None = None
     value_column: str | None = None
+    reads_plainly: bool = False  # as `Shape.plain` does, for a record that was made so
 
     @property
     def clock(self) -> Clock:
         request = self.definition.request
         return Clock(request.parameters, self.today or request.cutoff)
+
+
+@dataclass(frozen=True)
+class Ambiguity(Failure):
+    """The result is right only if it is read in a way that would be a guess. Another ledger may still refute it."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,10 @@ class Trial:
     answer: Answer
     comparison: Comparison
     failure: Failure | None = None
+
+    @property
+    def is_answered(self) -> bool:
+        return self.failure is None or isinstance(self.failure, Ambiguity)
 
     @property
     def differs(self) -> bool:
@@ -52,6 +67,11 @@ class Trial:
     def is_plain(self) -> bool:
         """A positive total reads more easily than one that is empty or negative."""
         return any((self.expected.value(group) or 0) > 0 for group in self.comparison.differing)
+
+
+def understood_in(trials: Iterable[Trial]) -> list[Understood]:
+    """The labels that stood for something else, each once."""
+    return list(dict.fromkeys(each for trial in trials for each in trial.comparison.understood))
 
 
 class Tried(Protocol):
@@ -133,11 +153,17 @@ class Subject(Runner):
     def __init__(self, source: Source, question: Question, engine: Engine, without: str | None = None) -> None:
         super().__init__(source, question.clock, engine, without)
         self.definition, self._question = question.definition, question
-        self.shape = Shape.of(self.query, question.definition, question.value_column)
+        read = Shape.plain if question.reads_plainly else Shape.of
+        self.shape = read(self.query, question.definition, question.value_column)
+        self._arithmetics: dict[int, Arithmetic] = {}
         self.trusts_batches = True
 
     def alone(self, ledger: Ledger, expected: Outcome | None = None) -> Trial:
         return self._trial(ledger, expected, self.engine.run_alone(self.query, ledger))
+
+    def on_data(self, data: Data, expected: Outcome) -> Trial:
+        """On the rows that the engine holds already."""
+        return self._trial({}, expected, self.engine.run_alone(self.query, {}), data)
 
     def screen(
         self, ledgers: Sequence[Ledger], expected: Sequence[Outcome] = (), shelf: str = "scratch"
@@ -153,20 +179,49 @@ class Subject(Runner):
             return self
         return Subject(self.source, self._question, self.engine.translator, without)
 
-    def matches(self, trial: Trial, other: Outcome) -> bool:
-        """Whether the query's answer in a trial is what another reading expects."""
-        return not trial.failure and not self._compare(other, trial.answer, trial.ledger).differing
+    def matches(self, trial: Trial, reading: Definition, settings: Settings) -> bool:
+        """Whether the query's answer in a trial is what another reading expects. `settings` are for its choices."""
+        if not trial.is_answered:
+            return False
+        data = OnLedger(reading.schema, trial.ledger, settings)
+        yardstick = Yardstick(reading, data.outcome(reading), data, self._arithmetic(self.shape))
+        return not compare(yardstick, trial.answer, self.shape.labels).differing
 
-    def _compare(self, expected: Outcome, answer: Answer, ledger: Ledger) -> Comparison:
-        scale = self.quotient_scale if self.definition.divides else None
-        return compare(expected, answer, ledger, self.query.facts.uses_floats, scale)
+    def yardstick(self, trial: Trial) -> Yardstick:
+        data = OnLedger(self.definition.schema, trial.ledger)
+        return Yardstick(self.definition, trial.expected, data, self._arithmetic(self.shape))
 
-    def _trial(self, ledger: Ledger, expected: Outcome | None, result: ResultSet | Failure) -> Trial:
+    def _arithmetic(self, shape: Shape) -> Arithmetic:
+        if shape.value not in self._arithmetics:
+            facts = self.query.facts
+            steps = facts.flow.into(shape.value, shape.names[shape.value])
+            stored = stored_floats(self.definition.schema, steps)
+            scale = self.quotient_scale if self.definition.divides else None
+            self._arithmetics[shape.value] = Arithmetic(steps, facts.uses_floats or bool(stored), any(stored), scale)
+        return self._arithmetics[shape.value]
+
+    def _trial(
+        self, ledger: Ledger, expected: Outcome | None, result: ResultSet | Failure, data: Data | None = None
+    ) -> Trial:
         expected = expected or outcome(self.definition, ledger)
-        if not isinstance(result, Failure):
-            try:
-                answer = self.shape.read(result)
-                return Trial(ledger, expected, answer, self._compare(expected, answer, ledger))
-            except QueryError as error:
-                result = Failure(error.diagnostics[0], is_misshapen=True)
-        return Trial(ledger, expected, [], Comparison((), False), result)
+        if isinstance(result, Failure):
+            return Trial(ledger, expected, [], Comparison(), result)
+        data = data or OnLedger(self.definition.schema, ledger)
+
+        def read_as(shape: Shape) -> tuple[Answer, Comparison]:
+            answer, yardstick = shape.read(result), Yardstick(self.definition, expected, data, self._arithmetic(shape))
+            return answer, compare(yardstick, answer, shape.labels)
+
+        try:
+            answer, comparison = read_as(self.shape)
+        except QueryError as error:
+            return Trial(ledger, expected, [], Comparison(), Failure(error.diagnostics[0], is_misshapen=True))
+        if not comparison.differing:
+            unclear = comparison.unclear
+            failure = Ambiguity(unclear_label(self.shape, unclear)) if unclear else None
+            return Trial(ledger, expected, answer, comparison, failure)
+        for rival in self.shape.rivals:
+            with contextlib.suppress(QueryError):
+                if not read_as(rival)[1].differing:
+                    return Trial(ledger, expected, answer, Comparison(), Ambiguity(unclear_value(self.shape, rival)))
+        return Trial(ledger, expected, answer, comparison)

@@ -10,6 +10,7 @@ from bizsem.diagnostics import Source
 from bizsem.engines import ResultSet
 from bizsem.engines.protocol import MOST_RESULT_ROWS
 from bizsem.evidence.tables import is_allowed, same_rows, shared_rows
+from bizsem.evidence.tolerance import Noise
 from bizsem.scoring.opened import Opened, Refusal
 from bizsem.sqlfront.ordering import Ordering, ordering_of
 from bizsem.values import plural
@@ -23,6 +24,7 @@ class Standard:
     rows: ResultSet
     database: Opened
     as_sets: bool
+    noise: Noise
 
     @property
     def is_empty(self) -> bool:
@@ -32,11 +34,13 @@ class Standard:
     def is_met_by(self, actual: ResultSet) -> bool:
         """In order if the query orders its rows, with ties falling either way."""
         ordering = self._ordering
-        if same_rows(self.rows, actual, bool(ordering and ordering.is_ordered), self.as_sets):
+        if same_rows(self.rows, actual, bool(ordering and ordering.is_ordered), self.as_sets, self.noise):
             return True
         if ordering is None or not (self.as_sets or len(actual) == len(self.rows)):
             return False
-        return self._ranked is not None and is_allowed(self.rows, actual, ordering, self._ranked, self.as_sets)
+        return self._ranked is not None and is_allowed(
+            self.rows, actual, ordering, self._ranked, self.as_sets, self.noise
+        )
 
     @cached_property
     def _ordering(self) -> Ordering | None:
@@ -52,8 +56,8 @@ class Standard:
         return None if isinstance(rows, Refusal) else rows
 
     def recall(self, actual: ResultSet) -> float:
-        wanted = shared_rows(self.rows, self.rows, self.as_sets)
-        return round(shared_rows(self.rows, actual, self.as_sets) / wanted, 6)
+        wanted = shared_rows(self.rows, self.rows, self.as_sets, self.noise)
+        return round(shared_rows(self.rows, actual, self.as_sets, self.noise) / wanted, 6)
 
     def is_among_columns_of(self, actual: ResultSet) -> bool:
         """Whether the right rows are there once columns are dropped or put in another order."""
@@ -76,7 +80,7 @@ class Standard:
             return "it returns no rows"
         if len(actual[0]) != len(self.rows[0]):
             return f"it returns {plural(len(actual[0]), 'column')}, and the gold query {len(self.rows[0])}"
-        if same_rows(self.rows, actual, False, self.as_sets):
+        if same_rows(self.rows, actual, False, self.as_sets, self.noise):
             return "its rows are in another order"
-        shared = shared_rows(self.rows, actual, self.as_sets)
+        shared = shared_rows(self.rows, actual, self.as_sets, self.noise)
         return f"it returns {plural(len(actual), 'row')}, with {shared:,} of the gold query's {len(self.rows):,}"

@@ -19,6 +19,7 @@ from bizsem.scoring.bank import Question
 from bizsem.scoring.constructs import foreign_to
 from bizsem.scoring.databases import Database
 from bizsem.scoring.features import features_of
+from bizsem.scoring.measures import noise_between
 from bizsem.scoring.opened import Opened, Refusal, opened
 from bizsem.scoring.rows import FailureClass, Outcome, Score, Scored, Witness
 from bizsem.scoring.wording import Wording
@@ -92,7 +93,8 @@ class _Judge:
         )
 
     def _standard(self, source: Source, rows: ResultSet) -> Standard:
-        return Standard(source, rows, self._database, self._task.settings.as_sets)
+        noise = noise_between((source, self._predicted), self._database)
+        return Standard(source, rows, self._database, self._task.settings.as_sets, noise)
 
     def _failure(self, refusal: Refusal) -> Score:
         if not self._task.predicted.strip():

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bizsem.diagnostics import Span
+from bizsem.sqlfront.flow import Flow
 from bizsem.values import Value
 
 MOST_BYTES = 1_000_000
@@ -25,6 +26,7 @@ class QueryFacts:
     day_spans: tuple[int, ...] = ()  # intervals, in days
     calendar_parts: tuple[str, ...] = ()  # of "weekday", "day", "month", "year" and "hour"
     uses_floats: bool = False
+    flow: Flow = field(default_factory=Flow)
 
 
 @dataclass(frozen=True)

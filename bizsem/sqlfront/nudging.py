@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlglot import exp, parse_one
 
@@ -10,7 +10,7 @@ from bizsem.sqlfront.trees import written
 
 _AT_EQUALITY = {exp.EQ: True, exp.GTE: True, exp.LTE: True, exp.NullSafeEQ: True}
 _AT_EQUALITY |= {exp.NEQ: False, exp.GT: False, exp.LT: False, exp.NullSafeNEQ: False}
-_CLOSE = "ABS({0} - {1}) <= 1e-13 * (1 + ABS({0}))"
+_CLOSE = "ABS({0} - {1}) <= play * (1 + ABS({0}))"
 # These two can ask for a value's type, so a float is seen even if a subquery computed it.
 _ARE_CLOSE = {
     "duckdb": "'DOUBLE' IN (TYPEOF(a), TYPEOF(b)) AND "
@@ -24,18 +24,25 @@ _TO_12_DIGITS = {
 _MOST_NODES = 2000  # operands are repeated, so nested comparisons multiply
 
 
-def nudged(tree: Any, dialect: str, comparisons: bool) -> str | None:
+class Play(NamedTuple):
+    """As SQL's literals."""
+
+    in_roundings: str
+    in_comparisons: str
+
+
+def nudged(tree: Any, dialect: str, play: Play, comparisons: bool) -> str | None:
     """None if it has nothing to nudge."""
     tree = tree.copy()
     roundings = [node for node in tree.walk() if _rounds(node)]
     for node in reversed(roundings):
-        step = exp.Literal.number("1e-12")
+        step = exp.Literal.number(play.in_roundings)
         factor = exp.Literal.number(1) - step if isinstance(node, exp.Ceil) else exp.Literal.number(1) + step
         node.set("this", exp.Mul(this=exp.paren(node.this), expression=exp.paren(factor)))
     tests = [node for node in tree.walk() if _may_be_tipped(node, dialect)] if comparisons else []
     for node in reversed(tests):
         if sum(1 for _ in node.walk()) <= _MOST_NODES:
-            node.replace(_tolerant(node, dialect))
+            node.replace(_tolerant(node, dialect, exp.Literal.number(play.in_comparisons)))
     return written(tree, dialect) if (tests if comparisons else roundings) else None
 
 
@@ -51,7 +58,7 @@ def _may_be_tipped(node: Any, dialect: str) -> bool:
     return dialect in _ARE_CLOSE or bool(node.find(exp.Div, exp.Mul, exp.Avg, exp.Sum))
 
 
-def _tolerant(test: Any, dialect: str) -> Any:
+def _tolerant(test: Any, dialect: str, play: Any) -> Any:
     """The test or the window's sort key as it stands, but for floats that are all but equal."""
     if isinstance(test, exp.Ordered):
         key = test.copy()
@@ -59,7 +66,8 @@ def _tolerant(test: Any, dialect: str) -> Any:
         return key
     case = exp.Case(default=test.copy())
     for other in (each for each in test.iter_expressions() if each is not test.this):
-        are_close = _filled(_ARE_CLOSE.get(dialect, _CLOSE.format("a", "b")), dialect, a=test.this, b=other)
+        template = _ARE_CLOSE.get(dialect, _CLOSE.format("a", "b"))
+        are_close = _filled(template, dialect, a=test.this, b=other, play=play)
         case = case.when(are_close, exp.Boolean(this=_AT_EQUALITY.get(type(test), True)), copy=False)
     return case
 

@@ -18,6 +18,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from bizsem.sqlfront.facts import Constant, QueryFacts
 from bizsem.sqlfront.statement import Statement
+from bizsem.sqlfront.tracing import trace
 from bizsem.values import Value, exact
 
 _MOST_TOKENS_PARSED = 30_000  # beyond this, parsing takes seconds and the tokens alone must do
@@ -45,6 +46,7 @@ def survey(statement: Statement, dialect: str = "duckdb") -> QueryFacts:
         day_spans=tuple(dict.fromkeys(_day_spans(tree))) if tree else (),
         calendar_parts=tuple(part for part, triggers in _CALENDAR_WORDS.items() if words.intersection(triggers)),
         uses_floats=bool(words & _FLOAT_WORDS) or any(re.fullmatch(r"[0-9.]+e[-+]?[0-9]+", word) for word in words),
+        flow=trace(tree, statement.tokens),
     )
 
 

@@ -52,6 +52,7 @@ class Work:
     target: Target = field(default_factory=Target)
     limits: Limits = field(default_factory=Limits)
     orders: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+    reads_plainly: bool = False  # as in `Question`
 
 
 def reason(problem: Diagnostic) -> str:
@@ -100,7 +101,8 @@ class Bench:
         """Raises QueryError."""
         if cell.sql is None:
             raise QueryError(Diagnostic(cell.problem or "there is no query"))
-        return Subject(cell.source, Question(self._definitions[cell.revision]), self.engine)
+        question = Question(self._definitions[cell.revision], reads_plainly=self.work.reads_plainly)
+        return Subject(cell.source, question, self.engine)
 
     def screen(self, subject: Subject, revision: str, names: Sequence[str]) -> list[Trial]:
         key = tuple(names)

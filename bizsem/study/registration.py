@@ -59,6 +59,7 @@ def register(inputs: Inputs, folder: Path, executor: Executor, progress: Progres
         task = task_in_words(policy, family.definitions[revision], protocol)
         files[record.task_file(family.name, revision)] = task.encode()
     plan = {"format": FORMAT, "commands": inputs.commands(folder), "families": list(map(_planned, families, pools))}
+    plan["reads_plainly"] = False
     details = {"format": FORMAT, "bizsem": __version__, "seconds": {arm: round(s, 3) for arm, s in seconds.items()}}
     return _written(folder, files | {record.PLAN: json_bytes(plan)}, details)
 

@@ -91,7 +91,5 @@ def _replay(bench: Bench, cell: Cell, witness: Json) -> Iterator[tuple[str, str]
         yield NOT_REPRODUCED, f"cannot be replayed: {trial.failure.problem.summary()}"
     elif not trial.differs:
         yield NOT_REPRODUCED, "shows no difference"
-    elif now["expected"] != witness["expected"] or not same_values(
-        now["actual"], witness["actual"], trial.comparison.inexact
-    ):
+    elif now["expected"] != witness["expected"] or not same_values(subject, trial, witness["actual"]):
         yield NOT_REPRODUCED, "gives other values than the recorded ones"

@@ -46,7 +46,8 @@ def arms_of(work: Work) -> Done:
 def full_checks_of(work: Work) -> Done:
     """The cells share one revision. Seconds are given by each query's digest."""
     definition = reading_of(work.family.definitions[work.cells[0].revision])
-    checker = Checker(Question(definition), (), Bench(work).engine, Depth(explains=False), lambda *_: None)
+    question = Question(definition, reads_plainly=work.reads_plainly)
+    checker = Checker(question, (), Bench(work).engine, Depth(explains=False), lambda *_: None)
     records, seconds = [], {}
     for cell in work.cells:
         start = time.perf_counter()

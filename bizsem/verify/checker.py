@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from bizsem.diagnostics import CutShort, QueryError, Source, query_error
 from bizsem.engines import Engine
 from bizsem.evaluate import Outcome, is_legal, outcome
-from bizsem.evidence.trials import Question, Subject, Trial
+from bizsem.evidence.trials import Question, Subject, Trial, understood_in
 from bizsem.evidence.verdict import Finding, Verdict
+from bizsem.evidence.wording import about_an_agreement
 from bizsem.ir.policy import Revision
 from bizsem.ledger import Ledger, row_count
 from bizsem.values import plural
@@ -94,7 +95,8 @@ class Checker:
             return self._refutation(subject, source, trials)
         if any(trial.failure for trial in trials):
             return self._failure(subject, source, trials)
-        return as_required(replace(agreement, ledgers_checked=len(trials), trials=trials), self.depth)
+        notes = (*agreement.notes, *about_an_agreement(subject.shape, understood_in(trials)))
+        return as_required(replace(agreement, ledgers_checked=len(trials), trials=trials, notes=notes), self.depth)
 
     def _scope_notes(self) -> tuple[str, ...]:
         coverage, terms = self.suite.coverage, self._definition.terms

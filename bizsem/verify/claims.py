@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bizsem.evaluate import Evaluation, outcome
 from bizsem.evidence.answers import Shape
+from bizsem.evidence.comparison import Understood
+from bizsem.evidence.labels import Sense, as_null, regrouped
 from bizsem.evidence.trials import Trial
 from bizsem.ir import build, rewrite
 from bizsem.ir.definition import Definition
@@ -17,7 +19,7 @@ from bizsem.lowering import Unmodelled, View
 from bizsem.lowering.coercion import DATE_FORMS, day_value
 from bizsem.lowering.temporal import DAYS, day_of, truncated
 from bizsem.lowering.values import NUMBERS, Sql, Val
-from bizsem.values import GRAINS
+from bizsem.values import GRAINS, Value
 from bizsem.verify.obligations.focus import focuses
 
 
@@ -31,12 +33,21 @@ class Claim:
     value: Val
 
     @classmethod
-    def of(cls, view: View, shape: Shape) -> Claim:
+    def of(cls, view: View, shape: Shape, understood: Iterable[Understood] = ()) -> Claim:
+        """`understood` are the labels that were seen to stand for something else."""
         definition = shape.definition
         if len(view.columns) != len(shape.names) or view.columns[shape.value].sql not in (*NUMBERS, Sql.NULL):
             raise Unmodelled("this list of columns")
         groups = zip(shape.groups, definition.request.by, definition.group_types, strict=True)
         labels = tuple(_label(view.columns[at], name, type_, definition.schema.zone) for at, name, type_ in groups)
+        merged: dict[int, list[Value]] = {}
+        for dimension, meaning in understood:
+            if meaning.sense == Sense.TOTAL:
+                raise Unmodelled("a total row")
+            merged.setdefault(dimension, []).append(meaning.label)
+        if merged:
+            labels = tuple(as_null(label, merged.get(at, ())) for at, label in enumerate(labels))
+            definition = regrouped(definition, merged, ())
         return cls(definition, view, labels, view.columns[shape.value])
 
     @property

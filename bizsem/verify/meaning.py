@@ -10,7 +10,7 @@ from typing import Generic, Protocol, TypeVar
 from bizsem.diagnostics import Diagnostic, QueryError
 from bizsem.engines.client import layouts
 from bizsem.engines.protocol import character_offset
-from bizsem.evidence.trials import Runner, Subject, Trial, Tried
+from bizsem.evidence.trials import Runner, Subject, Trial, Tried, understood_in
 from bizsem.evidence.verdict import T
 from bizsem.ir.schema import Schema
 from bizsem.ledger import Ledger, row_count
@@ -76,7 +76,7 @@ def attempt(
 ) -> Attempt[Trial]:
     try:
         view, approximation, _ = lowered(subject, roles.schema)
-        claim = Claim.of(view, subject.on_duckdb().shape)
+        claim = Claim.of(view, subject.on_duckdb().shape, understood_in(agreeing))
     except (QueryError, Unmodelled) as error:
         return Attempt(obstacle=obstacle_of(error))
     return settle(roles, claim, approximation, subject.alone, agreeing, rows, budget_of(seconds))

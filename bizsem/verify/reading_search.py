@@ -14,14 +14,14 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from bizsem.diagnostics import UsageError
-from bizsem.evaluate import Outcome, broken_requirements, outcome
+from bizsem.evaluate import Group, Outcome, broken_requirements, outcome
 from bizsem.evidence.answers import Amount
+from bizsem.evidence.comparison import is_special, lookalike
 from bizsem.evidence.trials import Subject, Trial
 from bizsem.ir import build
 from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Expr, Op, Setting
 from bizsem.ir.policy import Revision, Settings
-from bizsem.ledger import row_count
 from bizsem.smt.solver import Answer
 from bizsem.smt.terms import Term, TooManyTerms
 from bizsem.values import Value
@@ -76,11 +76,11 @@ class ReadingSearch:
         except UsageError:
             return iter(trials)
         given = {name: settings.get(name) for name in self._metric.choices}
-        return (each for each in trials if not self._subject.matches(each, outcome(reading, each.ledger, given)))
+        return (each for each in trials if not self._subject.matches(each, reading, given))
 
     def nearest(self, base: Settings, trials: Sequence[Trial], avoid: Avoid | None = None) -> Settings | None:
         """The valid reading that fits every trial and changes `base` least. Put small trials first."""
-        if any(trial.failure for trial in trials):
+        if not all(trial.is_answered for trial in trials):
             return None
         if self._open and readings.count(self._metric) > FEW_READINGS:
             found = self._by_solver(base, trials, avoid)
@@ -120,29 +120,28 @@ class ReadingSearch:
     def _explain(self, trial: Trial, misfit: Settings) -> Term:
         """Holds for every reading that fits the trial, and for few others."""
         assert self._open is not None
-        expected, answered = outcome(self._open, trial.ledger, misfit), dict(trial.answer)
+        expected, labels = outcome(self._open, trial.ledger, misfit), self._subject.shape.labels
+        # What a total or a stand-in for NULL says of a reading is left to the evaluator.
+        special = {lookalike(labels, group) for group, _ in trial.answer if is_special(labels, group)}
+        rows = [(group, amount) for group, amount in trial.answer if lookalike(labels, group) not in special]
+        answered = dict(rows)
         values = [
-            self._is_about(self._unknown.value_in(tuple(map(build.const, group))), answered.get(group), trial, expected)
+            self._is_about(group, answered.get(group), trial, expected)
             for group in {**answered, **expected.values}
+            if lookalike(labels, group) not in special
         ]
-        term = len(answered) == len(trial.answer) and self._space.holds(build.and_(*values), trial.ledger)
+        term = len(answered) == len(rows) and self._space.holds(build.and_(*values), trial.ledger)
         self._explained[id(trial)] = trial, term
         return term
 
-    def _is_about(self, value: Expr, got: Amount, trial: Trial, expected: Outcome) -> Expr:
+    def _is_about(self, group: Group, got: Amount, trial: Trial, expected: Outcome) -> Expr:
+        value = self._unknown.value_in(tuple(map(build.const, group)))
         if got is None:
-            return build.or_(build.is_null(value), build.FALSE if expected.is_ratio else self._is_near(value, 0, trial))
-        return self._is_near(value, got, trial) if math.isfinite(got) else build.FALSE
-
-    def _is_near(self, value: Expr, got: Amount, trial: Trial) -> Expr:
-        """The leeway is wider than any that the comparison of results allows."""
-        assert got is not None and self._open is not None
-        target = Fraction(got)
-        if not (isinstance(got, float) or self._subject.query.facts.uses_floats):
+            return build.or_(build.is_null(value), build.FALSE if expected.is_ratio else build.eq(value, build.ZERO))
+        if not math.isfinite(got):
+            return build.FALSE
+        target, leeway = Fraction(got), self._subject.yardstick(trial).leeway(group, got)
+        if not leeway:
             return build.eq(value, build.const(target))
-        cells = (cell for rows in trial.ledger.values() for row in rows for cell in row.values())
-        largest = max((abs(Fraction(cell)) for cell in cells if isinstance(cell, int | Fraction)), default=Fraction(0))
-        leeway = (1 + row_count(trial.ledger)) * (Fraction(1, 10**4 if self._open.divides else 10**6))
-        leeway += (abs(target) + largest) / 10**8
         ends = ((Op.GE, target - leeway), (Op.LE, target + leeway))
         return build.and_(*(build.apply(op, value, build.const(end)) for op, end in ends))

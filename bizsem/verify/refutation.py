@@ -11,6 +11,7 @@ from bizsem.diagnostics import QueryError
 from bizsem.evaluate import violations
 from bizsem.evidence.trials import OnTrial, Subject, Trial, Tried
 from bizsem.evidence.verdict import T
+from bizsem.evidence.wording import about_a_refutation
 from bizsem.ledger import Ledger, row_count
 from bizsem.verify.dialect_causes import dialect_causes
 from bizsem.verify.roles import Roles
@@ -69,9 +70,10 @@ def _values(trial: Trial) -> tuple[object, ...]:
 
 def remarks(subject: Subject, witness: Trial) -> Iterator[str]:
     """Causes that the rows and the arithmetic do not show."""
-    shape = subject.shape
-    if spare := shape.other_numbers:
-        yield f"The value was read from the last column, {shape.names[shape.value]}. --value {spare[0]} reads another."
+    yield from about_a_refutation(subject.shape)
+    is_absent = any(group not in witness.expected.values for group in witness.comparison.differing)
+    if is_absent and subject.definition.tells_absence_from_zero:
+        yield "A group in which no row counts does not exist, so the metric's `result` gives it no value."
     yield from dialect_causes(subject, witness)
     if any(isinstance(amount, float) and not math.isfinite(amount) for _, amount in witness.answer):
         yield "It divides by zero. NULLIF(divisor, 0) gives NULL instead."

@@ -7,8 +7,9 @@ import pytest
 from support import write
 from tiny import IN_PERIOD, results, verdicts
 
-from bizsem.evaluate import Outcome
-from bizsem.evidence.comparison import compare
+import bizsem
+from bizsem.compile import Overrides, select
+from bizsem.evidence.yardstick import Arithmetic, OnLedger, Yardstick
 
 ROWS = f"FROM sales WHERE {IN_PERIOD}"
 
@@ -32,23 +33,27 @@ def test_totals_are_exact_but_for_floats():
 
 
 @pytest.mark.parametrize(
-    ("wanted", "got", "largest", "differs"),
+    ("amounts", "got", "differs"),
     [
-        (1, 1 + 0.9e-7, 1, False),
-        (1, 1 + 1.1e-7, 1, True),
-        (1, 1.09, 10**9, False),  # 10⁻¹² of 100 times the ledger's largest number
-        (1, 1.11, 10**9, True),
-        (1, float("inf"), 10**9, True),
-        (Fraction(1, 3), 1 / 3, 1, False),
-        (Fraction(1, 3), Decimal("0.333333333333333333"), 10**9, True),  # a cast is no noise
-        (10**30, Decimal(10**30 + 1), 1, True),  # beyond the 28 digits of Python's decimal context
-        (0, None, 1, False),
-        (1, None, 10**15, True),
+        ([1], 1 + 1e-14, False),
+        ([1], 1 + 1e-12, True),
+        ([10**9, 1 - 10**9], 1 + 1e-5, False),  # amounts that cancel
+        ([10**9, 1 - 10**9], 1 + 1e-3, True),
+        ([Fraction(1, 10**12)], 2e-12, True),  # there is no floor
+        ([1], float("inf"), True),
+        ([Fraction(1, 3)], 1 / 3, False),
+        ([Fraction(1, 3)], Decimal("0.333333333333333333"), True),  # a cast is no noise
+        ([10**30], Decimal(10**30 + 1), True),  # beyond the 28 digits of Python's decimal context
+        ([0], None, False),
+        ([10**15, 1 - 10**15], None, True),
     ],
 )
-def test_tolerance(wanted, got, largest, differs):
-    comparison = compare(Outcome({(): wanted}, (), False), [((), got)], {"t": [{"n": largest}]}, through_floats=False)
-    assert bool(comparison.differing) == differs
+def test_tolerance(tmp_path, amounts, got, differs):
+    policy = write(tmp_path, "p.bz", "table t { id bigint key  n bigint }  metric m { add r in t amount r.n }")
+    definition = select(bizsem.load_policy(policy), Overrides())
+    data = OnLedger(definition.schema, {"t": [{"id": 10**18 + at, "n": n} for at, n in enumerate(amounts)]})
+    yardstick = Yardstick(definition, data.outcome(definition), data, Arithmetic())
+    assert yardstick.accepts((), got) != differs
 
 
 def test_groups():
@@ -57,6 +62,7 @@ def test_groups():
 
     month = "date_trunc('month', sold_on)"
     right = [
+        f"SELECT {month}, sum(amount), region {ROWS} GROUP BY ALL",
         grouped(f"{month}, region"),
         grouped(f"{month}::DATE AS m, region AS r"),
         grouped(f"region, {month}::TIMESTAMPTZ AS MONTH"),
@@ -76,7 +82,7 @@ def test_groups():
         "needs month, region and the value": grouped("region"),
         "which is not a month": grouped("month(sold_on), region"),
         "which is not a region": grouped(f"{month}, id"),
-        "region is a group, not the value": f"SELECT {month}, sum(amount), region {ROWS} GROUP BY ALL",
+        "region is a group, not the value": f"SELECT {month}, region {ROWS} GROUP BY ALL",
     }
     found = verdicts({sql: sql for sql in right} | wrong | misshapen, by="month,region")
     assert {sql: found[sql] for sql in right} == dict.fromkeys(right, "agrees")

@@ -42,6 +42,7 @@ def _idle_groups(focus: Focus, all_focuses: list[Focus]) -> Iterator[Obligation]
         *(build.not_(build.exists(each.var, each.term.where, _is_known(each.term.amount))) for each in all_focuses)
     )
     near_misses = {f"fails only test {at}": focus.fails_only(test) for at, test in enumerate(focus.conditions, 1)}
+    near_misses |= {f"{how}, and is large": build.and_(miss, _would_show(focus)) for how, miss in near_misses.items()}
     near_misses["has no amount"] = build.and_(term.where, build.is_null(term.amount))
     for how, near_miss in near_misses.items():
         goal = build.and_(build.exists(focus.var, near_miss), no_group)
@@ -49,6 +50,16 @@ def _idle_groups(focus: Focus, all_focuses: list[Focus]) -> Iterator[Obligation]
     adds_nothing = (build.not_(build.exists(each.var, each.counted)) for each in all_focuses)
     goal = build.and_(build.exists(focus.var, term.where, _is_known(term.amount)), *adds_nothing)
     yield Obligation(f"{focus.name}: a group exists, though its amounts are zero", goal, alone=True)
+
+
+def _would_show(focus: Focus) -> Expr:
+    """The row's amount alone would change its group's value, which a minimum may hide."""
+    definition, amount = focus.definition, focus.term.amount
+    if focus.total.distinct:
+        return build.FALSE
+    zeros: dict[Expr, Expr] = {total.parameter: build.ZERO for total in definition.totals}
+    alone = zeros | {focus.total.parameter: amount if focus.term.sign > 0 else build.apply(Op.NEG, amount)}
+    return build.unlike(*(rewrite.replace(definition.formula, totals) for totals in (zeros, alone)))
 
 
 def _is_known(amount: Expr) -> Expr:

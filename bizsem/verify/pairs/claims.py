@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
 
 from bizsem.evaluate import Evaluation
 from bizsem.evidence.pairs import PairTrial
-from bizsem.evidence.tables import Noise, comparable, same_rows
+from bizsem.evidence.tables import same_rows
+from bizsem.evidence.tolerance import Noise
 from bizsem.ir import build, rewrite
 from bizsem.ir.nodes import Apply, Expr, Fold, Op, Parameter
 from bizsem.ir.schema import Schema
@@ -39,6 +40,7 @@ class SameRows:
     as_sets: bool
     is_unlimited: bool  # the views are of the queries before their limits
     compared: tuple[Sequence[int], Sequence[int]]  # positions in each view
+    noise_on: Callable[[Ledger], Noise]
 
     repeats, is_ratio, is_rounded = build.FALSE, False, False
 
@@ -114,10 +116,11 @@ class SameRows:
 
     def accounts_for(self, trial: PairTrial) -> bool:
         """A view that breaks ties is passed over, since the evaluator need not break them as the engine did."""
+        noise = replace(self.noise_on(trial.ledger), through_floats=True)
         for view, output in ((self.gold, trial.expected), (self.candidate, trial.actual)):
             real = None if output is None else output.ranked if self.is_unlimited else output.rows
             is_free = any(node.op == Op.ARBITRARY for node in rewrite.find(Apply, view.relation))
-            if real is not None and not is_free and not _alike(rows_of(view, trial.ledger), real):
+            if real is not None and not is_free and not same_rows(rows_of(view, trial.ledger), real, noise=noise):
                 return False
         return True
 
@@ -139,8 +142,3 @@ def rows_of(view: View, ledger: Ledger) -> list[tuple[Any, ...]]:
 
 def _spelled(column: Val, value: Any) -> Any:
     return value.strftime(column.form) if column.sql == Sql.DATE_TEXT and isinstance(value, date) else value
-
-
-def _alike(one: Sequence[Sequence[Any]], other: Sequence[Sequence[Any]]) -> bool:
-    plain = comparable([one, other], Noise(through_floats=True))
-    return same_rows(plain[0], plain[1])

@@ -9,7 +9,7 @@ from dataclasses import replace
 from bizsem.diagnostics import QueryError
 from bizsem.evidence.pairs import Pair, PairTrial
 from bizsem.evidence.relations import Relation
-from bizsem.evidence.tables import Rows, comparable, same_rows
+from bizsem.evidence.tables import Rows, same_rows
 from bizsem.ir.schema import Schema
 from bizsem.ir.types import Kind
 from bizsem.ledger import Ledger
@@ -22,8 +22,8 @@ def is_float_noise(pair: Pair, witness: PairTrial) -> bool:
     if not (pair.noise.through_floats or any(each.startswith(floats) for each in stored)):
         return False
     expected, actual = witness.expected.rows, witness.actual.rows
-    if _are_alike(pair, expected, actual):  # it is their order that differs, which neither test below sees
-        return False
+    if _are_alike(pair, witness.ledger, expected, actual):
+        return False  # it is their order that differs, which neither test below sees
     return not despite_nudging(pair, [witness], None) or _agree_exactly(pair, witness.ledger)
 
 
@@ -37,14 +37,13 @@ def _is_mended(pair: Pair, trial: PairTrial, one: Rows | None, other: Rows | Non
     assert trial.expected and trial.actual
     expected, actual = trial.expected.rows, trial.actual.rows
     one, other = expected if one is None else one, actual if other is None else other
-    return (
-        trial.relation == Relation.DIFFERENT and _are_alike(pair, one, other) and not _are_alike(pair, expected, actual)
-    )
+    if trial.relation != Relation.DIFFERENT:
+        return False
+    return _are_alike(pair, trial.ledger, one, other) and not _are_alike(pair, trial.ledger, expected, actual)
 
 
-def _are_alike(pair: Pair, one: Rows, other: Rows) -> bool:
-    plain = comparable([one, other], pair.noise)
-    return same_rows(plain[0], plain[1], as_sets=pair.gold.as_sets)
+def _are_alike(pair: Pair, ledger: Ledger, one: Rows, other: Rows) -> bool:
+    return same_rows(one, other, as_sets=pair.gold.as_sets, noise=pair.noise_on(ledger))
 
 
 def _agree_exactly(pair: Pair, ledger: Ledger) -> bool:
@@ -54,7 +53,8 @@ def _agree_exactly(pair: Pair, ledger: Ledger) -> bool:
     with contextlib.suppress(QueryError, RecursionError):
         found = [lowered(each, _with_its_texts(pair.gold.world.schema, ledger)) for each in pair.contestants]
         if any(by_floats for *_, by_floats in found):
-            return _are_alike(pair, *(rows_of(view, ledger) for view, _, _ in found))
+            one, other = (rows_of(view, ledger) for view, _, _ in found)
+            return _are_alike(pair, ledger, one, other)
     return False
 
 

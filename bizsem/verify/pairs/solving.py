@@ -53,7 +53,8 @@ class Solving:
         (one, doubt, _), (other, its_doubt, _) = (lowered(each, schema) for each in queries)
         keys = len(gold.ordering.keys) if has_keys and gold.ordering else None
         compared = _positions(gold, one, keys), _positions(candidate, other, keys)
-        claim = SameRows(schema, one, other, as_sets and not (has_keys and is_limited), has_keys, compared)
+        as_sets_here = as_sets and not (has_keys and is_limited)
+        claim = SameRows(schema, one, other, as_sets_here, has_keys, compared, self._pair.noise_on)
         claim.refuse_other_columns()
         misses_order = gold.is_ordered and not as_sets and not has_keys
         return claim, doubt or its_doubt or (_OTHER_ORDERS if misses_order else None)

@@ -1,0 +1,135 @@
+"""A definition's values on some data, and whether a query's number is one of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+from bizsem.evaluate import Contribution, Evaluation, Group, Outcome, outcome
+from bizsem.evaluate.totals import total_of
+from bizsem.evidence import tolerance
+from bizsem.evidence.answers import Amount
+from bizsem.evidence.tolerance import Extents, LedgerExtents, Summed
+from bizsem.ir import rewrite
+from bizsem.ir.definition import Definition
+from bizsem.ir.policy import Settings
+from bizsem.sqlfront.flow import Operation, Step, origins
+from bizsem.values import Number
+
+Sums: TypeAlias = Mapping[Group, Mapping[str, Summed]]  # each total, by its parameter's name
+
+
+class Data(Extents, Protocol):
+    """A ledger, or real data."""
+
+    @property
+    def settings(self) -> Settings:
+        """For the choices that a definition leaves open."""
+
+    def outcome(self, definition: Definition) -> Outcome: ...
+    def sums(self, definition: Definition, expected: Outcome) -> Sums: ...
+
+
+@dataclass(frozen=True)
+class OnLedger(LedgerExtents):
+    settings: Settings = field(default_factory=dict)
+
+    def outcome(self, definition: Definition) -> Outcome:
+        return outcome(definition, self.ledger, self.settings)
+
+    def sums(self, definition: Definition, expected: Outcome) -> Sums:
+        groups: dict[Group, list[Contribution]] = {}
+        for each in expected.contributions:
+            groups.setdefault(each.group, []).append(each)
+        return {group: _summed(definition, contributions) for group, contributions in groups.items()}
+
+
+def _summed(definition: Definition, contributions: list[Contribution]) -> dict[str, Summed]:
+    sums = {}
+    for total in definition.totals:
+        value = total_of(total, contributions)
+        amounts = [each.amount for each in contributions if each.total is total]
+        size = value if total.distinct else sum(map(abs, amounts))
+        sums[total.parameter.name] = Summed(value, float(size), len(amounts))
+    return sums
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """How a query computes its value."""
+
+    steps: dict[int, Step] = field(default_factory=dict)
+    through_floats: bool = False  # somewhere, whatever type it returns
+    is_single: bool = False  # it reads a column of single precision
+    quotient_scale: int | None = None  # both sides divide, and the engine keeps only so many decimals of a quotient
+
+
+class Yardstick:
+    def __init__(self, definition: Definition, expected: Outcome, data: Data, arithmetic: Arithmetic) -> None:
+        self.definition, self.expected, self._data, self._arithmetic = definition, expected, data, arithmetic
+
+    def of(self, definition: Definition) -> Yardstick:
+        """For the same query and data."""
+        return Yardstick(definition, self._data.outcome(definition), self._data, self._arithmetic)
+
+    def is_exactly(self, group: Group, got: Amount) -> bool:
+        wanted = self.expected.value(group)
+        if got is None:
+            return wanted is None or (wanted == 0 and not self.expected.is_ratio)
+        return wanted is not None and math.isfinite(got) and got.as_integer_ratio() == wanted.as_integer_ratio()
+
+    def accepts(self, group: Group, got: Amount) -> bool:
+        return self.is_exactly(group, got) or self.is_near(self.expected.value(group), got, [group])
+
+    def is_near(self, wanted: Number | None, got: Amount, groups: list[Group]) -> bool:
+        """Whether the gap is within the noise of these groups' values."""
+        if wanted is None or got is None or not math.isfinite(got):
+            return False
+        arithmetic = self._arithmetic
+        if arithmetic.quotient_scale is None and not tolerance.may_be_noisy(wanted, got, arithmetic.through_floats):
+            return False
+        gap = abs(Fraction(got) - wanted)
+        least_allowed = abs(wanted) * Fraction(tolerance.relative_noise(0))  # and it needs no look at the data
+        return gap <= least_allowed or gap <= sum(map(self.allowance, groups))
+
+    def allowance(self, group: Group) -> float:
+        """For a value that is inexact."""
+        totals = {total.parameter.name: Summed(0, 0, 0) for total in self.definition.totals}
+        totals |= self._sums.get(group, {})
+        run = Evaluation({}, {**self._data.settings, **{name: each.value for name, each in totals.items()}})
+        size = tolerance.size_of(self.definition.formula, run, totals)
+        rows = sum(each.rows for each in totals.values())
+        all_rows = self._data.rows if self._detour else 0
+        noise = tolerance.noise_in_group(size, rows, self._detour, all_rows, self._arithmetic.is_single)
+        divided = (t for t in self.definition.totals if any(term.amount.type.scale is None for term in t.terms))
+        divisions = 1 + sum(totals[total.parameter.name].rows for total in divided)
+        return noise + tolerance.last_digits(divisions, self._arithmetic.quotient_scale)
+
+    def leeway(self, group: Group, got: int | Decimal | float) -> Fraction:
+        """Wider than the allowance under any reading of the metric, whose amounts need not be this one's."""
+        arithmetic = self._arithmetic
+        if not (isinstance(got, float) or arithmetic.through_floats):
+            return Fraction(0)
+        size = abs(float(got)) + tolerance.cancelled_in(arithmetic.steps, self._data)
+        rows = self._data.rows * max(1, len(self.definition.terms))
+        noise = tolerance.relative_noise(rows, arithmetic.is_single) * size + self.allowance(group)
+        return tolerance.widened(noise + tolerance.last_digits(1 + rows, arithmetic.quotient_scale))
+
+    @cached_property
+    def _sums(self) -> Sums:
+        return self._data.sums(self.definition, self.expected)
+
+    @cached_property
+    def _detour(self) -> float:
+        """What the query may cancel that the definition does not: nothing, if it only adds the same columns."""
+        steps = self._arithmetic.steps
+        amounts = rewrite.columns_read(*(term.amount for term in self.definition.terms))
+        own = {column.lower() for _, column in amounts}
+        subtracts = any(step.operation == Operation.NEGATE for step in steps.values())
+        reads_others = any(origin.column not in own for origin in origins(steps))
+        return tolerance.cancelled_in(steps, self._data) if subtracts or reads_others else 0
