@@ -46,7 +46,7 @@ def random_legal_ledgers(path, count):
 TABLES = """
 table t {
   id int key, g int or null, p bool or null, s text or null, m int or null, n bigint or null
-  x decimal(12, 3) or null, y decimal(12, 6) or null, f float or null
+  x decimal(12, 3) or null, y decimal(12, 6) or null, f float(2) or null
   d date or null, a timestamp or null, z timestamptz or null, w timestamp zone "Europe/Paris" or null
 }"""
 POOLS = {
