@@ -46,4 +46,4 @@ def _meanings(text: str) -> list[Number]:
         if pattern.fullmatch(text):
             plain = text.replace(thousands, "").replace(decimals, ".")
             meanings.add(exact(Fraction(plain)))
-    return sorted(meanings, key=abs)
+    return sorted(meanings, reverse=text.startswith("-"))

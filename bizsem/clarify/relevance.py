@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,7 @@ from bizsem.clarify.parameters import parameterised
 from bizsem.diagnostics import UsageError
 from bizsem.ir import build, rewrite, types
 from bizsem.ir.definition import Definition, differs
-from bizsem.ir.nodes import COMPARISONS, Aggregate, Apply, Expr, Fold, Op, Parameter
+from bizsem.ir.nodes import COMPARISONS, Aggregate, Apply, Binder, Expr, Fold, Node, Op, Parameter, Rows
 from bizsem.ir.policy import REQUEST_PARAMETERS, Metric, Settings
 from bizsem.ir.schema import Column
 from bizsem.smt.encoder import Encoder
@@ -40,7 +41,8 @@ def shared_dimensions(metric: Metric) -> list[str]:
 def proved_idle(readings: Readings, known: Settings, name: str, scale: int) -> dict[str, int] | None:
     """The table sizes up to which no legal ledger tells the choice's values apart, whatever the open choices are."""
     metric = readings.metric
-    if _may_need_more_rows(readings.definition(known, ())):
+    definition = readings.definition(known, ())
+    if _may_need_more_rows(definition):
         return None
     cells = {each: cells_of(choice) for each, choice in metric.choices.items()}
     cells |= {each: [Column(each, types.DATE, "DATE")] for each in REQUEST_PARAMETERS}
@@ -52,9 +54,12 @@ def proved_idle(readings: Readings, known: Settings, name: str, scale: int) -> d
         goals.append(differs(one, another))
     counting = [focus.counts("").goal for focus in focuses(one)]
     given = build.and_(no_set_is_empty(metric.choices.values()), no_set_is_empty([metric.choices[name]], copy=1))
-    roles, bound = Roles(replace(readings.definition(known, ()), schema=schema)), None
+    roles, bound = Roles(replace(definition, schema=schema)), None
+    needed = _rows_read_together(definition)
     for rows in (scale, scale + 1):
         sizes = {**sizes_for(roles, rows), TABLE: 1}
+        if any(count > sizes[table] for table, count in needed.items()):
+            continue
         answer = _search(roles, sizes, given, list(dict.fromkeys(goals)), counting)
         if answer != Answer.UNSAT:
             return None if answer == Answer.SAT else bound
@@ -72,13 +77,43 @@ def _under_every_request(readings: Readings, known: Settings) -> Iterator[Defini
 
 def _may_need_more_rows(definition: Definition) -> bool:
     """A test on a count or a total can lie beyond any small ledger, where a proof would be true and mislead."""
-    formula, rules = definition.formula, (rule.condition for rule in definition.schema.rules)
+    formula, rules = definition.formula, [rule.condition for rule in definition.schema.rules]
     return (
         _grows(*definition.expressions)
         or any(node.op not in _PLAIN for node in rewrite.find(Apply, formula))
         or any(parameter.name in definition.metric.choices for parameter in rewrite.find(Parameter, formula))
         or any(_tests_size(node) for node in rewrite.find(Apply, *rules))
+        or any(_chains_rows(demand) for rule in rules for demand in _demands(rule, wanted=True))
     )
+
+
+def _chains_rows(binder: Binder) -> bool:
+    """As in "a boss is one level up": a row that needs another of its table may need any number of them."""
+    return any(var.type.table == binder.rows.var.type.table for var in binder.free)
+
+
+def _rows_read_together(definition: Definition) -> Counter[str]:
+    """By table, the rows that one contribution can depend on. A smaller ledger may have no room for a difference."""
+    own_rows = {var.type.table for expression in definition.expressions for var in expression.free}
+    sought = set(rewrite.find(Binder, *definition.expressions))
+    for rule in definition.schema.rules:
+        sought.update(demand for demand in _demands(rule.condition, wanted=True) if demand.free)
+    tables = [*own_rows, *(binder.rows.var.type.table for binder in sought)]
+    return Counter(table for table in tables if table)
+
+
+def _demands(node: Node, wanted: bool | None) -> Iterator[Binder]:
+    """The searches for rows that must find one if a condition is to be as `wanted`. None stands for either value."""
+    is_exists = isinstance(node, Aggregate) and node.fold == Fold.EXISTS
+    if isinstance(node, Binder) and not (is_exists and wanted is False):
+        yield node
+    operator = node.op if isinstance(node, Apply) else None
+    if operator == Op.NOT and wanted is not None:
+        wanted = not wanted
+    elif not (is_exists or isinstance(node, Rows) or operator in (Op.AND, Op.OR)):
+        wanted = None
+    for child in node.children:
+        yield from _demands(child, wanted)
 
 
 def _grows(*expressions: Expr) -> bool:

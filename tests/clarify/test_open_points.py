@@ -78,6 +78,9 @@ def test_a_count_beyond_small_ledgers_is_never_proved_idle(tmp_path):
     assert (point["choice"], point["bound"]) == ("loyal", None)
 
 
+EVERY_QUANTITY = " and ".join(f"(exists y in x.lines where y.q = {q})" for q in range(1, 6))
+
+
 @pytest.mark.parametrize(
     ("rule", "body"),
     [
@@ -87,8 +90,14 @@ def test_a_count_beyond_small_ledgers_is_never_proved_idle(tmp_path):
             'rule "bulk" every x in o: x.off = 0 or count(y in x.lines) >= 10',
             "add x in o amount if c = one then 9 else 9 - x.off",
         ),
+        ("", f"count x in o where c = one or not ({EVERY_QUANTITY})"),
+        (f'rule "set" every x in o: x.off = 0 or ({EVERY_QUANTITY})', "count x in o where c = one or x.off = 0"),
+        (
+            'rule "steps" every x in o: x.off = 0 or exists y in o where y.off = x.off - 1',
+            "count x in o where c = one or x.off < 5",
+        ),
     ],
-    ids=["a sum in a term", "a test in the result", "a count in a rule"],
+    ids=["a sum in a term", "a test in the result", "a count in a rule", "five lines", "five in a rule", "a chain"],
 )
 def test_a_choice_that_only_larger_ledgers_show_is_asked(tmp_path, rule, body):
     policy = f"""table o {{ id int key, off int in 0..5 }}
