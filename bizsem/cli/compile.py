@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import ArgumentParser, Namespace
 
 from bizsem import api
 from bizsem.cli import flags
 from bizsem.compile import Overrides, select
-from bizsem.diagnostics import printable
 from bizsem.dialects import DIALECTS
 from bizsem.sqlgen import metric_sql, rules_sql
 
@@ -26,6 +24,5 @@ def run(options: Namespace) -> int:
         sql = rules_sql(policy.schema, options.dialect)
     else:
         sql = metric_sql(select(policy, Overrides(**flags.request(options))), options.dialect)
-    # Escapes would change what a file's SQL means, but a terminal must not act on a policy's text.
-    print(printable(sql) if sys.stdout.isatty() else sql, end="")
+    flags.print_source(sql)
     return 0

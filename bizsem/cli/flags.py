@@ -5,7 +5,10 @@ from __future__ import annotations
 import argparse
 import json
 import re
+import sys
 from typing import TYPE_CHECKING, Any
+
+from bizsem.diagnostics import printable
 
 if TYPE_CHECKING:
     from bizsem.data import DataOptions
@@ -71,6 +74,16 @@ def data(given: DataOptions | None) -> dict[str, Any]:
         "decimal": given.decimal,
         "check_rules": given.check_rules,
     }
+
+
+def print_source(text: str) -> None:
+    """A policy or SQL. Into a pipe it goes as UTF-8 whatever the locale, since an escaped text is another text."""
+    if sys.stdout.isatty():
+        print(printable(text), end="")
+    elif hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.write(text.encode())
+    else:
+        print(text, end="")
 
 
 def print_json(document: object) -> None:

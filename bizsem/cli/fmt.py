@@ -7,8 +7,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from bizsem.cli.flags import print_source
 from bizsem.compile.loader import MOST_BYTES
-from bizsem.diagnostics import BizsemError, Source, one_line, printable, usage_error
+from bizsem.diagnostics import BizsemError, Source, one_line, usage_error
 from bizsem.files import STANDARD_INPUT_FILE, UnreadableFile, decode, normalize, read_limited
 from bizsem.formatter import format_source
 from bizsem.formatter.files import format_file, policies_in
@@ -60,16 +61,8 @@ def _format_standard_input(check: bool) -> int:
     source = read_standard_input(MOST_BYTES)
     text = format_source(source)
     if not check:
-        print_policy(text)
+        print_source(text)
     elif text != source.text:
         print(f"would format {source.name}")
         return 1
     return 0
-
-
-def print_policy(text: str) -> None:
-    """Into a pipe as UTF-8 whatever the locale, since an escaped name would be another name."""
-    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
-        print(printable(text), end="")
-    else:
-        sys.stdout.buffer.write(text.encode())

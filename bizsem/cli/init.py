@@ -8,7 +8,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bizsem.cli.fmt import print_policy, read_standard_input
+from bizsem.cli.flags import print_source
+from bizsem.cli.fmt import read_standard_input
 from bizsem.diagnostics import UsageError, one_line, usage_error
 from bizsem.dialects import DIALECTS
 from bizsem.files import check_writable, os_reason, replace_file
@@ -52,7 +53,7 @@ def run(options: Namespace) -> int:
     if out:
         _create(out, draft.text.encode())
     else:
-        print_policy(draft.text)
+        print_source(draft.text)
     print(one_line(_summary(draft, out)), file=sys.stderr)
     return 0
 

@@ -72,9 +72,9 @@ def run_on_data(
     question: Question, sources: Sequence[Source], options: DataOptions, limits: Limits, target: Target | None = None
 ) -> list[DataRun]:
     """One run for each query. A bad query raises nothing: its run has a `problem`."""
-    from bizsem.data.discretion import discreet_errors
+    from bizsem.data.discretion import discreet_errors, discreet_run
     from bizsem.data.queries import run_queries
     from bizsem.data.snapshot import open_snapshot
 
     with discreet_errors(options), open_snapshot(question.definition.schema, options) as snapshot:
-        return run_queries(snapshot, question, sources, limits, target)
+        return [discreet_run(run, options) for run in run_queries(snapshot, question, sources, limits, target)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 
 from bizsem.data import matching, sizes, spellings
@@ -26,11 +27,31 @@ _EXAMPLES = {
 }
 
 
+@dataclass(frozen=True)
+class _Found:
+    """The first of the cells that have some fault."""
+
+    place: str
+    column: str
+    text: str
+    count: int
+
+    def error(self, fault: str, hint: str) -> UsageError:
+        shown = self.text if len(self.text) <= 60 else self.text[:60] + "…"
+        others = f" (and {self.count - 1:,} more)" if self.count > 1 else ""
+        where = f"{others} in the column {self.column}"
+        return usage_error(
+            f"{self.place}: {shown!r}{where} {fault}",
+            hint,
+            without_values=f"{self.place}: a cell{where} cannot be read",
+        )
+
+
 class _Misfit(Exception):
     """A value that the type in which its column is read cannot hold."""
 
-    def __init__(self, place: str, column: str) -> None:
-        self.place, self.column = place, column
+    def __init__(self, cell: _Found) -> None:
+        self.cell = cell
 
 
 class Conversion:
@@ -42,13 +63,15 @@ class Conversion:
         self.notes: list[str] = []
         self.resized: dict[str, Column] = {}  # those that are read in another type than the policy's
         self._joins: list[str] = []
+        self._texts: Collection[str] = ()
 
     def require(self, name: str) -> None:
         if name not in self.found:
             raise matching.no_column(name, self._types, self._stored)
 
-    def relation(self, names: Collection[str]) -> str:
-        """SQL that can follow FROM, with these columns of the policy."""
+    def relation(self, names: Collection[str], texts: Collection[str]) -> str:
+        """SQL that can follow FROM, with these columns of the policy. `texts` are those that the policy spells out."""
+        self._texts = texts
         for name in names:
             if self._table.columns[name].is_unsized:
                 self._resize(name)
@@ -66,9 +89,9 @@ class Conversion:
                 casts = {name: self._cast(self._column(name)) for name in self._table.columns if name in names}
                 self._verify({name: cast for name, cast in casts.items() if cast.misfit != "false"})
             except _Misfit as misfit:
-                name = misfit.column
+                name = misfit.cell.column
                 if name in self.resized or not self._resize(name):
-                    raise self._unreadable(misfit.place, self._table.columns[name]) from None
+                    raise self._unreadable(misfit.cell, self._table.columns[name]) from None
                 continue
             self.notes += [sizes.float_note(self._table.name, c) for c in self.resized.values() if c.is_unsized]
             return casts
@@ -116,7 +139,7 @@ class Conversion:
     def _cast(self, column: Column) -> Cast:
         cell = self._cell(column.name)
         if self._stored.is_untyped and column.type.kind in (Kind.TEXT, Kind.NULL):
-            cell = _text_cell(cell, column)
+            cell = _text_cell(_respelled(cell, {*self._texts, *(column.type.values or ())}), column)
         return typed_cast(cell, self._types[self.found[column.name][0]], column) or self._parsed(column)
 
     def _parsed(self, column: Column) -> Cast:
@@ -128,14 +151,13 @@ class Conversion:
         try:
             self._workspace.rows(f"CREATE TABLE {name} AS {spelled.settled(self._spelled.values(), self._options)}")
         except Ambiguous as doubt:
-            place, _ = self._first(column, f"{spelled.text} IN ({doubt.texts})")
-            raise usage_error(f"{place} {doubt.why}", doubt.hint) from None
+            raise self._first(column, f"{spelled.text} IN ({doubt.texts})").error(doubt.why, doubt.hint) from None
         unread = f"SELECT text FROM {spelled.unusual} EXCEPT SELECT text FROM {name} WHERE value IS NOT NULL"
         if self._workspace.rows(f"{unread} LIMIT 1"):
-            place, text = self._first(column, f"{spelled.text} IN ({unread})")
-            if self._workspace.rows(f"FROM {name} WHERE text = {literal(text)}"):
-                raise _Misfit(place, column.name)
-            raise usage_error(f"{place} is not {column.type.kind}", _spelling_hint(text, column))
+            cell = self._first(column, f"{spelled.text} IN ({unread})")
+            if self._workspace.rows(f"FROM {name} WHERE text = {literal(cell.text)}"):
+                raise _Misfit(cell)
+            raise cell.error(f"is not {column.type.kind}", _spelling_hint(cell.text, column))
         if self._workspace.rows(f"FROM {name} WHERE noisy LIMIT 1"):
             self._note_noise(column)
         self._joins.append(f"LEFT JOIN {name} ON {name}.text = {spelled.text}")
@@ -149,7 +171,7 @@ class Conversion:
         for (name, cast), misfit, noisy in zip(casts.items(), found[::2], found[1::2], strict=True):
             column = self._column(name)
             if misfit:
-                raise _Misfit(self._first(column, cast.misfit)[0], name)
+                raise _Misfit(self._first(column, cast.misfit))
             if noisy:
                 self._note_noise(column)
 
@@ -159,20 +181,17 @@ class Conversion:
             f"each was read to {plural(column.type.scale or 0, 'decimal place')}."
         )
 
-    def _first(self, column: Column, condition: str) -> tuple[str, str]:
-        """The first cell that meets a condition: the start of a sentence about it, and its text."""
+    def _first(self, column: Column, condition: str) -> _Found:
         numbered = f'(SELECT *, row_number() OVER () AS "bizsem n" FROM {self._raw}) AS "row"'
         first = f'min("bizsem n"), arg_min({self._cell(column.name)}::VARCHAR, "bizsem n"), count(*)'
         ((row, text, count),) = self._workspace.rows(f"SELECT {first} FROM {numbered} WHERE {condition}")
-        shown = text if len(text) <= 60 else text[:60] + "…"
-        others = f" (and {count - 1:,} more)" if count > 1 else ""
-        return f"{self._stored.place(row)}: {shown!r}{others} in the column {column.name}", text
+        return _Found(self._stored.place(row), column.name, text, count)
 
-    def _unreadable(self, place: str, column: Column) -> UsageError:
+    def _unreadable(self, cell: _Found, column: Column) -> UsageError:
         where = f" at {column.span}" if column.span else ""
         if column.type.kind == Kind.DATE:
             hint = f"declare the column a timestamp{where}, so that a time zone decides its day"
-            return usage_error(f"{place} has a time of day, but the policy says date", hint)
+            return cell.error("has a time of day, but the policy says date", hint)
         wanted = f"float({column.type.scale})" if column.sql_type == "DOUBLE" else column.sql_type.lower()
         if column.is_unsized:
             wanted = wanted.partition("(")[0]
@@ -180,15 +199,20 @@ class Conversion:
         held = f"; it is stored as {stored.lower()}" if stored != "VARCHAR" else ""
         lead = "nothing is rounded or cut: " * (column.type.kind == Kind.NUMBER)
         hint = f"{lead}correct the data, or change the column's type{where}"
-        return usage_error(f"{place} does not fit the policy's type {wanted}{held}", hint)
+        return cell.error(f"does not fit the policy's type {wanted}{held}", hint)
+
+
+def _respelled(cell: str, values: Collection[object]) -> str:
+    """macOS may save an accent apart from its letter. A cell that differs only so from a policy's text is that text."""
+    texts = sorted(value for value in values if isinstance(value, str))
+    forms = {unicodedata.normalize(form, text): text for text in texts for form in ("NFC", "NFD")}
+    cases = [f"WHEN {literal(other)} THEN {literal(text)}" for other, text in forms.items() if other not in values]
+    return f"CASE {cell} {' '.join(cases)} ELSE {cell} END" if cases else cell
 
 
 def _text_cell(cell: str, column: Column) -> str:
     """A CSV file cannot tell NULL from empty text, so the policy decides."""
     listed = column.type.values
-    spelled = [value for value in listed or () if isinstance(value, str) and not value.isascii()]
-    if spelled and all(unicodedata.is_normalized("NFC", value) for value in spelled):
-        cell = f"nfc_normalize({cell})"  # macOS may save an accent apart from its letter
     if not column.nullable:
         return f"coalesce({cell}, '')" if column.sql_type == "VARCHAR" and (listed is None or "" in listed) else cell
     words = ["", *(word for word in spellings.NULL_WORDS if word not in (listed or ()))]

@@ -7,18 +7,19 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bizsem.data.options import DataOptions
+from bizsem.data.results import DataRun
 from bizsem.diagnostics import Diagnostic, UsageError
 
 _SEE_MORE = "the details may quote real values, so only --format text and json show them"
 
 
-def discreetly(problem: Diagnostic, options: DataOptions, vague: str) -> Diagnostic:
-    """`vague` stands in for a problem that has no wording without values."""
-    if not options.discreet:
-        return problem
-    return Diagnostic(problem.without_values or vague, hint=_SEE_MORE)
+def discreet_run(run: DataRun, options: DataOptions) -> DataRun:
+    if not options.discreet or run.problem is None:
+        return run
+    return replace(run, problem=_without_values(run.problem, "the query failed"))
 
 
 @contextlib.contextmanager
@@ -29,4 +30,8 @@ def discreet_errors(options: DataOptions) -> Iterator[None]:
         if not options.discreet:
             raise
         vague = f"cannot use the data in {options.path}"
-        raise UsageError(*(discreetly(each, options, vague) for each in error.diagnostics)) from None
+        raise UsageError(*(_without_values(each, vague) for each in error.diagnostics)) from None
+
+
+def _without_values(problem: Diagnostic, vague: str) -> Diagnostic:
+    return Diagnostic(problem.without_values or vague, hint=_SEE_MORE)

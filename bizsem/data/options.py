@@ -38,6 +38,7 @@ class ServerOptions:
     target: Target
     path: str  # what reports call it, which holds no password
     check_rules: bool = True
+    discreet = True  # rows stay on the server
 
 
 def on_server(

@@ -67,12 +67,13 @@ class RuleChecker:
         return [check for check in checks if check.name not in self._skipped]
 
     def _sample(self, check: RuleCheck) -> tuple[Row, ...]:
-        """The first rows by key. Of a wide table, only the key and the columns that the rule reads."""
+        """The first rows by key. In a wide table or a discreet report, only the key and what the rule reads."""
         if not (check.table and check.rows_sql) or self._snapshot.dialect is not DUCKDB:  # rows stay on a server
             return ()
         table = self._snapshot.as_read(self._snapshot.schema).tables[check.table]
         loaded = self._snapshot.columns[check.table]
-        read = [name for name in table.columns if len(loaded) <= _NARROW or (table.name, name) in check.columns]
+        shows_all = len(loaded) <= _NARROW and not self._snapshot.options.discreet
+        read = [name for name in table.columns if shows_all or (table.name, name) in check.columns]
         names = [name for name in dict.fromkeys([*table.key, *read]) if name in loaded]
         if not names:
             return ()

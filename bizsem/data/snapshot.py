@@ -15,6 +15,9 @@ from bizsem.data.sources import Stored, tables_in
 from bizsem.data.stored import engine_reason
 from bizsem.data.tables import Tables, as_value
 from bizsem.diagnostics import usage_error
+from bizsem.ir import rewrite
+from bizsem.ir.definition import Definition
+from bizsem.ir.nodes import Const, Expr
 from bizsem.ir.schema import Column, Schema, Table
 from bizsem.ledger.sql import quoted
 from bizsem.values import Value
@@ -31,6 +34,11 @@ class Snapshot(Tables):
         self._conversions: dict[str, Conversion | None] = {}
         self._views = {name: quoted(f"{self.workspace.new_name()} {name}") for name in schema.tables}
         self.columns = {}
+        self._texts = _texts_in(*(rule.condition for rule in schema.rules))
+
+    def need(self, definition: Definition) -> None:
+        super().need(definition)
+        self._texts |= _texts_in(*definition.expressions)
 
     def name_of(self, table: Table) -> str:
         return self._views[table.name]
@@ -75,7 +83,7 @@ class Snapshot(Tables):
             # Generated SQL may test any required column for NULL, to learn whether a join found a row.
             cells = (quoted(c) if c in columns else f"true AS {quoted(c)}" for c in self.schema.tables[name].columns)
             with _engine_errors(f"cannot read the table {name} in {self.options.path}"):
-                relation = conversion.relation(columns)
+                relation = conversion.relation(columns, self._texts)
                 self.workspace.rows(f"CREATE VIEW {self._views[name]} AS SELECT {', '.join(cells)} FROM {relation}")
 
     def rows(self, sql: str, doing: str) -> list[tuple[Value, ...]]:
@@ -87,6 +95,10 @@ class Snapshot(Tables):
             cursor = self.workspace.connection.execute(sql)
             while rows := cursor.fetchmany(size):
                 yield rows
+
+
+def _texts_in(*expressions: Expr) -> set[str]:
+    return {constant.value for constant in rewrite.find(Const, *expressions) if isinstance(constant.value, str)}
 
 
 @contextlib.contextmanager

@@ -2,11 +2,14 @@
 
 import gzip
 import json
+import os
 import random
 import shlex
+import unicodedata
 from pathlib import Path
 
 import pytest
+from support import run
 
 import bizsem
 from bizsem.cli import main
@@ -171,3 +174,14 @@ def test_a_name_holds_only_inside_its_call():
 )
 def test_a_carriage_return_in_quotes_is_part_of_the_query(written, read):
     assert normalize_sql(written) == read
+
+
+@pytest.mark.parametrize(("policy", "data"), [("NFC", "NFD"), ("NFD", "NFC"), ("NFD", "NFD")])
+def test_an_accent_apart_from_its_letter_is_the_same_text(policy, data, capsys):
+    save("p.bz", unicodedata.normalize(policy, POLICY))
+    save("trips.csv", unicodedata.normalize(data, TRIPS))
+    assert total(capsys) == "40"
+
+
+def test_compiled_sql_is_utf8_whatever_the_locale():
+    assert "'Malmö'" in run("compile", "-p", "p.bz", env={**os.environ, "PYTHONIOENCODING": "ascii"}).stdout
