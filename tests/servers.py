@@ -4,7 +4,12 @@ import os
 
 import pytest
 
-_VARIABLES = {"postgres": "BIZSEM_TEST_POSTGRES", "mysql": "BIZSEM_TEST_MYSQL", "spark": "BIZSEM_TEST_SPARK"}
+_VARIABLES = {
+    "postgres": "BIZSEM_TEST_POSTGRES",
+    "mysql": "BIZSEM_TEST_MYSQL",
+    "spark": "BIZSEM_TEST_SPARK",
+    "zetasql": "BIZSEM_TEST_ZETASQL",
+}
 
 
 def engine_address(name):

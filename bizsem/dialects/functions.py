@@ -56,7 +56,7 @@ FUNCTIONS = {
         _POSTGRES,
         """
         len=length isnull=coalesce any_value ratio_to_report add_months dateadd datediff convert_timezone
-        getdate=local_timestamp date_part_year=part:year
+        getdate=local_timestamp date_part_year=part:year chr=character:unicode
         """,
     ),
     "mysql": _functions(
@@ -80,7 +80,7 @@ FUNCTIONS = {
         """
         min=min_or_least max=max_or_greatest total ifnull=coalesce iif=if ceil ceiling=ceil pow=power ln length substr
         instr=strpos nth_value date=sqlite_time datetime=sqlite_time julianday=sqlite_time strftime=sqlite_time
-        unixepoch=sqlite_time current_timestamp=local_timestamp
+        char=character:unicode unixepoch=sqlite_time current_timestamp=local_timestamp
         """,
     ),
     "oracle": _functions(
@@ -92,7 +92,7 @@ FUNCTIONS = {
         mod=mod_or_dividend trunc instr=strpos lnnvl ratio_to_report any_value add_months months_between to_char to_date
         to_timestamp to_number numtodsinterval=interval_of numtoyminterval=interval_of from_tz sys_extract_utc
         stddev=stddev_or_zero variance=variance_or_zero current_date=local_timestamp sys_connect_by_path
-        grouping_id=grouping nvl=default_like_first
+        grouping_id=grouping nvl=default_like_first chr=character nchr=character:unicode
         """,
     ),
     "tsql": _functions(
@@ -105,7 +105,7 @@ FUNCTIONS = {
         datepart=date_part datename datetrunc=date_trunc eomonth datefromparts=make_date format=to_char
         getdate=local_timestamp getutcdate=local_timestamp sysdatetime=local_timestamp sysutcdatetime=local_timestamp
         current_timestamp=local_timestamp stdev=stddev_samp stdevp=stddev_pop var=var_samp varp=var_pop
-        switchoffset todatetimeoffset grouping_id=grouping generate_series=series
+        char=character nchar=character:unicode switchoffset todatetimeoffset grouping_id=grouping generate_series=series
         """,
     ),
     "snowflake": _functions(

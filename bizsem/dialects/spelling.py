@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from bizsem.diagnostics import suggest, usage_error
 from bizsem.values import GRAINS
@@ -22,6 +23,8 @@ class Dialect:
     has_booleans: bool = True
     has_asof_join: bool = False
     escapes_backslash: bool = False
+    # How text holds a control character. `function` is joined in with the template "character".
+    controls: Literal["escape", "escape string", "byte escapes", "hexadecimal", "function"] = "escape"
     has_decimals: bool = True  # else they are binary floats
     reads_clock_changes_early: bool = False  # a wall time that occurs twice is the earlier instant
 
@@ -64,6 +67,9 @@ _POSTGRES = Dialect(
         "first row": "LIMIT 1",
         "extreme row": "",  # an aggregate to use in place of "first row"
         "no table": "",
+        "character": "CHR({0})",
+        "wide character": "CHR({0})",  # beyond ASCII
+        "join text": " || ",
         "alias": " AS ",
     },
 )
@@ -168,6 +174,8 @@ _SQLITE = _POSTGRES.changed(
         "null": "NULL",
         "divide": "CAST({0} AS REAL) / {1}",
         "remainder": None,
+        "character": "CHAR({0})",
+        "wide character": "CHAR({0})",
         "add days": "DATE({0}, {1} || ' days')",
         "add seconds": "(DATETIME(SUBSTR({0}, 1, 19), {1} || ' seconds') || SUBSTR({0}, 20))",
         "days between": "CAST(JULIANDAY({0}) - JULIANDAY({1}) AS INTEGER)",
@@ -202,6 +210,7 @@ _ORACLE = _POSTGRES.changed(
         "first row": "FETCH FIRST 1 ROWS ONLY",
         "no table": " FROM DUAL",
         "alias": " ",
+        "wide character": "NCHR({0})",
     },
 )
 _TSQL = _POSTGRES.changed(
@@ -214,6 +223,9 @@ _TSQL = _POSTGRES.changed(
         "divide": "CAST({0} AS FLOAT) / {1}",
         "remainder": "({0} % {1})",
         "ceiling": "CEILING({0})",
+        "character": "CHAR({0})",
+        "wide character": "NCHAR({0})",
+        "join text": " + ",
         "add days": "DATEADD(day, {1}, {0})",
         "add seconds": "DATEADD(second, {1}, {0})",
         "days between": "DATEDIFF(day, {1}, {0})",
@@ -230,17 +242,17 @@ _TSQL = _POSTGRES.changed(
     },
 )
 
-DUCKDB = replace(_DUCKDB, has_asof_join=True)
+DUCKDB = replace(_DUCKDB, controls="byte escapes", has_asof_join=True)
 DIALECTS = {
     dialect.name: dialect
     for dialect in (
         DUCKDB,
-        _POSTGRES,
-        replace(_REDSHIFT, escapes_backslash=True),
-        replace(_MYSQL, quotes="``", escapes_backslash=True, reads_clock_changes_early=True),
-        replace(_SQLITE, has_decimals=False),
-        replace(_ORACLE, folds_to_upper=True, has_booleans=False),
-        replace(_TSQL, quotes="[]", has_booleans=False),
+        replace(_POSTGRES, controls="escape string"),
+        replace(_REDSHIFT, controls="function", escapes_backslash=True),
+        replace(_MYSQL, controls="hexadecimal", quotes="``", escapes_backslash=True, reads_clock_changes_early=True),
+        replace(_SQLITE, controls="function", has_decimals=False),
+        replace(_ORACLE, controls="function", folds_to_upper=True, has_booleans=False),
+        replace(_TSQL, controls="function", quotes="[]", has_booleans=False),
         replace(_SNOWFLAKE, folds_to_upper=True, escapes_backslash=True),
         replace(_BIGQUERY, quotes="``", escapes_backslash=True),
         replace(_SPARK, quotes="``", escapes_backslash=True, reads_clock_changes_early=True),

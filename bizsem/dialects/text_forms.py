@@ -86,8 +86,10 @@ _REDSHIFT: dict[Family, TextForms] = {
 # These two read as much of a text as is a number.
 _LEADING_NUMBERS = _numbers(TextForms(_FIXED_POINT, ".*"), TextForms(_SCIENTIFIC, ".*"))
 _MYSQL: dict[Family, TextForms] = {**_LEADING_NUMBERS, **_times(_DAY_OR_COMPACT)}
+# SQLite lets a day run over into the next month, or not, depending on its version.
+_MONTH_AND_DAY = "(0[1-9]|1[0-2])-([01][0-9]|2[0-9])|(0[13-9]|1[0-2])-30|(0[13578]|1[02])-31"
 _SQLITE_TIMES = TextForms(
-    _moments("[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}", places=6).replace("[01]?", "[01]"),
+    _moments(f"[1-9][0-9]{{3}}-({_MONTH_AND_DAY})").replace("[01]?", "[01]"),
     _either("[0-9]{4}-[0-9]{2}-[0-9]{2}.*", "[0-9]{2}:.*", f" *{_SCIENTIFIC} *", "now"),
     trims=False,
 )

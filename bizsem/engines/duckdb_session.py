@@ -13,6 +13,7 @@ from typing import Any
 import duckdb
 
 from bizsem.diagnostics import Diagnostic, QueryError, Source, query_error
+from bizsem.dialects.semantics import UNMODELLED
 from bizsem.engines.declared import on_duckdb
 from bizsem.engines.errors import details_of, explain, not_a_query, syntax_error
 from bizsem.engines.guard import Guard
@@ -151,10 +152,17 @@ class DuckDbSession:
         except (duckdb.OutOfMemoryException, MemoryError):
             return Failure(Diagnostic("the query ran out of memory", hint="--memory raises the cap"), is_costly=True)
         except (duckdb.Error, ValueError, OverflowError) as error:
-            return Failure(explain(error, sql, f"the query raises an error on {self._holding}", ()))
+            return self._failure(error, sql)
         if len(found) > MOST_RESULT_ROWS:
             return Failure(Diagnostic(f"the query returns more than {MOST_RESULT_ROWS:,} rows"), is_costly=True)
         return found
+
+    def _failure(self, error: Exception, sql: EditedSql) -> Failure:
+        message = details_of(error)[0]
+        if message.startswith(UNMODELLED):  # a translation has no other way to say so while it runs
+            hint = "run the query on a real engine with --engine"
+            return Failure(Diagnostic(message, hint=hint), is_unmodelled=True)
+        return Failure(explain(error, sql, f"the query raises an error on {self._holding}", ()))
 
     def store(self, shelf: str, payload: Payload) -> None:
         for layout in self._layouts:

@@ -73,6 +73,7 @@ class Failure:
     problem: Diagnostic
     is_costly: bool = False  # it ran out of time or memory, so trying more ledgers would be slow
     is_misshapen: bool = False  # it ran, but its rows are not the metric's groups and values
+    is_unmodelled: bool = False  # the translation gave up, where the query's own engine may well give a result
 
 
 ResultSet: TypeAlias = list[tuple[Any, ...]]

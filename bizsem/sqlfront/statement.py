@@ -20,6 +20,7 @@ _FENCED_INLINE = re.compile(r"\A\s*(?P<fence>```|`)(?P<language>sql\s|)(?P<sql>[
 _INVISIBLE = re.compile("[\u00a0\u2000-\u200b\u202f\u2060\u3000\ufeff\f\v]")
 _OPENERS = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE)
 _CLOSERS = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END)
+_QUOTES = "'\"$`]"  # the last character of a quoted token
 _NOT_SQL = ("text", "txt", "json", "python", "py", "bash", "sh", "csv", "yaml", "output")
 
 
@@ -39,9 +40,11 @@ def find_statement(source: Source, dialect: str = "duckdb") -> Statement:
     except TokenError:
         return Statement(source, text, [])  # the engine's parser explains it better
     characters = list(text)
-    quoted = {at for token in tokens if text[token.end] in "'\"$" for at in range(token.start, token.end)}
+    quoted = {at for token in tokens if text[token.end] in _QUOTES for at in range(token.start, token.end)}
     for match in _INVISIBLE.finditer(text):
         characters[match.start()] = match[0] if match.start() in quoted else " "
+    if any(_INVISIBLE.match(text, at) for at in quoted):  # the tokens' values must keep them too
+        tokens = Dialect.get_or_raise(dialect).tokenize("".join(characters))
     kept = _only_statement(source, tokens)
     for token in tokens:
         if token.token_type == TokenType.SEMICOLON:

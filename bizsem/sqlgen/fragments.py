@@ -10,6 +10,7 @@ from enum import IntEnum
 
 from bizsem.diagnostics import usage_error
 from bizsem.dialects import Dialect
+from bizsem.ledger.controls import CONTROL, with_byte_escapes, with_unicode_escapes
 from bizsem.values import Number
 
 # sqlglot's lists of reserved words leave these out.
@@ -82,12 +83,36 @@ class Spelling:
         opening, closing = self.dialect.quotes[0], self.dialect.quotes[1]
         name = name.upper() if is_plain and self.dialect.folds_to_upper else name
         if self.dialect.name == "bigquery":
-            return opening + name.replace("\\", "\\\\").replace(closing, "\\" + closing) + closing
+            escaped = name.replace("\\", "\\\\").replace(closing, "\\" + closing)
+            return opening + with_unicode_escapes(escaped) + closing
+        # Other dialects have no escapes in names, and take any character between the quotes.
         return opening + name.replace(closing, closing * 2) + closing
 
     def text(self, value: str) -> str:
+        """A control character is never written raw."""
+        if not CONTROL.search(value):
+            return self._quoted(value)
+        match self.dialect.controls:
+            case "escape":
+                return with_unicode_escapes(self._quoted(value))
+            case "escape string":
+                return "E" + with_unicode_escapes(self._quoted(value.replace("\\", "\\\\")))
+            case "byte escapes":
+                return with_byte_escapes(self._quoted(value))
+            case "hexadecimal":
+                return f"_utf8mb4 X'{value.encode().hex()}'"
+            case "function":
+                pieces = filter(None, re.split(f"({CONTROL.pattern})", value))
+                return f"({self.template('join text').join(map(self._piece, pieces))})"
+
+    def _piece(self, piece: str) -> str:
+        if not CONTROL.match(piece):
+            return self._quoted(piece)
+        return self.template("character" if piece.isascii() else "wide character", ord(piece))
+
+    def _quoted(self, value: str) -> str:
         if self.dialect.escapes_backslash:
-            return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
+            return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
         prefix = "N" if self.dialect.name == "tsql" and not value.isascii() else ""
         return prefix + "'" + value.replace("'", "''") + "'"
 

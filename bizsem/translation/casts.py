@@ -41,6 +41,7 @@ from bizsem.translation.time_text import in_minutes, in_ticks, zoned_constant
 _INTEGER_DIGITS = {"tinyint": 5, "smallint": 5, "int": 10, "bigint": 19}
 _INSTANTS = (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ)
 _PARSED_DECIMALS = 12
+_LONGEST_VARCHAR = 10_485_760
 _FIXED_SIZES = {"money": (19, 4), "bignumeric": (WIDEST, WIDEST)}
 _DECIMAL_FORMS = {"money": Form.MONEY, "bignumeric": Form.BIG}
 # Only text without an offset is modelled for a type that would keep the offset.
@@ -66,6 +67,8 @@ def target_named(context: Context, name: str, sizes: tuple[int, ...] = ()) -> Ta
     meaning = TYPES[context.dialect].get(name, "refused")
     if meaning in ("refused", "real") or (name == "float" and sizes and sizes[0] < 25):
         raise context.refuse(f"the type {name.upper()}")
+    if name == "varchar" and not sizes and context.semantics.fixed_text == "trimmed":
+        sizes = (_LONGEST_VARCHAR,)  # which tells it from TEXT
     has_sizes = name not in ("float", "double") and meaning != "unsized"
     return Target(meaning, sizes if has_sizes else (), is_national=name.startswith(("nchar", "nvarchar")))
 
@@ -260,16 +263,20 @@ def to_text(context: Context, term: Term, target: Target) -> Term:
     rules, is_char = context.semantics, target.meaning == "char"
     length = target.sizes[0] if target.sizes else rules.bare_text_length or (1 if is_char else None)
     value = conversions.as_text(context, term)
-    if length is not None and length < 2**31 and not _always_fits(term, length):
+    if length is None or _always_fits(term, length):
+        value = value.typed(replace(value.type, precision=length or 0))
+    else:
         value = sized_text.cut(context, value, length, _overflow(context, term, target))
-    else:  # the precision of a text says that it is a VARCHAR
-        value = value.typed(replace(value.type, precision=length if length and length < 2**31 else 0))
-    if is_char and length and rules.fixed_text:
+    if is_char and length and length == term.type.width:
+        value = term
+    elif is_char and length and rules.fixed_text:
         value = sized_text.fixed(value, length)
     return value.typed(replace(value.type, is_national=target.is_national))
 
 
 def _always_fits(term: Term, length: int) -> bool:
+    if length >= _LONGEST_VARCHAR:
+        return True
     if term.kind == Kind.DATE or term.type.is_iso_date:
         return length >= len("YYYY-MM-DD")
     return term.kind in (Kind.INT, Kind.DECIMAL) and length >= term.type.precision + len("-0.")

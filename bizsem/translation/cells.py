@@ -66,9 +66,7 @@ def _as_declared(context: Context, value: Term, declared: DeclaredType, listed: 
     if form := _FORMS.get((context.dialect, declared.name)):
         return value.typed(replace(value.type, form=form))
     if declared.name == TypeName.CHAR and declared.length and context.semantics.fixed_text:
-        return sized_text.fixed(value, declared.length)
-    if declared.name == TypeName.CHAR and context.dialect == "mysql":  # which reads one without its trailing spaces
-        value = sized_text.trimmed(value)
+        return sized_text.stored(value, declared.length)
     if declared.length and context.dialect != "sqlite":  # which does not enforce one
         return value.typed(replace(value.type, precision=declared.length))
     if declared.name == TypeName.ENUM and context.dialect in ("postgres", "mysql"):

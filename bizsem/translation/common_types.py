@@ -157,6 +157,7 @@ def unify(context: Context, terms: Sequence[Term]) -> list[Term]:
         zone=types[0].zone,
         item=types[0].item,
         width=types[0].width,
+        shows_padding=all(each.shows_padding for each in types),
         is_national=any(each.is_national for each in types),
         is_iso_date=all(each.is_iso_date for each in types),
         collation=one_collation(context, collations) if collations else None,

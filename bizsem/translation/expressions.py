@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -151,6 +152,12 @@ def _cast(node: exp.Cast, scope: Scope) -> Term:
     return casts.convert(context, translate(node.this, scope), replace(target, is_safe=bool(node.args.get("safe"))))
 
 
+def _to_boolean(node: exp.ToBoolean, scope: Scope) -> Term:
+    """sqlglot reads Snowflake's TRY_CAST to BOOLEAN as this."""
+    target = casts.Target("boolean", is_safe=bool(node.args.get("safe")))
+    return casts.convert(scope.context, translate(node.this, scope), target)
+
+
 def _convert(node: exp.Convert, scope: Scope) -> Term:
     context, style = scope.context, node.args.get("style")
     term, target = translate(node.expression, scope), casts.target_of(context, node.this)
@@ -195,10 +202,21 @@ def _trim(node: exp.Trim, scope: Scope) -> Term:
     return calls.meaning(name, [node.this, *filter(None, [node.expression])], scope, name="trim")
 
 
+def _encoded(node: exp.Introducer, scope: Scope) -> Term:
+    """MySQL's _utf8mb4 X'…', the only way to write most control characters there."""
+    if node.name.lower() == "_utf8mb4" and isinstance(node.expression, exp.HexString):
+        with contextlib.suppress(ValueError):
+            return _literal(exp.Literal.string(bytes.fromhex(node.expression.name).decode()), scope)
+    raise scope.context.refuse("text in a named character set")
+
+
+# sqlglot's own notes on a dialect's casts, which `casts` knows too.
+_CAST_FLAGS = ("requires_string", "null_on_text_overflow", "probe_date_format")
 _HANDLERS: dict[type, tuple[Any, ...]] = {
     exp.Parameter: (names.variable,),
     exp.Column: (names.column, "table", "db", "catalog", "join_mark"),
     **dict.fromkeys((exp.Literal, exp.National, exp.RawString, exp.ByteString), (_literal, "is_string")),
+    exp.Introducer: (_encoded,),
     exp.Null: (lambda node, scope: NULL,),
     exp.Boolean: (lambda node, scope: Term("TRUE" if node.this else "FALSE", BOOL),),
     exp.Paren: (lambda node, scope: translate(node.this, scope),),
@@ -210,7 +228,8 @@ _HANDLERS: dict[type, tuple[Any, ...]] = {
     **dict.fromkeys((exp.And, exp.Or, exp.Xor), (_connective,)),
     exp.Case: (_case, "ifs", "default"),
     exp.If: (_case, "true", "false"),
-    **dict.fromkeys((exp.Cast, exp.TryCast), (_cast, "to", "safe", "requires_string")),
+    **dict.fromkeys((exp.Cast, exp.TryCast), (_cast, "to", "safe", *_CAST_FLAGS)),
+    exp.ToBoolean: (_to_boolean, "safe"),
     exp.Convert: (_convert, "style", "safe"),
     exp.Collate: (_collate,),
     exp.Array: (_array, "expressions", "struct_name_inheritance"),

@@ -11,7 +11,7 @@ from bizsem.dialects.calendars import FORMATS
 from bizsem.dialects.traits import Trait
 from bizsem.translation.context import Context
 from bizsem.translation.conversions import wall_clock
-from bizsem.translation.terms import TEXT, TIMESTAMP, Form, Term, call, moment, text
+from bizsem.translation.terms import TEXT, TIMESTAMP, Form, Term, call, choose, moment, text, unmodelled
 
 _OWN_CODE = re.compile(r"(%Q|%[\^~][abAB]\+?|%[AB]\+)")
 _PIECES = {
@@ -68,7 +68,10 @@ def read(context: Context, term: Term, pattern: str) -> Term:
     if "Y" not in used or not {"m", "b", "B"} & set(used) or set(used) - set("YmbBdHMS") or len(set(used)) < len(used):
         raise context.refuse("reading a date in this format")
     if not isinstance(term.constant, str):
-        return call("strptime", TIMESTAMP, term, text(plain))
+        # Engines each forgive other departures from a format, such as a short year.
+        value = call("try_strptime", TIMESTAMP, term, text(plain))
+        is_odd = f"{term.sql} IS NOT NULL AND COALESCE(year({value.sql}), 0) < 1000"
+        return choose(is_odd, unmodelled("reading text that does not fit its format"), value)
     # The Oracle family lets the time of day be left out.
     attempts = [plain, *([plain.partition("%H")[0].rstrip()] if context.has(Trait.TIME_OF_DAY_IS_OPTIONAL) else [])]
     for attempt in attempts:

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from bizsem.dialects.traits import Trait
 from bizsem.ledger.sql import quoted
-from bizsem.translation import collation, common_types, conversions, numbers
+from bizsem.translation import collation, common_types, conversions, numbers, sized_text
 from bizsem.translation.expressions import translate
 from bizsem.translation.rendering import Body, finish
 from bizsem.translation.scopes import Relation, Scope, add_relation
@@ -177,13 +177,14 @@ def _widest(term: Term) -> Term:
     return Term(f"CAST({term.sql} AS {names[term.kind]})", term.type) if term.kind in names else term
 
 
-def as_result(relation: Relation) -> str:
+def _returned(cell: Term) -> Term:
     """A timestamp that keeps its zone is returned as its clock shows it, since that says which month it labels."""
-    if all(type_.zone == "UTC" for type_ in relation.types):
+    return sized_text.padded(cell) if cell.type.shows_padding else conversions.wall_clock(cell)
+
+
+def as_result(relation: Relation) -> str:
+    if all(type_.zone == "UTC" and not type_.shows_padding for type_ in relation.types):
         return relation.sql
     cells = [Term(f"c{at}", type_) for at, type_ in enumerate(relation.types)]
-    shown = (
-        f"{conversions.wall_clock(cell).sql} AS {quoted(name)}"
-        for cell, name in zip(cells, relation.names, strict=True)
-    )
+    shown = (f"{_returned(cell).sql} AS {quoted(name)}" for cell, name in zip(cells, relation.names, strict=True))
     return f"SELECT {', '.join(shown)} FROM ({relation.sql}) AS result({', '.join(cell.sql for cell in cells)})"

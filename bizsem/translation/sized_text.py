@@ -13,6 +13,8 @@ from bizsem.dialects.traits import Trait
 from bizsem.translation.context import Context
 from bizsem.translation.terms import TEXT, Form, Kind, Term, call, choose, text, unmodelled
 
+_RAGGED = -1  # the width of a CHAR whose values each keep their own padding
+
 
 def _mapped(term: Term, change: Callable[[str], str], changed: Term) -> Term:
     """`changed` is the SQL for `change`. It is left out where it would do nothing, so that a proof stays possible."""
@@ -37,7 +39,9 @@ def padded(term: Term) -> Term:
     width = term.type.width
     if not width:
         return term
-    plain = term.typed(replace(term.type, width=0, precision=width))
+    if width == _RAGGED:
+        return choose(f"{term.sql} IS NOT NULL", unmodelled("the padding of CHAR values of several widths"), term)
+    plain = term.typed(replace(term.type, width=0, precision=width, shows_padding=False))
     if term.type.is_iso_date and width == len("YYYY-MM-DD"):
         return plain
     value = _mapped(plain, lambda value: value.ljust(width), call("rpad", TEXT, term, width, "' '"))
@@ -48,12 +52,18 @@ def varying(context: Context, term: Term) -> Term:
     """What a function or an operator that takes text is given."""
     if context.semantics.fixed_text == "padded":
         return padded(term)
-    return term.typed(replace(term.type, width=0))
+    return term.typed(replace(term.type, width=0, shows_padding=False))
 
 
 def fixed(term: Term, width: int) -> Term:
     """A text that is no longer than the width, as a CHAR of it."""
     value = trimmed(term)
+    return value.typed(replace(value.type, width=width, precision=width, shows_padding=True))
+
+
+def stored(cell: Term, width: int) -> Term:
+    """Of a CHAR column. A ledger's cell has no trailing spaces, unless the policy lists it with them."""
+    value = cell if cell.type.values is None else trimmed(cell)
     return value.typed(replace(value.type, width=width, precision=width))
 
 
@@ -100,6 +110,10 @@ def meeting(context: Context, terms: Sequence[Term]) -> list[Term]:
     """The branches of a CASE or a UNION, where only some are CHAR or their widths differ."""
     texts = [term for term in terms if term.kind == Kind.TEXT]
     if context.semantics.fixed_text == "trimmed" and all(_compares_as_fixed(context, term) for term in texts):
-        # They stay CHAR, each with its own padding, which only LIKE and CONCAT would show.
-        return [varying(context, trimmed(term)) if term.kind == Kind.TEXT else term for term in terms]
+        return [_ragged(term) if term.kind == Kind.TEXT else term for term in terms]
     return [varying(context, term) if term.kind == Kind.TEXT else term for term in terms]
+
+
+def _ragged(term: Term) -> Term:
+    value = trimmed(term)
+    return value.typed(replace(value.type, width=_RAGGED, shows_padding=False))

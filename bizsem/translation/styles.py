@@ -14,7 +14,9 @@ from bizsem.translation.terms import (
     Kind,
     Term,
     call,
+    choose,
     text,
+    unmodelled,
 )
 from bizsem.translation.text_reading import Reader, matches
 
@@ -37,7 +39,10 @@ def styled(context: Context, term: Term, target: Target, style: int) -> Term:
         return _at_most(formats.written(term, day), 8 if day == "%Y%m%d" else 10)
     if time_of_day is None and length > 19:
         raise context.refuse("a style that shows fractions of a second")
-    return formats.written(term, day + (time_of_day or " %H:%M:%S"))
+    written = formats.written(term, day + (time_of_day or " %H:%M:%S"))
+    if style in (126, 127) and length > 19:  # these show a fraction only where there is one
+        return choose(f"microsecond({term.sql}) % 1000000 > 0", unmodelled("a fraction in this style"), written)
+    return written
 
 
 def _read(context: Context, term: Term, pattern: str, target: Target) -> Term:

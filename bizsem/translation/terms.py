@@ -72,6 +72,7 @@ class Type:
     is_collation_stated: bool = False  # by COLLATE in the query, which overrides any column's
     order: tuple[str, ...] | None = None  # of an enum's values
     width: int = 0  # of a CHAR(n), which is held without its trailing spaces
+    shows_padding: bool = False  # in a result. A CHAR column does not, so that it still equals the ledger's cell.
     is_national: bool = False  # NCHAR or NVARCHAR
     is_iso_date: bool = False  # every value of the text is a date, written YYYY-MM-DD
 

@@ -71,7 +71,7 @@ def _nvl2(c: Call) -> Term:
 
 @means("decode", 3, MANY)
 def _decode(c: Call) -> Term:
-    subject, *rest = c.terms
+    subject, *rest = (c.text(at) if c[at].type.width else c[at] for at in range(len(c)))  # its comparisons never pad
     default = rest.pop() if len(rest) % 2 else NULL
     tests = [
         collation.compare(c.context, subject, "IS NOT DISTINCT FROM" if sought.constant is None else "=", sought)

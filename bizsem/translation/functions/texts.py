@@ -10,6 +10,7 @@ from bizsem.translation.calls import MANY, Call, means
 from bizsem.translation.operators import text_result
 from bizsem.translation.terms import BOOL, INT, NULL, TEXT, Form, Kind, Term, call, choose, text, unmodelled
 
+_SURROGATES = range(0xD800, 0xE000)
 _WHITESPACE = (
     " \t\n\v\f\r\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000"
@@ -166,3 +167,12 @@ def _split_part(c: Call) -> Term:
 def _reverse(c: Call) -> Term:
     """By code point. DuckDB's own keeps an accent on its letter."""
     return call("array_to_string", TEXT, f"list_reverse(regexp_extract_all({c.text(0).sql}, '(?s).'))", "''")
+
+
+@means("character", 1)
+def _character(c: Call) -> Term:
+    """Only of a constant. Beyond ASCII the code depends on the database's encoding, unless it is one of Unicode."""
+    code = c.whole(0)
+    if not 0 < code < (0x10000 if c.option == "unicode" else 0x80) or code in _SURROGATES:
+        raise c.context.refuse(f"the character with the code {code}")
+    return text(chr(code))

@@ -84,3 +84,7 @@ invalid: SELECT status, count(*) FROM items  =>> status
 invalid: SELECT id FROM items WHERE sum(n) > 0  =>> sum(n)
 invalid: SELECT id FROM items WHERE rank() OVER (ORDER BY n) = 1  =>> rank()
 invalid: SELECT LEVEL CONNECT BY LEVEL <= 2  =>> LEVEL <= 2
+SELECT code || '|', length(code), CASE WHEN code = 'Ann' THEN 1 END, CASE WHEN code = name THEN 1 END, CASE WHEN upper(code) = 'ANN' THEN 1 END, CASE WHEN code LIKE 'Ann' THEN 1 END, decode(code, 'Ann', 1, 0) FROM (SELECT name, CAST(name AS CHAR(5)) code FROM items WHERE id = 1)  =>> Ann  |, 5, 1, NULL, 1, NULL, 0
+SELECT CASE WHEN 'a' = 'a ' THEN 1 END, CASE WHEN name = 'Ann ' THEN 1 END, CAST('1.5' AS INT), to_number(' 1e2'), CAST(name AS VARCHAR2(2)) FROM items WHERE id = 1  =>> 1, NULL, 2, 100, An
+raises: CAST(big AS VARCHAR2(2))  =>> too long
+SELECT CAST(t AS DATE), t + 1, extract(SECOND FROM t) FROM (SELECT TIMESTAMP '2026-03-01 10:00:00.75' t FROM dual)  =>> 2026-03-01 10:00:00, 2026-03-02 10:00:00, 0.75

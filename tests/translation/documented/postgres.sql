@@ -18,3 +18,6 @@ invalid: SELECT sum(sum(n)) FROM items  =>> sum(n)
 invalid: SELECT status, n FROM items GROUP BY status  =>> n
 invalid: SELECT id FROM items WHERE () IN (0, 1)  =>> 0, 1
 invalid: 1e4.0  =>> 1e4.0
+invalid: n = '1.5'  =>> '1.5'
+raises: (due || 'T23:30:00-05:00')::date  =>> does not model
+raises: coalesce(name::char(6), 'x') LIKE 'x'  =>> does not model

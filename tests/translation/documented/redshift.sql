@@ -10,3 +10,6 @@ SELECT count(*) FROM items WHERE nvl(active, 0) = 0  =>> 2
 refused: SELECT median(price) FROM items  =>> median(price)
 refused: convert_timezone('-05:00', seen)  =>> '-05:00'
 SELECT len('cat   '), length(name || ' '), char_length('cat   '::varchar(6)) FROM items WHERE id = 1  =>> 6, 4, 6
+SELECT len(name::char(6)), name::char(6) || '|', name::char(6) LIKE 'Ann', name::char(6) = name, extract(second FROM t), date_part(second, t) FROM items, (SELECT TIMESTAMP '2009-09-21 11:10:03.189717' AS t) x WHERE id = 1  =>> 3, Ann|, 0, 1, 3, 3.189717
+raises: price::varchar::int  =>> cannot read a text as an integer
+raises: (name || 'é')::varchar(4)  =>> does not model

@@ -49,3 +49,17 @@ refused: datediff(day, sent AT TIME ZONE 'Eastern Standard Time', sent)  =>> dat
 refused: sent AT TIME ZONE 'America/New_York'  =>> America/New_York
 refused: format(due, 'MMMM', 'de-DE')  =>> format(due
 invalid: SELECT n AS k FROM items GROUP BY k  =>> k
+SELECT TRY_CAST('10.25' AS INT), TRY_CAST('' AS INT), TRY_CAST('' AS DECIMAL), TRY_CAST('1e2' AS DECIMAL), TRY_CAST('1e2' AS FLOAT), TRY_CAST('300' AS TINYINT), TRY_CONVERT(BIT, 'True'), TRY_CAST('yes' AS BIT), TRY_CAST('' AS DATE), TRY_CAST('soon' AS DATE)  =>> NULL, 0, NULL, NULL, 100, NULL, 1, NULL, 1900-01-01, NULL
+TRY_CAST(CAST(price AS VARCHAR(20)) AS INT), TRY_CAST(name AS DECIMAL(9, 2)), TRY_CAST(CAST(big AS VARCHAR) AS SMALLINT), TRY_CAST(big / 2.0 AS DECIMAL(4, 1)), TRY_CAST(LEFT(name, 0) AS INT)  =>> NULL, NULL, 1005, 502.5, 0; NULL, NULL, 250, 125, 0; NULL, NULL, 3, 1.5, NULL; NULL, NULL, NULL, NULL, 0
+raises: CAST(CAST(price AS VARCHAR(20)) AS INT)  =>> cannot read a text as an integer
+raises: TRY_CAST(big / n AS INT)  =>> by zero
+SELECT TRY_CAST(CONVERT(CHAR(8), due, 112) AS DATE), TRY_CONVERT(DATE, CONVERT(CHAR(10), due, 103), 103), TRY_CONVERT(DATE, CONVERT(CHAR(10), due, 101), 103), TRY_CONVERT(DATE, name, 103) FROM items WHERE id = 1  =>> 2026-01-31, 2026-01-31, NULL, NULL
+raises: TRY_CAST(CONVERT(CHAR(10), due, 101) AS DATE)  =>> does not model
+SELECT RIGHT('0' + CAST(MONTH(due) AS CHAR(2)), 2), CAST(n * 1000 AS VARCHAR(3)), LEN(CAST(name AS CHAR(9))), CONCAT(CAST(name AS CHAR(5)), '|'), LEN(CAST(id AS CHAR) + 'x'), CAST(name AS CHAR(4)) FROM items WHERE id = 1  =>> '1 ', *, 3, Ann  |, 31, 'Ann '
+raises: CAST(n * 1000 AS NVARCHAR(3))  =>> too long
+raises: CAST(price AS VARCHAR(4))  =>> too long
+SELECT IIF(name + ' ' LIKE 'Ann', 1, 0), IIF(name + N' ' LIKE 'Ann', 1, 0), IIF(name LIKE 'Ann ', 1, 0), IIF(CAST(name AS CHAR(5)) LIKE '[A]nn', 1, 0), ISNULL(CAST(NULLIF(name, 'Ann') AS CHAR(4)), 'nobody'), IIF(name + ' ' = name COLLATE Latin1_General_BIN2, 1, 0) FROM items WHERE id = 1  =>> 1, 0, 0, 1, nobo, 1
+SELECT CAST(DATEADD(microsecond, 999000, seen) AS DATETIME), CAST(DATEADD(microsecond, 995000, seen) AS DATETIME), CAST(DATEADD(microsecond, 500000, seen) AS DATETIME2(0)), DATEDIFF(second, DATEADD(microsecond, -1, seen), seen), DATEDIFF(ms, due, seen) FROM items WHERE id = 1  =>> 2026-01-31 23:30:16, 2026-01-31 23:30:15.997000, 2026-01-31 23:30:16, 1, 84615000
+DECLARE @code CHAR(5) = 'ab'; SELECT @code + '|'  =>> ab   |
+SELECT SUM(n) FROM items WHERE id > 9 GROUP BY ROLLUP (status)  =>> nothing
+invalid: DATEADD(hour, 1, due)  =>> DATEADD

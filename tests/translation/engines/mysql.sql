@@ -18,3 +18,11 @@ SELECT 1 FROM dual
 BINARY name = 'ann', name LIKE BINARY 'a%', name COLLATE utf8mb4_bin = 'ann', active = '1', field(status, 'PAID', 'open'), mid(name, 1, 2)
 yearweek(due, 3), yearweek(due, 1), timestamp(due), unix_timestamp(DATE '2026-03-01'), greatest(due, '2026-03-01'), least(seen, '2026-03-01') < due, convert_tz(seen, '+02:00', '-11:00')
 SELECT STRAIGHT_JOIN count(*) FROM items JOIN parts ON parts.id = items.id
+concat(CAST(name AS CHAR(6)), '|'), CAST(big AS CHAR(2)), length(concat(name, ' ')), concat(name, ' ') LIKE name
+only MySQL: concat(name, ' ') = name
+CAST(concat(left(due, 8), '31') AS DATE), CAST(name AS DATE), date(date_format(due, '%Y%m%d')), CAST(concat(due, ' 10:30') AS DATETIME), CAST('none' AS DATE)
+CAST('1.9' AS SIGNED), CAST(' 12' AS DECIMAL(5, 1)), CAST('1e2' AS DECIMAL)
+CAST(CAST(seen AS DATETIME(3)) AS CHAR), CAST(CAST(seen AS DATETIME) AS CHAR)
+only MySQL: CAST(seen + INTERVAL 500000 MICROSECOND AS DATETIME)
+timestampdiff(SECOND, seen + INTERVAL 500000 MICROSECOND, seen + INTERVAL 2 SECOND), timestampdiff(MONTH, seen + INTERVAL 1 MICROSECOND, seen + INTERVAL 12 MONTH), unix_timestamp(seen + INTERVAL 750000 MICROSECOND), second(seen + INTERVAL 750000 MICROSECOND)
+SELECT sum(n) FROM items WHERE id > 9 GROUP BY status WITH ROLLUP

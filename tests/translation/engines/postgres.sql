@@ -46,3 +46,29 @@ SELECT status, (array_agg(rate ORDER BY due DESC, id))[1], (array_agg(due ORDER 
 SELECT count(*) FROM items WHERE status IN (VALUES ('open'), ('paid'))
 SELECT round(big / 7.0, 2), big / 7.0 * 2, sum(big / 7.0) FROM items GROUP BY big / 7.0
 seen - (n || ' days')::interval, due + (id || ' month')::interval
+name::char(6)
+name::char(6) || '|', concat(name::char(6), '|'), concat_ws('-', name::char(6), 'x'), length(name::char(6))
+name::char(6) = 'Ann  ', name::char(6) = name || ' ', name::char(6) = (name || ' ')::varchar(9), name::char(6) = name::char(9), name::char(6) IN ('Ann ', 'x')
+name::char(6) = (name || ' ')::varchar, name::char(6) = (name || ' ')::varchar(9)::text
+name::char(6) LIKE 'Ann', name::char(6) LIKE 'Ann%', name::char(6) LIKE 'Ann___', name LIKE 'Ann '::char(6)
+name::char || '|', name::character(2) || '|', name::character varying || '|', (name || '  ')::varchar(4) || '|', (name || '  ')::char(9)::text || '|'
+upper(name::char(6)) || '|', right(name::char(6), 2), lpad(id::char(3), 4, '0'), replace(name::char(6), ' ', '_'), strpos(name::char(6), ' ')
+coalesce(name::char(6), 'x ') || '|', coalesce(name::char(6), 'x ') = 'x', coalesce(name::char(6), name || ' ') || '|'
+coalesce(name::char(6), 'x') = 'Ann '
+nullif(name::char(6), 'Ann ') || '|', CASE name::char(6) WHEN 'Ann ' THEN 1 END, name::char(6) BETWEEN 'Ann ' AND 'Ann '
+SELECT count(DISTINCT (name || repeat)::char(9)) FROM items, (VALUES (''), (' ')) AS t(repeat)
+SELECT string_agg(name::char(5), '|' ORDER BY id), max(status::char(6)) || '|' FROM items
+name || ' ' = name, length(name || ' '), big::varchar(2), due::char(7) || '|', due::char(12) || '|', id::char(3)::int
+raises: price::text::int
+(' ' || n || ' ')::int, ('+' || id)::bigint, (id || 'e2')::numeric, (id || '.5')::numeric(9), ('.' || id)::float, (id || '.')::numeric
+(id || '.4999999999999999')::numeric(9, 0), (id || '.4999999999999')::float
+raises: (id || 'x')::numeric
+to_char(due, 'YYYYMMDD')::date, seen::text::date, seen::text::timestamp, (due || ' 10:30')::timestamp, (due || 'T10:30:00+02:00')::timestamptz, (due || 'T10:30:00Z')::timestamptz
+raises: (to_char(due, 'YYYY-MM') || '-31')::date
+(CASE WHEN active THEN ' Yes' ELSE 'of' END)::boolean, sign(id)::text::boolean, 'on'::boolean, active = 'f'
+raises: name::boolean
+(seen + INTERVAL '500 ms')::text, (seen + INTERVAL '500 ms')::timestamp(0), (seen + INTERVAL '123456 microseconds')::timestamp(3), (sent + INTERVAL '999 ms')::timestamptz(2)
+extract(second FROM seen + INTERVAL '750 ms'), extract(epoch FROM seen + INTERVAL '750 ms'), date_part('second', seen + INTERVAL '750 ms'), extract(epoch FROM seen + INTERVAL '750 ms' - due), extract(second FROM seen + INTERVAL '750 ms' - due), extract(epoch FROM due), extract(epoch FROM sent) / 3600
+to_char(seen + INTERVAL '750 ms', 'SS'), date_trunc('second', seen + INTERVAL '750 ms')
+reverse(name), upper(name || 'ß')
+SELECT sum(n) FROM items WHERE id > 9 GROUP BY ROLLUP (status)

@@ -16,3 +16,6 @@ SELECT id, k FROM items LATERAL VIEW explode(sequence(1, 2)) e AS k
 SELECT status, n * 2 AS twice, count(*) FROM items GROUP BY ALL
 from_utc_timestamp(sent, 'EST'), from_utc_timestamp(sent, '-05:00'), from_utc_timestamp(sent, 'GMT+2'), sent >= '2026-03-28 20:00:00-05:00', unix_timestamp(sent), months_between(seen, due), to_char(due, 'yyyy-MM')
 try_multiply(n, price), try_add(n, 1), try_subtract(n, rate), decimal(rate), array_contains(array('paid', 'void'), status), array_contains(array(7, 0), n), first(n) OVER (ORDER BY id), last(n) OVER (ORDER BY id)
+try_cast(CAST(price AS STRING) AS INT), try_cast(' ' || n AS INT), try_cast(id || 'e2' AS DECIMAL(9, 1)), try_cast(id || '_0' AS INT), try_cast(name AS BOOLEAN), try_cast(' Y' AS BOOLEAN), try_cast(CAST(seen AS STRING) AS DATE), try_cast(name AS DATE), try_cast(big AS SMALLINT), CAST(name AS CHAR(6)) || '|', upper(name || 'ß')
+SELECT extract(SECOND FROM t), second(t), unix_timestamp(t), CAST(t AS STRING) FROM (SELECT TIMESTAMP_NTZ '2026-03-01 10:00:05.75' AS t)
+SELECT sum(n) FROM items WHERE id > 9 GROUP BY ROLLUP (status)
