@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bizsem.compile import literals
+from bizsem.compile.declared import with_collation, with_declared_type
 from bizsem.compile.problems import Problems, twice
 from bizsem.ir.schema import Column, Reference, Table, Validity
 from bizsem.ir.types import Kind
@@ -77,6 +78,10 @@ class _TableBuilder:
                 raise twice(f"the column {name.name}", name, other.span)
         column = literals.column_type(type_, self._aliases, self._problems)
         column = replace(column, name=name.name, span=node.span, nullable=column.nullable or bool(node.all("nullable")))
+        for declared in node.all("declared_type"):
+            column = with_declared_type(column, declared[0], has_domain=bool(node.all("domain")))
+        for collation in node.all("collation"):
+            column = with_collation(column, collation[0])
         for domain in node.all("domain"):
             column = literals.narrowed(column, domain)
         for zone in node.all("storage_zone"):

@@ -10,6 +10,7 @@ import re
 from dataclasses import replace
 
 from bizsem.dbt.graph import Chain, Part, cte_name, generated
+from bizsem.dbt.tables import as_cataloged
 from bizsem.diagnostics import QueryError, Source, Untranslatable
 from bizsem.engines import Engine, Prepared
 from bizsem.evidence.trials import Question
@@ -51,6 +52,8 @@ def _as_table(leaf: Part, question: Question, engine: Engine, dialect: str) -> T
     if leaf.table:  # a column that keeps its type keeps its listed values
         same = (c for c in leaf.table.columns.values() if c.name in columns and c.sql_type == columns[c.name].sql_type)
         columns |= {column.name: column for column in same}
+        stated = {name.lower(): type_ for name, type_ in leaf.node.columns.items()}
+        columns = {name: as_cataloged(each, stated.get(name.lower(), ""), dialect) for name, each in columns.items()}
     name = cte_name(leaf.node, dialect)
     return Table(name, (name,), columns)
 

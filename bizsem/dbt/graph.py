@@ -14,7 +14,7 @@ from functools import cached_property
 
 from bizsem.dbt.manifest import Node, Project, folded
 from bizsem.dbt.seeds import seed_sql
-from bizsem.dbt.tables import UNDECLARED, policy_tables, table_sql
+from bizsem.dbt.tables import MISFIT, UNDECLARED, policy_tables, table_sql
 from bizsem.dbt.tokens import DottedName, Token, cte_body, dotted_names, tokenize
 from bizsem.diagnostics import Diagnostic, QueryError, Source, Span, did_you_mean, query_error
 from bizsem.dialects import DIALECTS
@@ -71,6 +71,10 @@ class Chain:
             table, _, column = problem.message.partition(UNDECLARED)[2].partition(".")
             message = f"the result depends on the column {column} of {table}, which the policy does not declare"
             return Diagnostic(message, hint="add it to the policy's table, with the values that it may hold")
+        if MISFIT in problem.message:
+            column = problem.message.partition(MISFIT)[2]
+            message = f"the policy gives {column} decimal places, but dbt's catalog says that it holds whole numbers"
+            return Diagnostic(message, hint="correct the policy's type, or run `dbt docs generate` again")
         if problem.span is None:
             return problem
         offset = 0
@@ -143,7 +147,7 @@ class Graph:
 
     def _part(self, node: Node, strict: bool) -> Part:
         if table := self._tables.get(node.id):
-            return Part(node, generated(node, table_sql(table, node.columns, strict)), table=table)
+            return Part(node, generated(node, table_sql(table, node.columns, self.dialect, strict)), table=table)
         if node.kind == "seed":
             return Part(node, generated(node, seed_sql(self.project, node)))
         if node.kind != "model" or node.entry.get("language") == "python":

@@ -146,6 +146,8 @@ def _set_values(column: Column, values: list[Any]) -> bool:
         return False
     low, high = column.range or column.type.capacity or (None, None)
     kept = [value for value in dict.fromkeys(values) if column.values is None or value in column.values]
+    if column.values is not None and column.type.kind == Kind.TEXT:
+        kept.sort(key=column.values.index)  # an enum sorts by its list
     if column.type.kind == Kind.NUMBER:
         kept = [v for v in kept if low <= v <= high and (v * 10**column.type.scale).denominator == 1]
         if len(kept) < len(set(values)) and column.type.is_unsized:

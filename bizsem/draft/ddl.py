@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import copy
 import re
+from itertools import pairwise
 
 from bizsem.diagnostics import Source
 from bizsem.draft import ddl_text
-from bizsem.draft.ddl_members import Members, column_list, first_group, starts_with_type
+from bizsem.draft.ddl_collations import collation_in, defined_collation, inherit_collation
+from bizsem.draft.ddl_members import Members, column_list, exact_parts, first_group, starts_with_type
+from bizsem.draft.ddl_quotes import settle_quotes
 from bizsem.draft.ddl_text import Piece, after, comma_separated, words, written
-from bizsem.draft.model import Column, Findings, Names, PartlyUnique, Table, tables_called
+from bizsem.draft.ddl_triggers import Trigger, triggers_in
+from bizsem.draft.model import Check, Column, Findings, Names, PartlyUnique, Table, Untestable, tables_called
 from bizsem.draft.sql_types import TEXT
+from bizsem.ir.declared import DeclaredType, TypeName
 
 _TABLE_KINDS = ("OR REPLACE", "UNLOGGED", "TRANSIENT", "EXTERNAL", "FOREIGN", "HYBRID", "ICEBERG", "DYNAMIC")
 _NOT_A_COLUMN = ("CONSTRAINT", "PRIMARY", "FOREIGN", "UNIQUE", "CHECK", "KEY", "INDEX", "PARTITION")
@@ -22,11 +27,25 @@ def read_ddl(source: Source, dialect: str) -> Findings:
     script = _Script(dialect)
     for statement in ddl_text.statements(source, dialect):
         script.apply(statement)
+    for trigger in triggers_in(source.text):
+        script.add_trigger(trigger)
     return script.findings()
 
 
 def _phrase(pieces: list[Piece]) -> str:
     return "".join(f"{word or '?'} " for word in words(pieces[:6]))
+
+
+def _dropped_name(details: list[Piece]) -> str:
+    named = after(details, "CONSTRAINT", "FOREIGN KEY", "CHECK", "INDEX", "KEY", "IF EXISTS")
+    return named[0].text if named else ""
+
+
+def _place_in_enum(values: list[str], pieces: list[Piece]) -> int:
+    """For a new value, which these pieces follow."""
+    if len(pieces) == 2 and pieces[1].text in values:
+        return values.index(pieces[1].text) + (pieces[0].word == "AFTER")
+    return len(values)
 
 
 class _Script:
@@ -37,13 +56,30 @@ class _Script:
         self._ever_created: set[str] = set()
         self._notes: list[str] = []
         self._databases: list[str] = []
+        self._collations: dict[str, str] = {}  # those that the script defines
+        self._default_collation = ""
+        self._quotes_names = False
 
     def findings(self) -> Findings:
         tables = [table for alike in self._by_last_name.values() for table in alike]
         if len(set(self._databases)) == 1:  # queries do not name the only database
             for table in tables:
                 table.path = table.path[-1:]
+        for table in tables:
+            settle_quotes(table, self._dialect, self._quotes_names)
+            for column in table.columns.values():
+                column.collation = self._collations.get(column.collation, column.collation)
         return Findings(tables, f"{self._dialect} DDL", self._notes)
+
+    def add_trigger(self, trigger: Trigger) -> None:
+        if not (table := self._find((trigger.table,))):
+            return
+        title = f"the trigger {trigger.name}"
+        if trigger.rejects_if:
+            table.checks.append(Check(f"({trigger.rejects_if}) IS NOT TRUE", self._dialect, title, trigger.name))
+        else:
+            table.unsaid.append(Untestable(title, trigger.sets))
+            table.leave_out(title, "it may change or reject a row")
 
     def apply(self, statement: list[Piece]) -> None:
         verb, rest = words(statement[:1]), after(statement[1:], *_TABLE_KINDS)
@@ -54,6 +90,14 @@ class _Script:
                 self._create_type(after(rest[1:], "IF NOT EXISTS"))
             case ["CREATE", "UNIQUE"]:
                 self._unique_index(rest)
+            case ["CREATE", "COLLATION"]:
+                self._collations.update(filter(None, [defined_collation(rest[1:])]))
+            case ["CREATE" | "ALTER", "DATABASE" | "SCHEMA"]:
+                self._default_collation = collation_in(rest[1:], self._dialect) or self._default_collation
+            case ["DROP", "INDEX"]:
+                self._drop_index(after(rest[1:], "CONCURRENTLY", "IF EXISTS"))
+            case ["ALTER", "DOMAIN"]:
+                self._alter_domain(rest[1:])
             case ["ALTER", "TABLE"]:
                 self._alter_table(after(rest[1:], "IF EXISTS", "ONLY"))
             case ["ALTER", "TYPE"]:
@@ -89,6 +133,9 @@ class _Script:
         table = Table(path)
         body = rest[3:] if words(rest[:3]) == ["CLUSTER", "BY", "("] else rest
         members = comma_separated(body[0].inside) if body and body[0].is_group else []
+        table.collation = collation_in(body[1:], self._dialect) or self._default_collation
+        names = [named[0], *(member[0] for member in members)]
+        self._quotes_names |= any(name.span.text.startswith('"') for name in names)
         if words(body[:1]) in (["LIKE"], ["CLONE"]):
             members = [body]
         for at in (at for at, word in enumerate(words(body[:-1])) if word == "INHERITS"):
@@ -96,7 +143,7 @@ class _Script:
                 self._copy_columns(table, parent, with_checks=True)
         for member in members:
             if member[0].word in ("LIKE", "CLONE"):
-                self._copy_columns(table, member[1:], with_checks=False)
+                self._copy_like(table, member[1:])
             else:
                 self._members(table).add(member)
         if self._dialect in ("spark", "databricks") and "PARTITIONED" in words(body):
@@ -116,11 +163,24 @@ class _Script:
         else:
             table.leave_out(f"the columns of {written(name)}", "that table is not in the file")
 
+    def _copy_like(self, table: Table, pieces: list[Piece]) -> None:
+        """PostgreSQL copies the constraints that it is asked to, and the others all but references."""
+        pairs = list(pairwise(words(pieces)))
+        included = {what for verb, what in pairs if verb == "INCLUDING"}
+        if "ALL" in included or self._dialect not in ("postgres", "redshift"):
+            included = {"CONSTRAINTS", "INDEXES"} - {what for verb, what in pairs if verb == "EXCLUDING"}
+        self._copy_columns(table, pieces, with_checks="CONSTRAINTS" in included)
+        if "INDEXES" in included and (original := self._find(self._name(pieces)[0])):
+            table.key = original.key
+            table.unique += original.unique
+            table.unsaid += original.unsaid
+
     def _create_type(self, pieces: list[Piece]) -> None:
         path, rest = self._name(pieces)
         rest, holder = after(rest, "AS", "FROM"), Table(path)
         if words(rest[:2]) == ["ENUM", "("]:
-            holder.add(Column("value", TEXT, values=[each.text for each in rest[1].inside if each.is_string] or None))
+            values = [each.text for each in rest[1].inside if each.is_string]
+            holder.add(Column("value", TEXT, values=values or None, declared_type=DeclaredType(TypeName.ENUM)))
         elif rest and rest[0].is_name and rest[0].word != "TABLE":
             self._members(holder).add_column("value", rest)
         if path and holder.columns:
@@ -133,25 +193,57 @@ class _Script:
         if holder and added and added[0].is_string:
             values = holder["value"].values
             if values is not None and added[0].text not in values:
-                values.append(added[0].text)
+                values.insert(_place_in_enum(values, added[1:]), added[0].text)
+
+    def _alter_domain(self, pieces: list[Piece]) -> None:
+        """A new constraint also binds the columns that have the domain already."""
+        path, rest = self._name(pieces)
+        holder = self._named_types.get(path[-1].lower()) if path else None
+        if holder is None or words(rest[:1]) not in (["ADD"], ["SET"]):
+            return
+        known = len(holder.checks)
+        self._members(holder).add_constraints(rest, holder["value"])
+        for table in (table for alike in self._by_last_name.values() for table in alike):
+            for column in (each for each in table.columns.values() if each.named_type == path[-1].lower()):
+                column.nullable &= holder["value"].nullable
+                table.checks += [check._replace(value_of=column.name) for check in holder.checks[known:]]
+
+    def _drop_index(self, pieces: list[Piece]) -> None:
+        path, rest = self._name(pieces)
+        owner = self._find(self._name(rest[1:])[0]) if words(rest[:1]) == ["ON"] else None
+        everywhere = [table for alike in self._by_last_name.values() for table in alike]
+        for table in [owner] if owner else everywhere:
+            if path and table.drop_constraint(path[-1]):
+                return
 
     def _unique_index(self, pieces: list[Piece]) -> None:
         if "ON" not in words(pieces):
             return
         path, rest = self._name(after(pieces[words(pieces).index("ON") + 1 :], "ONLY"))
         if (table := self._find(path)) and (group := first_group(rest)):
-            if "WHERE" in words(rest):
-                where = written(rest[words(rest).index("WHERE") + 1 :])
-                table.unsaid.append(PartlyUnique(column_list(group), where, written(pieces)))
+            name = pieces[words(pieces).index("ON") - 1].text.lower()
+            where = written(rest[words(rest).index("WHERE") + 1 :]) if "WHERE" in words(rest) else ""
+            index = PartlyUnique(exact_parts(group), where, written(pieces))
+            if where:
                 table.leave_out(written(pieces), "it covers only some rows; a rule can say so")
             else:
                 table.unique.append(column_list(group))
+                table.named[name] = column_list(group)
+            if where or index.parts != column_list(group):
+                table.unsaid.append(index)
+                table.named.setdefault(name, index)
 
     def _alter_table(self, pieces: list[Piece]) -> None:
         path, rest = self._name(pieces)
         if not (table := self._find(path)):
             if path and "ADD" in words(rest) and path[-1].lower() not in self._ever_created:
                 self._notes.append(f"not drafted: ALTER TABLE {written(pieces)} (that table is not created before it)")
+            return
+        if words(rest[:2]) == ["CONVERT", "TO"]:
+            table.collation = collation_in(rest, self._dialect)
+            for column in table.columns.values():
+                column.collation = ""
+            inherit_collation(table.columns.values(), table.collation)
             return
         verb = ""
         for action in comma_separated(after(rest, "WITH CHECK", "WITH NOCHECK")):
@@ -180,6 +272,12 @@ class _Script:
             del table.columns[column.name.lower()]
         elif column and verb in ("ALTER", "MODIFY") and details[1:]:
             self._alter_column(table, column, details[1:])
+        elif column and verb == "CHANGE" and details[2:] and details[1].text.lower() == column.name.lower():
+            self._alter_column(table, column, details[2:])
+        elif verb == "DROP" and words(details[:2]) == ["PRIMARY", "KEY"]:
+            table.drop_key()
+        elif verb == "DROP" and table.drop_constraint(_dropped_name(details)):
+            return
         elif verb in ("DROP", "RENAME", "CHANGE") and not _IS_HARMLESS.match(_phrase(action)):
             table.leave_out(f"ALTER TABLE … {written(action)}", "make this change by hand")
 

@@ -6,6 +6,7 @@ import copy
 import re
 from collections.abc import Mapping
 
+from bizsem.draft.ddl_collations import collation_in, inherit_collation
 from bizsem.draft.ddl_text import Piece, after, comma_separated, ddl_error, dotted_name, words, written
 from bizsem.draft.model import Check, Column, Names, PartlyUnique, Reference, Table
 from bizsem.draft.sql_types import is_unsigned, parse_type, typed_column
@@ -18,6 +19,7 @@ _AFTER_THE_TYPE = re.compile(
 _COMMON_TYPE = re.compile("(SMALL|BIG)?INT(EGER)?|N?VARCHAR2?|TEXT|DECIMAL|NUMERIC|NUMBER|BOOLEAN|DATE|TIMESTAMP")
 _CONSTRAINT = re.compile(r"(CONSTRAINT|PRIMARY KEY|FOREIGN KEY|UNIQUE|CHECK|NOT NULL|EXCLUDE (USING|\()) ")
 _SAYS_NOTHING = re.compile(r"(PERIOD FOR|SUPPLEMENTAL LOG|DEFAULT|(FULLTEXT|SPATIAL) (KEY|INDEX)) ")
+_ONE_CHARACTER = ("char", "nchar", "character")
 _MOST_TYPE_PIECES = 8
 
 
@@ -29,6 +31,19 @@ def column_list(group: Piece) -> Names:
 
     parts = comma_separated(group.inside)
     return tuple(part[0].text if part[0].is_name and all(map(only_says_how, part)) else written(part) for part in parts)
+
+
+def exact_parts(group: Piece) -> Names:
+    """As `column_list`, but a column with a collation or a prefix's length is an expression, since more rows clash."""
+    parts = []
+    for listed, part in zip(column_list(group), comma_separated(group.inside), strict=True):
+        is_column = listed == part[0].text
+        if is_column and "COLLATE" in words(part):
+            listed = written([piece for piece in part if piece.word not in ("ASC", "DESC")])
+        elif is_column and part[1:] and part[1].is_group:
+            listed = f"LEFT({part[0].span.text}, {written(part[1].inside)})"
+        parts.append(listed)
+    return tuple(parts)
 
 
 def first_group(pieces: list[Piece]) -> Piece | None:
@@ -65,6 +80,8 @@ class Members:
         self._refuse_missing_comma(rest)
         length = next((at for at, piece in enumerate(rest) if _AFTER_THE_TYPE.fullmatch(piece.word)), len(rest))
         column = self._typed(name, rest[:length])
+        column.collation = collation_in(rest[1:], self._dialect) or column.collation
+        inherit_collation([column], self._table.collation)
         self._table.add(column)
         self.add_constraints(rest[length:], column)
 
@@ -92,11 +109,14 @@ class Members:
         if path and not rest and (named := self._named_types.get(path[-1].lower())):
             column = copy.deepcopy(named["value"])
             column.name, column.values = name, named["value"].values  # shared, since ALTER TYPE may add to them
+            column.named_type = path[-1].lower()
             self._table.checks += [check._replace(value_of=name) for check in named.checks]
             return column
         ends = (len(pieces), *range(min(len(pieces), _MOST_TYPE_PIECES), 0, -1))
         attempts = (_type_text(pieces[:end]) for end in ends)
         sql_type = next((each for each in attempts if parse_type(each, self._dialect)), written(pieces))
+        if sql_type.lower() in _ONE_CHARACTER and self._dialect not in ("sqlite", "duckdb"):
+            sql_type += "(1)"
         column = typed_column(name, sql_type, self._dialect)
         if is_unsigned(sql_type, self._dialect):
             self._table.checks.append(_unsigned_check(name))
@@ -119,15 +139,23 @@ class Members:
                     column.nullable = False
                 case "PRIMARY" if following == "KEY" and listed:
                     self._table.key = listed
+                    self._name(listed, label, "pkey", ())
+                    self._note_exact_parts(None if column else group, "PRIMARY KEY")
                 case "UNIQUE" if listed:
                     self._table.unique.append(listed)
+                    own_name = after(rest, "KEY", "INDEX")[:1] if not column else []
+                    self._name(
+                        listed, own_name[0].text if own_name and self._dialect == "mysql" else label, "key", listed
+                    )
+                    self._note_exact_parts(None if column else group, "UNIQUE")
                 case "FOREIGN":
                     subject = listed
                 case "REFERENCES" if subject:
-                    self._reference(subject, rest)
+                    self._reference(subject, rest, label)
                 case "CHECK" if group:
                     text = f"CHECK {group.span.text}"
-                    self._table.checks.append(Check(group.span.text, self._dialect, text, label))
+                    self._table.checks.append(check := Check(group.span.text, self._dialect, text, label))
+                    self._name(check, label, "check", subject)
                 case "AS" if column and rest and following not in ("IDENTITY", "ROW"):
                     self._computed(column, rest)
                 case "EXCLUDE" if not column:
@@ -137,11 +165,21 @@ class Members:
                     self._table.unsaid.append(PartlyUnique(equal, "", written(pieces)))
                     self._table.leave_out(written(pieces), "`valid from` may say the same")
 
-    def _reference(self, columns: Names, pieces: list[Piece]) -> None:
+    def _name(self, constraint: Check | Reference | Names, label: str, ending: str, columns: Names) -> None:
+        """So that it can be dropped. Without a label it has the name that PostgreSQL would give it."""
+        name = label or "_".join((*self._table.path[-1:], *columns, ending))
+        self._table.named.setdefault(name.lower(), constraint)
+
+    def _note_exact_parts(self, group: Piece | None, kind: str) -> None:
+        if group and (parts := exact_parts(group)) != column_list(group):
+            self._table.unsaid.append(PartlyUnique(parts, "", f"{kind} {group.span.text}"))
+
+    def _reference(self, columns: Names, pieces: list[Piece], label: str) -> None:
         path, rest = dotted_name(after(pieces, "TABLE"), self._dialect)
         if path:
             theirs = column_list(rest[0]) if rest and rest[0].is_group else ()
-            self._table.references.append(Reference(columns, path, theirs))
+            self._table.references.append(reference := Reference(columns, path, theirs))
+            self._name(reference, label, "fkey", columns)
 
     def _computed(self, column: Column, pieces: list[Piece]) -> None:
         formula = written(pieces[:1] if pieces[0].is_group else pieces)

@@ -6,10 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+from bizsem.ir.collations import DEFAULT_NAMES
+from bizsem.ir.declared import DeclaredType
 from bizsem.ir.resolution import Resolution
 from bizsem.ir.types import Kind
 
 Names: TypeAlias = tuple[str, ...]
+
+_DEFAULT_COLLATIONS = (*DEFAULT_NAMES, "utf8mb4_0900_ai_ci", "sql_latin1_general_cp1_ci_as")
 
 
 class ColumnType(NamedTuple):
@@ -41,6 +45,14 @@ class Column:
     notes: list[str] = field(default_factory=list)
     sql_type: str = ""  # as declared
     cell: str = ""  # SQL that reads it from the data, if there is any
+    declared_type: DeclaredType | None = None
+    collation: str = ""
+    named_type: str = ""  # the enum or domain that it has, in lower case
+
+    @property
+    def own_collation(self) -> str:
+        """Empty for a vendor's default, which is what a query in that vendor's dialect assumes anyway."""
+        return "" if self.collation.lower() in _DEFAULT_COLLATIONS else self.collation
 
 
 @dataclass
@@ -69,6 +81,13 @@ class PartlyUnique(NamedTuple):
     nulls_are_equal: bool = False
 
 
+class Untestable(NamedTuple):
+    """A constraint of which no more is known than that it may reject a row, or the values of some columns."""
+
+    as_written: str
+    columns: Names = ()
+
+
 class Rule(NamedTuple):
     check: Check
     condition: str  # about the row that `row_name` names
@@ -86,7 +105,10 @@ class Table:
     checks: list[Check] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    unsaid: list[Check | PartlyUnique] = field(default_factory=list)  # constraints that the rules do not fully state
+    # Constraints that the rules do not fully state.
+    unsaid: list[Check | PartlyUnique | Untestable] = field(default_factory=list)
+    named: dict[str, Check | PartlyUnique | Reference | Names] = field(default_factory=dict)  # by name in lower case
+    collation: str = ""  # of the text columns that name none
     is_key_guessed: bool = False
     is_derived: bool = False  # a view or a model: its rows follow from other tables', so it is drafted only on request
 
@@ -107,6 +129,25 @@ class Table:
 
     def leave_out(self, what: str, why: str) -> None:
         self.notes.append(f"not drafted: {what} ({why})")
+
+    def drop_constraint(self, name: str) -> bool:
+        """Whether there was one of this name."""
+        if (dropped := self.named.pop(name.lower(), None)) is None:
+            return False
+        lists: tuple[list[Any], ...] = (self.unique, self.references, self.checks, self.unsaid)
+        for constraints in lists:
+            if dropped in constraints:
+                constraints.remove(dropped)
+                self.notes = [note for note in self.notes if getattr(dropped, "as_written", "\0") not in note]
+                return True
+        if dropped == self.key:
+            self.drop_key()
+        return True
+
+    def drop_key(self) -> None:
+        for column in filter(None, map(self.column, self.key)):
+            column.nullable = False
+        self.key = ()
 
     def linking_columns(self) -> set[str]:
         """Those whose values only identify rows."""

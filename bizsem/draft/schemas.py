@@ -14,6 +14,7 @@ from bizsem.diagnostics import Source, UsageError, usage_error
 from bizsem.dialects import dialect_named
 from bizsem.draft import filling, sqlite_schema
 from bizsem.draft.checks import apply_checks
+from bizsem.draft.collated import respect_collations
 from bizsem.draft.ddl import read_ddl
 from bizsem.draft.ddl_excerpt import Excerpts
 from bizsem.draft.ddl_text import guess_dialect
@@ -24,10 +25,11 @@ from bizsem.draft.unsaid import constraints_of, mentions
 from bizsem.draft.writing import rule_lines, table_lines
 from bizsem.evidence.worlds import World, declared_tables
 from bizsem.files import UnreadableFile, read_text
+from bizsem.ir.collations import Collation, collation_named
 from bizsem.ir.policy import PolicyFile
 
 _SOURCES = "a schema is a file of CREATE TABLE statements, or a SQLite database"
-_CASE_BLIND = re.compile(r"\b(nocase|citext|\w+_ci(_\w+)?)\b", re.I)
+_DEFAULT_COLLATIONS = {"mysql": "utf8mb4_general_ci", "tsql": "SQL_Latin1_General_CP1_CI_AS"}
 _NULLS_ARE_EQUAL = re.compile(r"NULLS\s+NOT\s+DISTINCT", re.I)
 _NOT_APPLIED = re.compile(r"not drafted: (.*) \(make this change by hand\)")
 
@@ -69,7 +71,8 @@ class DeclaredSchema:
         self.table_names = self._excerpts.table_names or tuple(table.path[-1] for table in self._tables)
         if not self.table_names:
             raise usage_error(f"{source.name} has no CREATE TABLE statement with columns", _SOURCES)
-        self._ignores_case = self.dialect in ("mysql", "tsql") or bool(_CASE_BLIND.search(source.text))
+        default = _DEFAULT_COLLATIONS.get(self.dialect)
+        self._collation = collation_named(default) if default else None
         self._nulls_are_equal = self.dialect in ("tsql", "oracle") or bool(_NULLS_ARE_EQUAL.search(source.text))
 
     def world(self, *queries: str, policy: Sequence[PolicyFile] = ()) -> World:
@@ -79,14 +82,14 @@ class DeclaredSchema:
         copies = copy.deepcopy(_with_parents([each for each in known if mentions(text, each.path[-1].lower())], known))
         forms = [sqlite_schema.retype(each, self._file) if self._file else {} for each in copies]
         findings = Findings(list(copies), self.dialect)
-        lines = _drafted(findings, "\n".join(queries), policy)
+        lines = _drafted(findings, "\n".join(queries), policy, self._collation)
         tables = findings.tables
         for table in tables if self._nulls_are_equal else ():
             filling.keep_nulls_apart(table, self.dialect)
         return replace(
             World.compiled(Path(self.name).name, "\n".join(lines) + "\n", policy),
-            constraints=tuple(each for table in tables for each in constraints_of(table, self.dialect)),
-            ignores_case=self._ignores_case,
+            constraints=tuple(each for table in tables for each in constraints_of(table, self.dialect, text)),
+            collation=self._collation,
             forms={(t.name, c): form for t, found in zip(copies, forms, strict=True) for c, form in found.items()},
             notes=tuple((table.name, note) for table in tables for note in _notes(table)),
             table_names=self.table_names,
@@ -107,7 +110,7 @@ def _with_parents(named: Sequence[Table], known: Sequence[Table]) -> list[Table]
     return ordered
 
 
-def _drafted(findings: Findings, queries: str, policy: Sequence[PolicyFile]) -> list[str]:
+def _drafted(findings: Findings, queries: str, policy: Sequence[PolicyFile], collation: Collation | None) -> list[str]:
     for table in findings.tables:
         computed = {check.value_of.lower() for check in table.checks if check.is_computed}
         for folded, column in table.columns.items():
@@ -123,6 +126,7 @@ def _drafted(findings: Findings, queries: str, policy: Sequence[PolicyFile]) -> 
         table.name = names.get(table, table.name)
     for table in tables:
         apply_checks(table)
+        respect_collations(table, collation)
     drop_faulty_rules(tables)
     lines = [line for table in tables for line in table_lines(table) if not line.startswith("#")]
     lines += [line for *_, line in rule_lines(tables)]

@@ -8,7 +8,9 @@ from fractions import Fraction
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from bizsem.dialects.declared import declared_of, names_citext
 from bizsem.draft.model import Column, ColumnType
+from bizsem.ir.declared import TypeName
 from bizsem.ir.resolution import BY_ARGUMENT, BY_PLACES, MICROSECONDS, MINUTES, SECONDS, THREE_HUNDREDTHS, Resolution
 from bizsem.ir.schema import FLOAT_DIGITS, UNSIZED_DIGITS, UNSIZED_PLACES
 from bizsem.ir.types import Kind
@@ -125,6 +127,11 @@ def typed_column(name: str, sql_type: str, dialect: str) -> Column:
         column.guesses.append("values")
     elif family in _RANGES and column.type != BIGINT:
         column.range = _RANGES[family]
+    column.declared_type = declared_of(sql_type, dialect)
+    if column.declared_type and column.declared_type.name == TypeName.UNSIGNED_TINYINT:
+        column.range = _RANGES["UTINYINT"]
+    if names_citext(sql_type):
+        column.collation = "citext"
     column.nullable = not family.endswith("SERIAL")
     if column.type.kind == Kind.NULL:
         column.notes.append(f"{sql_type[:80] or 'no stated type'}; always NULL here")
@@ -151,7 +158,7 @@ def _resolution_of(family: str, sizes: list[str], dialect: str) -> Resolution:
 def _decimal_of(sizes: list[str], dialect: str) -> ColumnType:
     stated = [int(size) if size.isdecimal() and len(size) < 6 else MOST_DIGITS for size in sizes]
     digits, places = (*stated, 0)[:2] if stated else _BARE_DECIMALS.get(dialect, (0, 0))
-    if digits >= MOST_DIGITS and not places:  # how Snowflake and Oracle spell an integer
+    if digits >= MOST_DIGITS and not places and dialect in ("snowflake", "oracle"):  # how they spell an integer
         return BIGINT
     if 0 < digits <= MOST_DIGITS and places <= digits:
         return decimal(digits, places)

@@ -45,8 +45,8 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def ddl_of(path: Path) -> Source:
-    listing = r"""SELECT sql FROM sqlite_master WHERE type IN ('table', 'index') AND sql IS NOT NULL
-        AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY type DESC, rowid"""
+    listing = r"""SELECT sql FROM sqlite_master WHERE type IN ('table', 'index', 'trigger') AND sql IS NOT NULL
+        AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY type <> 'table', rowid"""
     with _opened(path) as database:
         return Source(str(path), "\n;\n".join(sql for (sql,) in database.execute(listing)))
 

@@ -7,15 +7,24 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from bizsem.draft.model import Check, PartlyUnique, Table
+from bizsem.draft.model import Check, PartlyUnique, Table, Untestable
 from bizsem.evidence.worlds import Constraint
 
+_STAR = re.compile(r"(select|distinct|[.,])\s*\*")
 _STRING = r"'(?:[^']|'')*'"
 
 
-def constraints_of(table: Table, dialect: str) -> Iterator[Constraint]:
+def constraints_of(table: Table, dialect: str, queries: str) -> Iterator[Constraint]:
+    """`queries` is their text, in lower case."""
     for each in dict.fromkeys(table.unsaid):
-        yield _check(table, each) if isinstance(each, Check) else _unique(table, each, dialect)
+        if isinstance(each, Check):
+            yield _check(table, each)
+        elif isinstance(each, Untestable):
+            is_read = _STAR.search(queries) or any(mentions(queries, name.lower()) for name in each.columns)
+            if is_read or not each.columns:
+                yield Constraint(table.name, (), each.as_written, dialect, offenders="")
+        else:
+            yield _unique(table, each, dialect)
 
 
 def mentions(text: str, name: str) -> bool:
@@ -27,7 +36,7 @@ def _quoted(dialect: str, *path: str) -> str:
     return ".".join(exp.to_identifier(part, quoted=True).sql(dialect) for part in path)
 
 
-def _columns_in(table: Table, sql: str) -> list[str]:
+def columns_in(table: Table, sql: str) -> list[str]:
     code = re.sub(_STRING, "''", sql).lower()
     return [column.name for folded, column in table.columns.items() if mentions(code, folded)]
 
@@ -38,7 +47,7 @@ def _check(table: Table, check: Check) -> Constraint:
     cell = _quoted(check.dialect, *own)
     if own and not check.is_computed:  # a domain's
         sql = re.sub(rf"({_STRING})|\bVALUE\b", lambda match: match[1] or cell, sql, flags=re.I)
-    columns = tuple(dict.fromkeys((*own, *_columns_in(table, sql))))
+    columns = tuple(dict.fromkeys((*own, *columns_in(table, sql))))
     broken, formula = f"NOT ({sql})", None
     if check.is_computed:
         broken = f"CASE WHEN {cell} = ({sql}) THEN 0 WHEN {cell} IS NULL AND ({sql}) IS NULL THEN 0 ELSE 1 END = 1"
@@ -55,5 +64,5 @@ def _unique(table: Table, index: PartlyUnique, dialect: str) -> Constraint:
     offenders = (
         f"SELECT COUNT(*) FROM {_quoted(dialect, *table.path)} WHERE {' AND '.join(tests)}{grouped} HAVING COUNT(*) > 1"
     )
-    columns = tuple(_columns_in(table, " ".join((*index.parts, index.where))))
+    columns = tuple(columns_in(table, " ".join((*index.parts, index.where))))
     return Constraint(table.name, columns, index.as_written, dialect, offenders, is_about_one_row=False)

@@ -8,9 +8,13 @@ from datetime import datetime, time
 
 from bizsem.draft.model import Column, Reference, Rule, Table
 from bizsem.draft.spelling import comment, literal, name, names, row_name, singular
+from bizsem.ir import collations
+from bizsem.ir.declared import TypeName
 from bizsem.ir.types import Kind
 
 _LONGEST_TITLE = 80
+_SQL_TYPES = {"text": "VARCHAR", "int": "INTEGER", "float": "DOUBLE"}
+_SQL_TYPES |= {name: name.upper() for name in ("smallint", "bigint", "decimal", "timestamp")}
 _NAMES_A_ROW = re.compile(r"(.+?)(?:[_ ](?i:id|key|code|no|number|fk)|(?<=[a-z])I[Dd])")
 
 
@@ -51,9 +55,27 @@ def _column_line(table: Table, column: Column, reference: str | None) -> str:
         is_key and "key",
         (column.name,) in table.unique and "unique",
         reference,
+        _declared(column),
+        _collation(column),
         remarks and comment("; ".join(remarks)),
     )
     return " ".join(part for part in parts if isinstance(part, str))
+
+
+def _declared(column: Column) -> str | None:
+    """Data, or a reference, may have given the column another type since it was read."""
+    declared, held_as = column.declared_type, _SQL_TYPES.get(column.type.spelling.partition("(")[0], "")
+    if declared and declared.name == TypeName.VARCHAR and _is_limited(column):  # its length says the same
+        return None
+    if declared is None or not declared.suits(held_as) or (declared.name == TypeName.ENUM and not column.values):
+        return None
+    return f"declared {literal(str(declared))}"
+
+
+def _collation(column: Column) -> str | None:
+    if column.type.spelling != "text" or not column.own_collation:
+        return None
+    return f"collate {literal(column.collation if collations.NAME.fullmatch(column.collation) else 'unknown')}"
 
 
 def _domain(column: Column) -> str | None:

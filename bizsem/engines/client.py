@@ -10,6 +10,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from bizsem.diagnostics import BizsemError, Diagnostic, QueryError, Source
+from bizsem.engines.declared import refuse_unknown_collations
 from bizsem.engines.protocol import Failure, Payload, Prepared, ResultSet, timed_out
 from bizsem.engines.target import TITLES, Target
 from bizsem.ir.schema import Schema
@@ -29,7 +30,7 @@ class Limits:
     megabytes: int = 2048
 
 
-def layouts(schema: Schema) -> list[Layout]:
+def layouts(schema: Schema, is_translated: bool = True) -> list[Layout]:
     shared = Counter(table.path[-1].lower() for table in schema.tables.values())
     return [
         Layout(
@@ -43,6 +44,9 @@ def layouts(schema: Schema) -> list[Layout]:
                 for column in table.columns.values()
                 if column.type.kind == Kind.TEXT and column.type.values
             },
+            declared_types={column.name: found for column in table.columns.values() if (found := column.full_type)},
+            collations={column.name: column.collation for column in table.columns.values() if column.collation},
+            is_translated=is_translated,
         )
         for table in schema.tables.values()
     ]
@@ -71,7 +75,7 @@ class Engine:
         self._worker.stop()
 
     def use(self, schema: Schema) -> None:
-        self._layouts, self._version = layouts(schema), None
+        self._layouts, self._version = layouts(schema, self.target.is_translated), None
 
     def reset(self) -> None:
         """The next call gets a new process and an empty database."""
@@ -139,6 +143,8 @@ class Engine:
         except QueryError:
             self._recover()
             raise
+        if prepared.dialect is None:
+            refuse_unknown_collations(self.name, prepared, self._layouts)
         return prepared
 
     def parse_tree(self, query: Prepared) -> Any:

@@ -92,7 +92,7 @@ def on_duckdb(layout: Layout) -> Iterator[tuple[str, str, str]]:
 
 
 def refuse_unknown_collations(engine: str, query: Prepared, layouts: Sequence[Layout]) -> None:
-    """Raises QueryError if a query that runs untranslated may depend on a collation that its tables had to go without."""
+    """Raises QueryError if a query that runs untranslated may depend on a collation that its tables lack."""
     words = query.facts.names
     compares_rows = "*" in words and bool(words & _COMPARES_WHOLE_ROWS)
     for layout in (each for each in layouts if each.name in query.tables):

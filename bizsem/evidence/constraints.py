@@ -8,23 +8,35 @@ from collections.abc import Sequence
 
 from bizsem.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
+from bizsem.evidence.spellings import Spellings
 from bizsem.evidence.trials import run_all
 from bizsem.evidence.worlds import Constraint, World
 from bizsem.ir.schema import Schema, Table
 from bizsem.ledger import Ledger, Row
 from bizsem.sqlfront.trees import respelled
 
-_MINDS_NULL = re.compile(r"\b(null|coalesce|case|nvl|ifnull|isnull|distinct)\b", re.I)
+_MINDS_NULL = re.compile(r"\b(null|case|is|distinct|exists|select)\b|<=>", re.I)
+_CALL = re.compile(r"([\w$]+)[\"`\]]?\s*\(")
+# Words that a bracket may follow, and that give NULL for NULL. Any other function may give false.
+_KEEPS_NULL = frozenset((
+    *("check", "and", "or", "not", "in", "any", "all", "between", "cast", "like", "to"),
+    *("length", "char_length", "len", "lower", "upper", "trim", "ltrim", "rtrim", "substr", "substring", "abs"),
+    *("regexp_like", "regexp_instr", "patindex", "isjson", "json_type", "jsonb_typeof", "json_schema_valid"),
+    *("cardinality", "array_length", "family", "masklen", "st_isvalid", "st_srid", "geometrytype"),
+))  # fmt: skip
 
 
 class Constraints:
     def __init__(self, world: World, clock: Clock, engine: Engine) -> None:
         self._engine, self._clock, self._schema = engine, clock, world.schema
+        self.spellings = Spellings(world)
         self._queries = {each: self._prepared(each, each.offenders) for each in world.constraints}
         self.runnable = [each for each, query in self._queries.items() if query]
 
     def _prepared(self, constraint: Constraint, sql: str) -> Prepared | None:
         """The DDL's dialect may be a guess, and DuckDB's own SQL looks like PostgreSQL's."""
+        if not sql:
+            return None
         dialect = constraint.dialect
         attempts = [
             (sql, dialect),
@@ -49,7 +61,7 @@ class Constraints:
 
     def obeyed(self, ledgers: Sequence[Ledger]) -> list[bool]:
         """Also demands that each row can be inserted after the rows of its own table that it refers to."""
-        verdicts = [is_loadable(self._schema, ledger) for ledger in ledgers]
+        verdicts = [is_loadable(self._schema, each) and self.spellings.keys_are_distinct(each) for each in ledgers]
         for constraint in self.runnable:
             verdicts = [a and b for a, b in zip(verdicts, self.hold(constraint, ledgers), strict=True)]
         return verdicts
@@ -57,11 +69,16 @@ class Constraints:
     def in_doubt(self, ledger: Ledger) -> Constraint | None:
         """One that cannot be run, and that these rows might break. NULL passes an ordinary CHECK."""
         for constraint in (each for each, query in self._queries.items() if not query):
-            is_strict = constraint.columns and not _MINDS_NULL.search(constraint.as_written)
+            is_strict = constraint.columns and _passes_null(constraint.as_written)
             rows = ledger[constraint.table]
             if any(not is_strict or any(row[name] is not None for name in constraint.columns) for row in rows):
                 return constraint
         return None
+
+
+def _passes_null(check: str) -> bool:
+    code = re.sub(r"'[^']*'", "''", check)
+    return not _MINDS_NULL.search(code) and all(name.lower() in _KEEPS_NULL for name in _CALL.findall(code))
 
 
 def _waits(table: Table, row: Row, loaded: Sequence[Row]) -> bool:

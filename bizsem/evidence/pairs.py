@@ -14,10 +14,12 @@ from bizsem.engines import Clock, Engine, Failure, ResultSet
 from bizsem.evidence.constraints import Constraints
 from bizsem.evidence.contestants import Contestant, Output
 from bizsem.evidence.relations import Comparer, Relation
+from bizsem.evidence.spellings import in_one_spelling
 from bizsem.evidence.tables import row_order, same_rows
 from bizsem.evidence.tolerance import LedgerExtents, Noise, cancelled_by, stored_floats
 from bizsem.evidence.verdict import Json, Judgement, format_amount, judgement_to_json
 from bizsem.evidence.worlds import World
+from bizsem.ir.declared import TypeName
 from bizsem.ledger import Ledger, row_count, to_json
 from bizsem.sqlfront.flow import Step
 from bizsem.sqlfront.tie_breaks import PLAIN_VARIATIONS
@@ -122,13 +124,23 @@ class Pair:
         with _about(gold, None):
             self.candidate = Contestant(source, schema, gold.clock, engine, without)
         self.query, self.constraints = self.candidate.query, Constraints(gold.world, gold.clock, engine)
-        self.trusts_batches, self.doubts_ties = True, False
+        self.trusts_batches, self.doubts_ties = not self._sorts_text_its_own_way(), False
         self.noise = self._noise()
         self._on_no_data: ResultSet | None = None
 
     @property
     def contestants(self) -> tuple[Contestant, Contestant]:
         return self.reference, self.candidate
+
+    def _sorts_text_its_own_way(self) -> bool:
+        """A batch's rows are sorted afterwards, in Python, which knows neither a collation's order nor an enum's."""
+        sorting = [each for each in self.contestants if each.is_ordered]
+        if not sorting or self.gold.as_sets:
+            return False
+        words = frozenset().union(*(each.query.facts.names for each in sorting))
+        columns = (column for table in self.gold.world.schema.tables.values() for column in table.columns.values())
+        special = {column.name.lower() for column in columns if column.collation or column.is_declared(TypeName.ENUM)}
+        return bool(words & {"collate", "binary", *special})
 
     @property
     def is_slow(self) -> bool:
@@ -161,6 +173,8 @@ class Pair:
                 yield query.facts.flow.into(position, query.columns[position][0])
 
     def _relation(self, ledger: Ledger, expected: Output, actual: Output, is_alone: bool) -> Relation:
+        if collation := self.constraints.spellings.blurring(ledger):
+            expected, actual = in_one_spelling(expected, collation), in_one_spelling(actual, collation)
         comparer = Comparer(self.reference, self.candidate, self.gold.as_sets, self.noise_on(ledger))
         return comparer.relation(expected, actual, is_alone)
 

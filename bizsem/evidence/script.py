@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from bizsem.diagnostics import one_line
 from bizsem.engines import title_of
 from bizsem.engines.client import layouts
+from bizsem.engines.declared import on_duckdb
 from bizsem.evidence.trials import Question, Trial
 from bizsem.evidence.verdict import Finding, Json, trial_to_json
 from bizsem.ir.definition import Definition
@@ -36,7 +37,7 @@ def _lines(question: Question, finding: Finding, witness: Trial, engine: Json, i
     yield _comment(f"The definition gives: {_spelled(values['expected'])}")
     yield _comment(f"The query gives: {'an error' if witness.failure else _spelled(values['actual'])}")
     if engine["name"] == "duckdb":
-        own = list(_on_duckdb(definition, finding, witness))
+        own = list(_on_duckdb(definition, finding, witness, engine["translated"]))
         statements = own if is_alone else ["BEGIN;", *own, "ROLLBACK;"]
     else:
         from bizsem.engines.native import script
@@ -46,12 +47,13 @@ def _lines(question: Question, finding: Finding, witness: Trial, engine: Json, i
     yield "\n\n".join(statements)
 
 
-def _on_duckdb(definition: Definition, finding: Finding, witness: Trial) -> Iterator[str]:
+def _on_duckdb(definition: Definition, finding: Finding, witness: Trial, is_translated: bool) -> Iterator[str]:
     yield "SET TimeZone = 'UTC';"
-    for layout in layouts(definition.schema):
+    for layout in layouts(definition.schema, is_translated):
         table, name = definition.schema.tables[layout.name], quoted(layout.stored_as)
         rows = witness.ledger[table.name]
-        yield create_table(name, table) + (f"\n{insert_rows(name, table, rows)}" if rows else "")
+        types = {column: type_ + collated for column, type_, collated in on_duckdb(layout)}
+        yield create_table(name, table, types) + (f"\n{insert_rows(name, table, rows)}" if rows else "")
     yield _ended(finding.sql)
 
 

@@ -11,6 +11,7 @@ from bizsem.compile.tables import parents_first
 from bizsem.diagnostics import PolicyError, Source, policy_error
 from bizsem.evidence.verdict import Json
 from bizsem.ir import rewrite
+from bizsem.ir.collations import Collation, collation_named
 from bizsem.ir.nodes import Scan
 from bizsem.ir.policy import PolicyFile
 from bizsem.ir.resolution import coarsest
@@ -44,8 +45,8 @@ class World:
     policy: tuple[PolicyFile, ...]  # the user's own
     schema: Schema = field(repr=False)
     constraints: tuple[Constraint, ...] = ()
+    collation: Collation | None = None  # the default of the DDL's dialect, where that ignores anything
     # The rest only steers the search, or goes into messages.
-    ignores_case: bool = False
     forms: Mapping[tuple[str, str], Kind] = field(default_factory=dict)  # what a text column is known to spell
     notes: tuple[tuple[str, str], ...] = ()  # each with its table
     table_names: tuple[str, ...] = ()  # all that the DDL has
@@ -59,6 +60,9 @@ class World:
         else:
             schema = compile_files([*policy, draft]).schema
         return cls(name, drafted, tuple(policy), schema)
+
+    def collation_of(self, column: Column) -> Collation | None:
+        return column.collation or self.collation if column.sql_type == "VARCHAR" else None
 
     def narrowed(self, names: Iterable[str]) -> World:
         """To these tables, their parents, and any that a rule ties them to."""
@@ -79,13 +83,15 @@ class World:
 
     def to_json(self) -> Json:
         constraints = [{**asdict(each), "columns": list(each.columns)} for each in self.constraints]
-        return {"name": self.name, "text": self.drafted, "tables": list(self.schema.tables), "checks": constraints}
+        content = {"name": self.name, "text": self.drafted, "tables": list(self.schema.tables), "checks": constraints}
+        return {**content, "collation": self.collation.name} if self.collation else content
 
     @classmethod
     def from_json(cls, content: Json, policy: Sequence[PolicyFile]) -> World:
         world = cls.compiled(str(content["name"]), content["text"], policy)
         constraints = (Constraint(**{**each, "columns": tuple(each["columns"])}) for each in content["checks"])
-        return replace(world, constraints=tuple(constraints)).narrowed(content["tables"])
+        collation = collation_named(content["collation"]) if "collation" in content else None
+        return replace(world, constraints=tuple(constraints), collation=collation).narrowed(content["tables"])
 
 
 def declared_tables(policy: Sequence[PolicyFile]) -> list[Syntax]:
@@ -141,6 +147,8 @@ def _column(mine: Column, theirs: Column) -> Column:
         nullable=mine.nullable and theirs.nullable,
         length=min(filter(None, lengths), default=None),
         zone=theirs.zone,
+        declared_type=mine.declared_type or theirs.declared_type,
+        collation=mine.collation or theirs.collation,
     )
     if listed := mine.type.values or theirs.type.values:
         values = tuple(value for value in listed if mine.admits(value) and theirs.admits(value))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 # Only such a name is ever sent to an engine, and then in quotes.
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@=;-]{0,62}")
+DEFAULT_NAMES = ("default", "database_default", "using_nls_comp")  # each stands for whatever applies anyway
 
 # The languages whose letters from a to z compare as in English. Czech, Danish, Turkish and others have rules for those.
 _LANGUAGE = r"(und|en|de|fr|es|it|nl|pt|ja|ko|zh|ru|el|he|ar)"

@@ -11,6 +11,8 @@ from typing import Any
 
 from bizsem.diagnostics import Span
 from bizsem.ir import build, rewrite
+from bizsem.ir.collations import Collation
+from bizsem.ir.declared import DeclaredType, TypeName
 from bizsem.ir.nodes import Expr, Lookup, Op, Var
 from bizsem.ir.types import Kind, Type
 from bizsem.values import Number, Value, significant_digits
@@ -18,6 +20,7 @@ from bizsem.values import Number, Value, significant_digits
 FLOAT_DIGITS = 15  # a decimal with no more digits than this comes back unchanged from a 64-bit float
 # What made-up ledgers hold where a number's size is not declared. A product of three such decimals fits 38 digits.
 UNSIZED_DIGITS, UNSIZED_PLACES = 27, 9
+SINGLE_DIGITS = 6  # and from a 32-bit one
 _MONEY_PLACES = 2
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -35,6 +38,22 @@ class Column:
     span: Span | None = field(default=None, repr=False, compare=False)
     # A bare `float` or `decimal`. Its scale and capacity are then only those of the numbers in made-up ledgers.
     is_unsized: bool = False
+    declared_type: DeclaredType | None = None  # in the warehouse, where `sql_type` does not say it all
+    collation: Collation | None = None  # None for the default of the query's dialect
+
+    @property
+    def full_type(self) -> DeclaredType | None:
+        """The declared type, which a text's length implies."""
+        if self.declared_type is None and self.length:
+            return DeclaredType(TypeName.VARCHAR, self.length)
+        return self.declared_type
+
+    def is_declared(self, name: TypeName) -> bool:
+        return self.declared_type is not None and self.declared_type.name == name
+
+    @property
+    def float_digits(self) -> int:
+        return SINGLE_DIGITS if self.is_declared(TypeName.REAL) else FLOAT_DIGITS
 
     @property
     def range(self) -> tuple[Any, Any] | None:
@@ -49,7 +68,7 @@ class Column:
         """The gap between two numbers of about this size that a ledger can hold."""
         places = self.type.scale or 0
         if self.sql_type == "DOUBLE":
-            places = min(places, FLOAT_DIGITS - len(str(abs(int(number)))))
+            places = min(places, self.float_digits - len(str(abs(int(number)))))
         return Fraction(10) ** -places
 
     def is_legal(self, value: Any) -> bool:
@@ -69,7 +88,9 @@ class Column:
         if self.type.scale is not None:
             if 10**self.type.scale % value.denominator:
                 return False
-            return self.sql_type != "DOUBLE" or significant_digits(value) <= FLOAT_DIGITS
+            return self.sql_type != "DOUBLE" or significant_digits(value) <= self.float_digits
+        if self.is_declared(TypeName.CHAR) and value.endswith(" "):  # it is the same value as without the padding
+            return False
         if self.length is not None:
             return len(value) <= self.length
         if self.sql_type == "UUID":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 
 from bizsem.ir.schema import Table
@@ -22,8 +22,12 @@ def literal(value: Value) -> str:
     return format_value(value).upper()
 
 
-def create_table(name: str, table: Table) -> str:
-    columns = (f"  {quoted(c.name)} {c.sql_type}{'' if c.nullable else ' NOT NULL'}" for c in table.columns.values())
+def create_table(name: str, table: Table, types: Mapping[str, str] | None = None) -> str:
+    """`types` has one for each column, if they are not to be the policy's."""
+    columns = (
+        f"  {quoted(c.name)} {types[c.name] if types else c.sql_type}{'' if c.nullable else ' NOT NULL'}"
+        for c in table.columns.values()
+    )
     return f"CREATE TABLE {name} (\n" + ",\n".join(columns) + "\n);"
 
 

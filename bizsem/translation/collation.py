@@ -10,13 +10,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bizsem.dialects.traits import Trait
-from bizsem.ir.collations import BINARY, Collation, collation_named, is_citext
+from bizsem.ir.collations import BINARY, DEFAULT_NAMES, Collation, collation_named, is_citext
 from bizsem.translation import common_types, conversions, numbers, sized_text
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.terms import BOOL, INT, TEXT, Form, Kind, Term, call, choose, infix, text, unmodelled
 
 _LETTERLESS = (Form.DIGITS, Form.CASELESS)
-_DEFAULT_NAMES = ("default", "database_default", "using_nls_comp")
 
 
 def _default(context: Context) -> Collation:
@@ -204,7 +203,7 @@ def _with_classes(context: Context, subject: Term, pattern: str, escape: str, sk
 
 def stated(context: Context, term: Term, name: str) -> Term:
     """The text under the query's own COLLATE."""
-    collation = _default(context) if name.lower() in _DEFAULT_NAMES else collation_named(name)
+    collation = _default(context) if name.lower() in DEFAULT_NAMES else collation_named(name)
     if not collation.is_modelled:
         raise context.refuse(f"the collation {name}")
     return term.typed(replace(term.type, collation=collation, is_collation_stated=True))

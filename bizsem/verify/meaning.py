@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -12,6 +12,7 @@ from bizsem.engines.client import layouts
 from bizsem.engines.protocol import character_offset
 from bizsem.evidence.trials import Runner, Subject, Trial, Tried, understood_in
 from bizsem.evidence.verdict import T
+from bizsem.ir import rewrite
 from bizsem.ir.schema import Schema
 from bizsem.ledger import Ledger, row_count
 from bizsem.lowering import Unmodelled, View, lower
@@ -54,7 +55,16 @@ def lowered(query: Runner, schema: Schema) -> tuple[View, Diagnostic | None, boo
         view, loose = lower(modelled.parse_tree(), schema, {each.stored_as: each.name for each in layouts(schema)})
     except Unmodelled as refusal:
         raise QueryError(_located(refusal, modelled)) from None
+    if modelled.query.dialect is None:  # a translation spells out how text compares, but DuckDB's own query does not
+        loose = [*loose, *_collations_read(view, schema)]
     return view, _located(loose[0], modelled) if loose else None, any("float" in each.what for each in loose)
+
+
+def _collations_read(view: View, schema: Schema) -> Iterator[Unmodelled]:
+    for table, name in sorted(rewrite.columns_read(view.rows(), *(column.expr for column in view.columns))):
+        collation = schema.tables[table].columns[name].collation
+        if collation and not collation.is_binary:
+            yield Unmodelled(f"the collation of {table}.{name}")
 
 
 def obstacle_of(error: QueryError | Unmodelled) -> Diagnostic:

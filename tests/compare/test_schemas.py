@@ -47,7 +47,9 @@ def test_a_check_that_cannot_be_run_is_never_broken_by_a_witness(duck):
     finding = judged(duck, ddl.format("NOT NULL"), COUNT, NO_TWINS)
     assert (finding.verdict, finding.witness) == ("unresolved", None)
     assert "is_valid_vat_number" in finding.problem.message
-    assert {row["y"] for row in witness(judged(duck, ddl.format(""), COUNT, NO_TWINS))["t"]} == {None}
+    assert judged(duck, ddl.format(""), COUNT, NO_TWINS).verdict == "unresolved"  # it may give false for NULL
+    ddl = "CREATE TABLE t (x int, y text CHECK (st_isvalid(y)))"
+    assert {row["y"] for row in witness(judged(duck, ddl, COUNT, NO_TWINS))["t"]} == {None}
 
 
 def test_only_the_tables_that_are_read_and_their_parents_are_filled(duck):

@@ -40,7 +40,13 @@ def test_migrations_are_applied_or_named():
           ALTER COLUMN c TYPE bigint USING c + 1, ADD UNIQUE (a), ALTER a SET DEFAULT 1, DROP CONSTRAINT old;
         CREATE TABLE u (extra bool) INHERITS (t);
     """)
-    columns = ["b int or null", "c bigint", "`unique` int or null", 'm text in ["sad", "glad"] or null', "d date"]
+    columns = [
+        "b int or null",
+        "c bigint",
+        "`unique` int or null",
+        'm text in ["sad", "glad"] or null declared "ENUM"',
+        "d date",
+    ]
     assert lines(draft)[1:] == [
         *("table t {", "a int unique", *columns),
         *("# not drafted: ALTER TABLE … DROP CONSTRAINT old (make this change by hand)", "}"),

@@ -9,6 +9,7 @@ from typing import Any
 
 from bizsem.diagnostics import BizsemError, QueryError, Source
 from bizsem.engines.client import OWN_WORK_SECONDS, Engine, Limits
+from bizsem.engines.declared import refuse_unknown_collations
 from bizsem.engines.native.tables import NativeQuery, Rows
 from bizsem.engines.protocol import Failure, Prepared, ResultSet, timed_out
 from bizsem.engines.target import TITLES, Target
@@ -84,6 +85,7 @@ class NativeEngine(Engine):
             prepared: Prepared = self._run("prepare", source, clock)
         except WorkerStopped as stop:
             raise QueryError(self._stopped(stop)) from None
+        refuse_unknown_collations(self.name, prepared, self._layouts)
         return prepared
 
     def run_alone(self, query: Prepared, ledger: Ledger) -> ResultSet | Failure:

@@ -46,12 +46,24 @@ def on_mysql(sql: EditedSql, relations: Sequence[Relation], rows: Rows | None, c
     return EditedSql(sql.source, sql.base, (edit, *sql.edits))
 
 
+def _with_character_set(type_: str, usual_collation: str | None) -> str:
+    """JSON_TABLE's text takes nothing from a database's defaults."""
+    if not type_.startswith(("CHAR", "VARCHAR", "ENUM")):
+        return type_
+    own = re.fullmatch(r"(.*\)) COLLATE (\w+)", type_, re.S)
+    bare, collation = own.groups() if own else (type_, usual_collation)
+    if collation is None:
+        return f"{bare} CHARACTER SET utf8mb4"
+    return f"{bare} CHARACTER SET {collation.partition('_')[0]} COLLATE {collation}"
+
+
 def _mysql_view(relation: Relation, rows: Rows | None, collation: str | None) -> str:
     """Without rows, it is grouped by the key, which tells MySQL that the other columns depend on that."""
-    typed, key = relation.typed("mysql"), [name_on("mysql", name) for name in relation.key]
-    collated = " CHARACTER SET utf8mb4" + (f" COLLATE {collation}" if collation else "")
+    is_script = collation is None  # which must run on MariaDB too, whose JSON_TABLE has no ENUM
+    typed = relation.typed("mysql", has_enums=not is_script)
+    key = [name_on("mysql", name) for name in relation.key]
     columns = ", ".join(
-        f"{name} {type_}{collated * type_.startswith('VARCHAR')} PATH '$[{at}]' ERROR ON ERROR"
+        f"{name} {_with_character_set(type_, collation)} PATH '$[{at}]' ERROR ON ERROR"
         for at, (name, type_) in enumerate(typed)
     )
     cells = [[int(c) if isinstance(c, bool) else c for c in row] for row in rows[relation.layout.name]] if rows else []

@@ -5,15 +5,18 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
 from bizsem.diagnostics import query_error
 from bizsem.engines.native.inline import wrapped
 from bizsem.engines.native.screen import Screen, not_allowed, not_repeatable
 from bizsem.engines.native.session import CONNECT_SECONDS, Columns, NativeSession, Refusal
-from bizsem.engines.native.tables import NativeQuery, Relation, Rows, create_table, insert_rows
+from bizsem.engines.native.tables import NativeQuery, Relation, Rows, create_table, insert_rows, postgres_definitions
 from bizsem.engines.native.words import words
 from bizsem.engines.protocol import MOST_RESULT_ROWS, EditedSql, Failure, ResultSet
+from bizsem.ir.collations import is_citext
+from bizsem.ledger.sql import quoted
 
 _SETTINGS = {
     "TimeZone": "UTC",
@@ -21,9 +24,10 @@ _SETTINGS = {
     "IntervalStyle": "postgres",
     "standard_conforming_strings": "on",
     "extra_float_digits": "3",
+    "lc_monetary": "C",
 }
 _TYPES = {16: "BOOLEAN", 21: "SMALLINT", 23: "INTEGER", 20: "BIGINT", 700: "FLOAT", 701: "DOUBLE", 1082: "DATE"}
-_TYPES |= {1114: "TIMESTAMP", 1184: "TIMESTAMP WITH TIME ZONE", 1186: "INTERVAL"}
+_TYPES |= {1114: "TIMESTAMP", 1184: "TIMESTAMP WITH TIME ZONE", 1186: "INTERVAL", 790: "DECIMAL(19,2)"}
 _NUMERIC, _FIRST_USER_OID = 1700, 16384
 # PostgreSQL marks these as stable, not immutable, only since they read settings such as the time zone.
 _STABLE = words(
@@ -35,7 +39,12 @@ _STABLE = words(
 _STABLE_FAMILIES = re.compile(
     r"(date|timestamp|timestamptz|interval)_[a-z]+_(date|timestamp|timestamptz|interval)|jsonb?_.*"
 )
-_FUNCTIONS = "SELECT proname, provolatile, oid >= {} FROM pg_catalog.pg_proc WHERE oid = ANY('{{{}}}')"
+_CITEXT = "FROM pg_catalog.pg_extension WHERE extname = 'citext'"
+# What the server's users have defined. The citext extension only compares and converts text.
+_IS_USERS = (
+    f"(oid >= {_FIRST_USER_OID} AND oid NOT IN "
+    f"(SELECT objid FROM pg_catalog.pg_depend WHERE deptype = 'e' AND refobjid IN (SELECT oid {_CITEXT})))"
+)
 
 
 class PostgresSession(NativeSession):
@@ -48,6 +57,7 @@ class PostgresSession(NativeSession):
             self._db = driver.connect(**settings, autocommit=True, prepare_threshold=None)
         except (driver.Error, UnicodeError) as error:
             raise self._trouble("cannot connect to", str(error).rpartition(" failed: ")[2]) from None
+        self._db.adapters.register_loader("money", _money_loader(driver))
         if not self._is_for_ledgers:  # totals and rules see one state of the data
             self._begin("ISOLATION LEVEL REPEATABLE READ, READ ONLY", {})
             self._execute("SAVEPOINT start")
@@ -71,13 +81,24 @@ class PostgresSession(NativeSession):
 
     def _stage(self, relations: Sequence[Relation]) -> None:
         milliseconds = min(max(1, round(self._limits.seconds * 1000)), 2**31 - 1)
-        steps = [create_table("postgres", each, "TEMPORARY TABLE") for each in relations]
+        steps = postgres_definitions(relations)
+        steps += [create_table("postgres", each, "TEMPORARY TABLE") for each in relations]
+        if any(is_citext(collation) for each in relations for collation in each.layout.collations.values()):
+            steps.insert(0, f"SET LOCAL search_path = pg_temp, {quoted(self._citext_schema())}")
         try:
             self._begin("READ WRITE", {"search_path": "pg_temp", "jit": "off"})
             self._execute("; ".join([*steps, f"SET LOCAL statement_timeout = {milliseconds}"]))
         except Refusal as refusal:
-            hint = "ledgers need a server that is no standby, and the TEMPORARY privilege on the database"
+            hint = "ledgers need a server that is no standby, the TEMPORARY privilege, and the tables' collations"
             raise self._trouble("cannot create temporary tables on", refusal.message, hint) from None
+
+    def _citext_schema(self) -> str:
+        """Its operators are found only on the search path. Vetting refuses whatever else lies there."""
+        listing = f"SELECT nspname FROM pg_catalog.pg_namespace WHERE oid IN (SELECT extnamespace {_CITEXT})"
+        for (name,) in self._execute(listing).fetchall():
+            return str(name)
+        hint = "run CREATE EXTENSION citext there, or leave out --engine"
+        raise query_error("a table has a citext column, and the engine's database lacks that extension", hint=hint)
 
     def _read(self, sql: str) -> tuple[Columns, ResultSet]:
         self._execute("ROLLBACK TO start")
@@ -116,13 +137,14 @@ class PostgresSession(NativeSession):
         outside = f"oid = ANY('{{{ids('relid')}}}') AND relnamespace <> pg_my_temp_schema()"
         for (name,) in self._execute(f"SELECT relname FROM pg_catalog.pg_class WHERE {outside}"):
             raise query_error(f"the query reaches the server's own table {name}", screen.place_of(name))
-        called = _FUNCTIONS.format(_FIRST_USER_OID, ids("funcid|opfuncid|aggfnoid|winfnoid"))
+        functions = ids("funcid|opfuncid|aggfnoid|winfnoid")
+        called = f"SELECT proname, provolatile, {_IS_USERS} FROM pg_catalog.pg_proc WHERE oid = ANY('{{{functions}}}')"
         for name, volatility, is_users in self._execute(called).fetchall():
             is_steady = volatility == "s" and (name in _STABLE or _STABLE_FAMILIES.fullmatch(name))
             if is_users or not (is_steady or (volatility == "i" and not name.startswith("pg_"))):
                 raise not_allowed(name, screen.place_of(name))
         types = f"oid = ANY('{{{ids('consttype|resulttype|funcresulttype|row_typeid')}}}')"
-        foreign = f"oid >= {_FIRST_USER_OID} AND typnamespace <> pg_my_temp_schema() OR typname ~ '^_?reg'"
+        foreign = f"{_IS_USERS} AND typnamespace <> pg_my_temp_schema() OR typname ~ '^_?reg'"
         for (name,) in self._execute(f"SELECT typname FROM pg_catalog.pg_type WHERE {types} AND ({foreign})"):
             raise query_error(f"the type {name} is not allowed: it reads the server's catalog", screen.place_of(name))
         if "{SQLVALUEFUNCTION " in tree:
@@ -140,6 +162,15 @@ class PostgresSession(NativeSession):
             return list(self._execute(_limited(query.alone, MOST_RESULT_ROWS + 1)).fetchall())
         except self._error as error:  # a value that Python cannot hold, such as the date 'infinity'
             raise Refusal(str(error)) from None
+
+
+def _money_loader(driver: Any) -> type:
+    """The driver would give money as text, such as -$1,234.50."""
+
+    def load(self: object, data: bytes) -> Decimal:
+        return Decimal(bytes(data).decode().replace("$", "").replace(",", ""))
+
+    return type("MoneyLoader", (driver.adapt.Loader,), {"load": load})
 
 
 def _columns(cursor: Any) -> Columns:

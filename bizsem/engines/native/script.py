@@ -8,7 +8,7 @@ from bizsem.diagnostics import Source
 from bizsem.engines.client import layouts
 from bizsem.engines.native.inline import on_mysql, on_spark
 from bizsem.engines.native.screen import Screen
-from bizsem.engines.native.tables import create_table, insert_rows, rows_for
+from bizsem.engines.native.tables import create_table, insert_rows, postgres_definitions, rows_for
 from bizsem.ir.schema import Schema
 from bizsem.ledger import Ledger
 from bizsem.sqlfront.catalog import Clock
@@ -27,7 +27,7 @@ def statements(engine: str, source: Source, schema: Schema, clock: Clock, ledger
     if engine in ("mysql", "spark"):
         whole = on_mysql(sql, relations, rows, None) if engine == "mysql" else on_spark(sql, relations, rows)
         return [*_OPENINGS[engine], whole.text.strip()]
-    loads = []
+    loads = postgres_definitions(relations) if engine == "postgres" else []
     for relation in relations:
         stored = replace(relation, name=relation.layout.stored_as) if engine == "sqlite" else relation
         loads.append(create_table(engine, stored, "TABLE" if engine == "sqlite" else "TEMPORARY TABLE"))

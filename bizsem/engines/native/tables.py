@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import TypeAlias
 
 from bizsem.dialects import DIALECTS
+from bizsem.engines.declared import collate_clause, collation_on, declared_on, enum_values, icu_locale
 from bizsem.engines.protocol import Prepared
+from bizsem.ir.collations import is_citext
 from bizsem.ledger import Ledger
 from bizsem.sqlfront.catalog import Layout
 from bizsem.sqlgen.fragments import Spelling
@@ -45,6 +48,7 @@ _TYPES = {
         "LIST": "ARRAY<STRING>",
     },
 }
+_MYSQL_LONGEST_CHAR = 255
 _MYSQL_ROW_CHARACTERS = 15_000  # a row's VARCHARs may take 65,535 bytes in all, at four to a character
 
 
@@ -56,12 +60,14 @@ class Relation:
     layout: Layout
     columns: tuple[str, ...]
 
-    def typed(self, engine: str) -> list[tuple[str, str]]:
-        """The columns' quoted names, and their types."""
+    def typed(self, engine: str, has_enums: bool = True) -> list[tuple[str, str]]:
+        """The columns' quoted names, and their types with any collation."""
         types = [type_on(engine, sql_type) for _, sql_type in self.layout.columns]
         if engine == "mysql" and (texts := types.count("VARCHAR(255)")):
             width = min(_MYSQL_ROW_CHARACTERS // texts, 1000)
             types = [f"VARCHAR({width})" if each == "VARCHAR(255)" else each for each in types]
+        own = zip(self.layout.columns, types, strict=True)
+        types = [_as_declared(engine, self.layout, column, usual, has_enums) for (column, _), usual in own]
         return [(name_on(engine, name), type_) for name, type_ in zip(self.columns, types, strict=True)]
 
     @property
@@ -86,6 +92,47 @@ def rows_for(relations: Sequence[Relation], ledger: Ledger) -> Rows:
 def type_on(engine: str, sql_type: str) -> str:
     name = "LIST" if sql_type.endswith("]") else sql_type.upper()
     return name if _SAME_EVERYWHERE.fullmatch(name) else _TYPES[engine].get(name, _TYPES[engine]["VARCHAR"])
+
+
+def _as_declared(engine: str, layout: Layout, column: str, usual: str, has_enums: bool) -> str:
+    values = enum_values(layout, column) if has_enums else ()
+    if engine == "postgres" and values:
+        return _enum_name(values)
+    if engine == "postgres" and is_citext(layout.collations.get(column)):
+        return "CITEXT"
+    type_ = declared_on(engine, layout, column) or usual
+    if engine == "mysql" and values:
+        type_ = f"ENUM({', '.join(literal_on(engine, value) for value in values)})"
+    elif engine == "mysql" and "CHAR" in type_:
+        type_ = _within_mysql_row(type_, usual)
+    return type_ + collate_clause(engine, layout, column)
+
+
+def _within_mysql_row(declared: str, usual: str) -> str:
+    """A table that was declared in a narrower character set, or for another engine, may be too wide for MySQL."""
+    length, width = (int(re.sub(r"\D", "", each)) for each in (declared, usual))
+    longest = min(width, _MYSQL_LONGEST_CHAR) if declared.startswith("CHAR") else width
+    return declared if length <= longest else usual
+
+
+def _enum_name(values: Sequence[str]) -> str:
+    """Columns with one list share a type, so that they can be compared."""
+    return f"pg_temp.enum_{zlib.crc32(repr(values).encode()):08x}"
+
+
+def postgres_definitions(relations: Sequence[Relation]) -> list[str]:
+    """The temporary types and collations that these tables need."""
+    statements = []
+    for layout in (relation.layout for relation in relations):
+        for column, _ in layout.columns:
+            if values := enum_values(layout, column):
+                listed = ", ".join(literal_on("postgres", value) for value in values)
+                statements.append(f"CREATE TYPE {_enum_name(values)} AS ENUM ({listed})")
+        for collation in layout.collations.values():
+            if collation.is_modelled and collation.ignores_case and not is_citext(collation):
+                settings = f"provider = icu, locale = '{icu_locale(collation)}', deterministic = false"
+                statements.append(f"CREATE COLLATION {collation_on('postgres', collation)} ({settings})")
+    return list(dict.fromkeys(statements))
 
 
 def name_on(engine: str, *path: str) -> str:

@@ -13,7 +13,7 @@ from bizsem.ir.types import Kind, common_type
 from bizsem.smt.calendar import clock_changes, from_seconds
 from bizsem.values import DAY, GRAINS, Number, add_months, start_of
 from bizsem.verify.obligations.focus import Focus, Obligation, different_rows, equal_amounts, focuses, fresh
-from bizsem.verify.roles import Roles, days_after
+from bizsem.verify.roles import Roles, cells_in, days_after
 
 _LOGIC = (Op.AND, Op.OR, Op.NOT, Op.IF, Op.COALESCE)
 _MOST_VALUES = 12
@@ -27,13 +27,13 @@ def obligations(focus: Focus, roles: Roles) -> Iterator[Obligation]:
     for index, atom in enumerate(atoms(*focus.term.expressions), 1):
         matters, stands_out = decides(focus, atom), _stands_out(focus, atom)
         for branch, taken in _branches(atom):
-            for name, situation in situations(atom):
+            for name, situation in situations(atom, roles):
                 # The first may be impossible, and otherwise meets the second at no cost.
                 for extra in (stands_out, build.TRUE):
                     yield focus.some(f"test {index} decides, {name}{branch}", matters, taken, situation, extra)
     for index, binder in enumerate(rewrite.find(Binder, *focus.term.expressions), 1):
         if set(binder.free) <= {focus.var} and (binder in roles.lookups or isinstance(binder, Aggregate)):
-            yield from _near_misses(focus, binder, f"look-up {index}")
+            yield from _near_misses(focus, binder, f"look-up {index}", roles)
     yield from _ties(focus)
     if focus.term.day is not None:
         yield from _other_years(focus, focus.term.day)
@@ -83,7 +83,7 @@ def gap(left: Expr, right: Expr) -> tuple[Expr, Number]:
     return difference, Fraction(1, 10 ** (2 if scale is None else min(scale, _FINEST_PLACE)))
 
 
-def situations(atom: Expr) -> Iterator[Situation]:
+def situations(atom: Expr, roles: Roles) -> Iterator[Situation]:
     yield "true", atom
     yield "false", build.not_(atom)
     yield "NULL", build.is_null(atom)
@@ -94,7 +94,9 @@ def situations(atom: Expr) -> Iterator[Situation]:
         yield from ((f"as {v}", build.eq(left, build.const(v))) for v in left.type.values[:_MOST_VALUES])
     elif left.kind == Kind.TEXT and isinstance(right, Const):
         spelled = right.value[0] if isinstance(right.value, tuple) and right.value else right.value
-        yield "in another case", build.eq(left, build.const(str(spelled).swapcase()))
+        collations = (roles.column(id_).collation for id_ in cells_in(left))
+        if not any(each and each.ignores_case for each in collations):  # it would be the same value
+            yield "in another case", build.eq(left, build.const(str(spelled).swapcase()))
     elif left.type.is_ordered and atom.op != Op.IN:
         difference, step = gap(*atom.args)
         # A day that is cut from a timestamp has its boundary at a midnight.
@@ -124,7 +126,7 @@ def day_edge(expr: Expr, side: int) -> Expr:
     return build.TRUE
 
 
-def _near_misses(focus: Focus, binder: Binder, name: str) -> Iterator[Obligation]:
+def _near_misses(focus: Focus, binder: Binder, name: str, roles: Roles) -> Iterator[Obligation]:
     """Rows that a look-up or an inner sum almost takes, or just takes."""
     rival = fresh(binder.rows.var.type.table or "", "rival")
     conditions = [rewrite.replace(c, {binder.rows.var: rival}) for c in build.operands(binder.rows.where, Op.AND)]
@@ -151,7 +153,7 @@ def _near_misses(focus: Focus, binder: Binder, name: str) -> Iterator[Obligation
         for index, condition in enumerate(conditions, 1):
             rest = [other for other in conditions if other is not condition]
             for atom in (atom for atom in atoms(condition) if rival in atom.free):
-                for label, situation in situations(atom):
+                for label, situation in situations(atom, roles):
                     near = build.exists(rival, *rest, situation, misleads)
                     yield focus.some(f"{name} has a row whose test {index} is {label}, {stance}", holds, near)
 

@@ -83,7 +83,7 @@ class _View:
 
     def _placed(self, value: Value, place: Place, column: Column, excluded_too: bool) -> Iterator[Obligation]:
         focus = self._focus
-        for index, each in enumerate(_at_and_beside(value, column)):
+        for index, each in enumerate(_at_and_beside(self._usual_spelling(value, column), column)):
             if column.admits(each):
                 name = f"{place.name}.{column.name} is {each}"
                 holds = place.quantify(build.eq(column.of(place.row), build.const(each)))
@@ -94,6 +94,16 @@ class _View:
                 if excluded_too and index == 0 and any(value == constant.value for constant in self._unusual):
                     for number, condition in enumerate(focus.conditions, 1):
                         yield focus.some(f"{name}, and filter {number} fails", focus.fails_only(condition), holds)
+
+    def _usual_spelling(self, value: Value, column: Column) -> Value:
+        """A definition compares text exactly, so a ledger holds each value of a collated column in one spelling."""
+        if not (isinstance(value, str) and column.collation):
+            return value
+        stated = [node.value for node in rewrite.find(Const, *self._roles.definition.expressions)]
+        known = [item for each in stated for item in (each if isinstance(each, tuple) else (each,))]
+        known += [constant.value for constant in self._facts.constants]
+        fold = column.collation.fold
+        return next((each for each in known if isinstance(each, str) and fold(each) == fold(value)), value)
 
     def _labels(self, place: Place) -> Iterator[Expr]:
         """A constant may matter only on some kinds of row: a rate of 1 is harmless for the base currency."""

@@ -40,6 +40,7 @@ _AS_DATE = re.compile(r"date|time|year|month|day|extract|%[Ymd]")
 _AS_NUMBER = re.compile(r"sum|avg|add|sub|mul|div|round|abs|as \w*(int|float|double|decimal)|tonumber")
 _ROUNDS = frozenset(("round", "floor", "ceil", "ceiling", "trunc"))
 _CASTS = frozenset(("cast", "::", "try_cast", "safe_cast", "convert", "truncate", "to_number", "format", "printf"))
+_MINDS_CASE = frozenset(("lower", "upper", "ilike", "nocase", "initcap", "collate", "binary", "glob"))
 _TRIMS = frozenset(("trim", "ltrim", "rtrim"))
 _SPELLED = {op: str(op) for op in COMPARISONS} | {Op.IN: "="}
 
@@ -141,7 +142,7 @@ class Palette:
         scores = [sum(passes(clue, value) for clue in clues[:_MOST_CLUES_SCORED]) for value in passing]
         best = [value for value, score in zip(passing, scores, strict=True) if score == max(scores)]
         passing, best, near, usual = (self._fitting(column, form, each) for each in (passing, best, near, usual))
-        if self.world.ignores_case or self._dialect in ("mysql", "tsql"):
+        if self._dialect in ("mysql", "tsql") and not self.world.collation_of(column):  # no key would be tested
             spellings = {str(each).lower(): each for each in reversed((*passing, *near, *usual))}
             passing, best, near, usual = (
                 [spellings[str(v).lower()] for v in each] for each in (passing, best, near, usual)
@@ -158,8 +159,8 @@ class Palette:
             yield from self._numbers(id_)
         elif form == Kind.TEXT:
             yield from _WORDS if column.sql_type == "VARCHAR" else (made_up_text(column, n) for n in range(1, 8))
-            yield from ("ann", "BOB") if self._words & {"lower", "upper", "ilike", "nocase", "initcap"} else ()
-            yield from (" Ann", "Bob ") if self._words & _TRIMS else ()
+            yield from ("ann", "BOB") if self._words & _MINDS_CASE or column.collation else ()
+            yield from (" Ann", "Bob ") if self._words & _TRIMS or column.collation else ()
         else:
             back = [*_DAYS_BACK, *(days + by for f in self._facts for days in f.day_spans[:4] for by in (-1, 0, 1))]
             ends = [

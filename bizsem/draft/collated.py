@@ -1,0 +1,50 @@
+"""Under a collation that ignores case, a CHECK lets other rows through than the rule that was made from it."""
+
+from __future__ import annotations
+
+import re
+
+from bizsem.draft.model import Column, Table
+from bizsem.draft.unsaid import columns_in
+from bizsem.ir.collations import Collation, collation_named
+from bizsem.ir.declared import TypeName
+from bizsem.ir.types import Kind
+
+_STRING = re.compile(r"'((?:[^']|'')*)'")
+
+
+def respect_collations(table: Table, default: Collation | None) -> None:
+    """Leaves each such CHECK to the engine. `default` is the collation of the DDL's dialect, if it ignores anything."""
+    for column in table.columns.values():
+        _add_spellings(column)
+    for check in dict.fromkeys(table.checks):
+        names = [*columns_in(table, check.sql), *filter(table.column, [check.value_of])]
+        literals = _STRING.findall(check.sql)
+        if _minds_collation([table[name] for name in dict.fromkeys(names)], literals, default):
+            table.rules = [rule for rule in table.rules if rule.check != check]
+            table.unsaid.append(check)
+
+
+def _collation_of(column: Column, default: Collation | None) -> Collation | None:
+    if column.type.kind != Kind.TEXT or column.type.spelling != "text":
+        return None
+    return collation_named(name) if (name := column.own_collation) else default
+
+
+def _add_spellings(column: Column) -> None:
+    """CHECK (plan IN ('pro')) lets 'PRO' in too. An enum would store it as it is listed."""
+    collation = _collation_of(column, None)
+    is_enum = column.declared_type and column.declared_type.name == TypeName.ENUM
+    if column.values and not is_enum and collation and collation.is_modelled and collation.ignores_case:
+        others = [value.swapcase() for value in column.values if value.isascii()]
+        column.values = list(dict.fromkeys((*column.values, *others)))
+
+
+def _minds_collation(columns: list[Column], literals: list[str], default: Collation | None) -> bool:
+    """Whether two of the texts that a CHECK may compare could be equal without being the same."""
+    folding = [(each, collation) for each in columns if (collation := _collation_of(each, default)) and collation.folds]
+    free = [column for column, _ in folding if column.values is None]
+    if free:
+        return len(folding) > 1 or any(text.lower() != text.upper() or text.endswith(" ") for text in literals)
+    texts = {*literals, *(value for column, _ in folding for value in column.values or ())}
+    return any(len(set(map(collation.fold, texts))) < len(texts) for _, collation in folding)

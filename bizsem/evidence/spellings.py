@@ -1,0 +1,59 @@
+"""Texts that differ, but that a collation holds equal: 'Ann' and 'ann' are two spellings of one value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from bizsem.engines import ResultSet
+from bizsem.evidence.contestants import Output
+from bizsem.evidence.worlds import World
+from bizsem.ir.collations import BINARY, Collation
+from bizsem.ledger import Ledger
+
+
+class Spellings:
+    def __init__(self, world: World) -> None:
+        self._tables = world.schema.tables
+        found = {(t.name, c.name): world.collation_of(c) for t in self._tables.values() for c in t.columns.values()}
+        self._collations = {column: each for column, each in found.items() if each and each.folds}
+
+    def keys_are_distinct(self, ledger: Ledger) -> bool:
+        """The schema's rules tell two spellings apart, and its real keys do not."""
+        for table in {table for table, _ in self._collations}:
+            for identity in self._tables[table].identities:
+                keys = [tuple(self._folded(table, name, row[name]) for name in identity) for row in ledger[table]]
+                whole = [key for key in keys if None not in key]
+                if len(set(whole)) < len(whole):
+                    return False
+        return True
+
+    def _folded(self, table: str, name: str, value: Any) -> Any:
+        return self._collations.get((table, name), BINARY).fold(value) if isinstance(value, str) else value
+
+    def blurring(self, ledger: Ledger) -> Collation | None:
+        """A collation under which the ledger spells some value in two ways."""
+        texts = set(self._texts(ledger))
+        for collation in dict.fromkeys(self._collations.values()):
+            if len(set(map(collation.fold, texts))) < len(texts):
+                return collation
+        return None
+
+    def _texts(self, ledger: Ledger) -> Iterator[str]:
+        for table, name in self._collations:
+            yield from (value for row in ledger[table] if isinstance(value := row[name], str))
+
+
+def in_one_spelling(output: Output, collation: Collation) -> Output:
+    """GROUP BY, DISTINCT, UNION and MIN may give any of a value's spellings, so which they gave must not count."""
+
+    def folded(rows: ResultSet) -> ResultSet:
+        return [tuple(collation.fold(cell) if isinstance(cell, str) else cell for cell in row) for row in rows]
+
+    return replace(
+        output,
+        rows=folded(output.rows),
+        ranked=None if output.ranked is None else folded(output.ranked),
+        variations=[folded(rows) for rows in output.variations],
+    )
