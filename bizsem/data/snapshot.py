@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import duckdb
@@ -14,12 +14,13 @@ from bizsem.data.options import DataOptions
 from bizsem.data.sources import Stored, tables_in
 from bizsem.data.stored import engine_reason
 from bizsem.data.tables import Tables, as_value
-from bizsem.diagnostics import usage_error
+from bizsem.diagnostics import QueryError, query_error, usage_error
 from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Const, Expr
 from bizsem.ir.schema import Column, Schema, Table
 from bizsem.ledger.sql import quoted
+from bizsem.sqlfront.catalog import agree
 from bizsem.values import Value
 
 ColumnId = tuple[str, str]
@@ -65,6 +66,18 @@ class Snapshot(Tables):
         wanted = list(columns)
         self.columns.setdefault(table, set()).update(conversion.found.keys() & wanted)
         return [name for name in wanted if name not in conversion.found]
+
+    def other_table(self, name: str, path: Sequence[str]) -> QueryError | None:
+        """If a query that calls the policy's table by this path means another of the stored tables."""
+        table = self.schema.tables[name]
+        ours = matching.find_table(table, self.schema, self._stored)
+        meant = [each for each in self._stored if len(each.path) > 1 and agree(each.path, path)]
+        if len(path) < 2 or ours is None or not meant or ours in meant:
+            return None
+        return query_error(
+            f"the query reads {meant[0].origin}, but the policy's {'.'.join(table.path)} is {ours.origin}",
+            hint="give the table its schema in the policy",
+        )
 
     def _conversion(self, name: str) -> Conversion | None:
         if name not in self._conversions:

@@ -13,6 +13,7 @@ from bizsem.ir.declared import TypeName
 from bizsem.ir.schema import Column, Schema, Table
 from bizsem.ir.types import Kind
 from bizsem.ledger.sql import literal, quoted
+from bizsem.sqlfront.catalog import agree
 
 UNDECLARED = "bizsem: undeclared column "
 MISFIT = "bizsem: whole numbers in "
@@ -78,11 +79,6 @@ def as_cataloged(column: Column, stated: str, dialect: str) -> Column:
     if names_citext(stated):
         column = replace(column, collation=collation_named("citext"))
     return column
-
-
-def agree(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Whether two dotted names are the same as far as both go."""
-    return all(a == b for a, b in zip(reversed(folded(one)), reversed(folded(other)), strict=False))
 
 
 def policy_tables(project: Project, schema: Schema, selected: Node) -> dict[str, Table]:

@@ -84,7 +84,12 @@ class DuckDbSession:
                 error.diagnostics[0].message.removeprefix("DuckDB cannot run the query: "), dialect
             ) from None
         divides = prepared.facts.uses_floats or translation.facts.quotient_scale is not None
-        return replace(prepared, facts=replace(prepared.facts, uses_floats=divides), dialect=translation.facts)
+        return replace(
+            prepared,
+            facts=replace(prepared.facts, uses_floats=divides),
+            dialect=translation.facts,
+            table_names=translation.table_names,
+        )
 
     def _prepare(self, source: Source, clock: Clock) -> Prepared:
         statement = find_statement(source)
@@ -92,7 +97,9 @@ class DuckDbSession:
         alone = EditedSql(source, statement.text, guard.edits('main."'))
         columns = self._describe(alone, guard)
         batched = EditedSql(source, statement.text, guard.edits('"bizsem:')).text
-        return Prepared(alone, batched, columns, tuple(guard.tables), survey(statement))
+        return Prepared(
+            alone, batched, columns, tuple(guard.tables), survey(statement), table_names=guard.qualifiers.fullest
+        )
 
     def parse_tree(self, sql: str) -> str:
         ((serialized,),) = self._db.execute(f"SELECT json_serialize_sql({literal(sql)})").fetchall()

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from bizsem.diagnostics import QueryError, Span, query_error
 from bizsem.engines.protocol import Edit, character_offset
 from bizsem.sqlfront.catalog import Clock, Layout, layouts_named, unknown_table
+from bizsem.sqlfront.qualifiers import Qualifiers
 from bizsem.sqlfront.statement import Statement
 
 Node: TypeAlias = dict[str, Any]
@@ -75,6 +76,7 @@ class Guard:
         self._edits: list[Edit] = []
         self._qualified: list[tuple[Span, Layout, str]] = []
         self.tables: dict[str, None] = {}
+        self.qualifiers = Qualifiers()
         for node, ctes in nodes:
             self._visit(node, ctes)
 
@@ -146,6 +148,8 @@ class Guard:
         found = layouts_named(self._layouts, path)
         if len(found) == 1:
             self.tables[found[0].name] = None
+            if not _is_cte(path, ctes):
+                self.qualifiers.add_table(found[0], path, self._dotted(node, len(path)))
             if len(path) > 1:
                 alias = "" if node["alias"] else f' AS "{_escaped(path[-1])}"'
                 self._qualified.append((self._leading_name(node, len(path)), found[0], alias))
@@ -165,8 +169,9 @@ class Guard:
                 message = f"{name} could be the clock or the query's own column of that name"
                 raise query_error(message, self._span(node), "give the column another name")
             self._freeze(node, _CLOCKS[name.lower()])
-        elif len(owner) > 1 and layouts_named(self._layouts, owner) and self._is_column(name):
+        elif len(owner) > 1 and (found := layouts_named(self._layouts, owner)) and self._is_column(name):
             span = self._leading_name(node, len(owner))
+            self.qualifiers.add_column_owner(found[0], owner, span)
             self._edits.append(Edit(span.start, span.end, f'"{_escaped(owner[-1])}"'))
 
     def _is_column(self, name: str) -> bool:

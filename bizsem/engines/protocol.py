@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from bizsem.diagnostics import Diagnostic, Source, Span
 from bizsem.sqlfront.facts import DialectFacts, QueryFacts
+from bizsem.sqlfront.qualifiers import TableNames
 from bizsem.values import duration
 
 MOST_RESULT_ROWS = 100_000
@@ -64,6 +65,7 @@ class Prepared:
     tables: tuple[str, ...]  # those of the policy that it reads
     facts: QueryFacts
     dialect: DialectFacts | None = None  # if it was translated
+    table_names: TableNames = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)

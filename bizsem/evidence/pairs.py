@@ -22,6 +22,7 @@ from bizsem.evidence.worlds import World
 from bizsem.ir.declared import TypeName
 from bizsem.ledger import Ledger, row_count, to_json
 from bizsem.sqlfront.flow import Step
+from bizsem.sqlfront.qualifiers import refuse_other_tables
 from bizsem.sqlfront.tie_breaks import PLAIN_VARIATIONS
 
 USUAL_TODAY = date(2026, 6, 30)  # both queries read one clock, so any day will do, but it must not move
@@ -123,6 +124,7 @@ class Pair:
             self.reference = Contestant(gold.source, schema, gold.clock, engine, without)
         with _about(gold, None):
             self.candidate = Contestant(source, schema, gold.clock, engine, without)
+        refuse_other_tables(self.reference.query.table_names, self.candidate.query.table_names)
         self.query, self.constraints = self.candidate.query, Constraints(gold.world, gold.clock, engine)
         self.trusts_batches, self.doubts_ties = not self._sorts_text_its_own_way(), False
         self.noise = self._noise()

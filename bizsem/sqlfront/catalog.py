@@ -26,12 +26,16 @@ class Layout:
 
 
 def layouts_named(layouts: Sequence[Layout], path: Sequence[str]) -> list[Layout]:
-    """The tables whose names agree with the path as far as both go."""
-    return [
-        layout
-        for layout in layouts
-        if all(a.lower() == b.lower() for a, b in zip(reversed(path), reversed(layout.path), strict=False))
-    ]
+    """The tables that the path may name. Of `sales` and `archive.sales`, each is named by its own spelling."""
+    found = [layout for layout in layouts if agree(path, layout.path)]
+    longest = max((min(len(layout.path), len(path)) for layout in found), default=0)
+    nearest = [layout for layout in found if len(layout.path) >= longest]
+    return [layout for layout in nearest if len(layout.path) == longest] or nearest
+
+
+def agree(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether two dotted names are the same as far as both go."""
+    return all(a.lower() == b.lower() for a, b in zip(reversed(one), reversed(other), strict=False))
 
 
 def unknown_table(layouts: Sequence[Layout], path: Sequence[str], span: Span | None, ctes: Sequence[str]) -> QueryError:

@@ -10,6 +10,7 @@ from bizsem.diagnostics import Diagnostic, QueryError, Source, Untranslatable, q
 from bizsem.dialects.semantics import SEMANTICS
 from bizsem.sqlfront.catalog import Clock, Layout
 from bizsem.sqlfront.facts import DialectFacts
+from bizsem.sqlfront.qualifiers import TableNames
 from bizsem.translation import functions  # noqa: F401  (registers their meanings)
 from bizsem.translation.context import Context
 from bizsem.translation.parsing import parse_query, tokens_of
@@ -22,6 +23,7 @@ from bizsem.translation.variables import declare, find_script
 class Translation:
     sql: str
     facts: DialectFacts
+    table_names: TableNames
 
 
 def translate(
@@ -35,7 +37,8 @@ def translate(
         relation = query(parse_query(statement, dialect, tokens), Scope(context))
     except RecursionError:
         raise query_error("the query is nested too deeply to translate", hint="pass --engine") from None
-    return Translation(as_result(relation), DialectFacts(tuple(context.rules.items()), context.quotient_scale))
+    facts = DialectFacts(tuple(context.rules.items()), context.quotient_scale)
+    return Translation(as_result(relation), facts, context.qualifiers.fullest)
 
 
 def failure_of(reason: str, dialect: str) -> QueryError:

@@ -16,6 +16,7 @@ from bizsem.dialects.semantics import SEMANTICS
 from bizsem.dialects.traits import Trait
 from bizsem.ledger.sql import quoted
 from bizsem.sqlfront.catalog import Clock, Layout
+from bizsem.sqlfront.qualifiers import Qualifiers
 from bizsem.sqlfront.statement import Statement
 from bizsem.translation.terms import Term
 
@@ -50,6 +51,7 @@ class Context:
         self.semantics, self._without = SEMANTICS[dialect], without
         self.rules: dict[str, Span] = {}
         self.quotient_scale: int | None = None
+        self.qualifiers = Qualifiers()
         self.variables: dict[str, Term] = {}
         self._nodes: list[exp.Expr] = []
         self._operands: list[Term] = []

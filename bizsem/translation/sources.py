@@ -150,6 +150,7 @@ def _table(node: exp.Table, scope: Scope) -> str:
         return f"(SELECT 'X') AS {add_relation(Relation('', ('dummy',), (text('X').type,)), scope, node.alias_or_name)}"
     if len(found) != 1:
         raise unknown_table(context.layouts, path, context.span, list(scope.ctes))
+    context.qualifiers.add_table(found[0], path, context.span)
     if node.alias_column_names:
         raise context.refuse("renaming a table's columns")
     alias = context.fresh(node.alias_or_name)

@@ -12,6 +12,7 @@ from bizsem.engines.native.vocabulary import RANDOM, VOCABULARIES
 from bizsem.engines.native.words import Word, Words, words
 from bizsem.engines.protocol import Edit, EditedSql
 from bizsem.sqlfront.catalog import Clock, Layout, layouts_named, unknown_table
+from bizsem.sqlfront.qualifiers import Qualifiers
 from bizsem.sqlfront.statement import find_statement
 
 _WRITES = words("insert update delete merge replace create drop alter truncate copy grant revoke attach vacuum load")
@@ -38,6 +39,7 @@ class Screen:
         self.words = self._read()
         self.cte_names = {at: self.words[at].text for at in self.words.cte_names()}
         self._relations: dict[str, Relation] = {}
+        self.qualifiers = Qualifiers()
         self._quoted = {word.text for word in self.words if not word.bare}
         known_text = {name.lower() for layout in layouts for name, _ in layout.columns}
         known_text |= {value for layout in layouts for values in layout.listed.values() for value in values}
@@ -123,6 +125,8 @@ class Screen:
         path, span = [self.words[at].text for at in parts], self.words.span(parts[0], parts[-1])
         found, ctes = layouts_named(self._layouts, path), list(self.cte_names.values())
         own = {*map(str.lower, ctes), *self._vocabulary.built_in_tables}
+        if len(found) == 1 and (len(path) > 1 or path[0].lower() not in own):
+            self.qualifiers.add_table(found[0], path, span)
         if len(found) == 1 and len(path) > 1:
             alias = "" if self.words.has_alias(parts[-1]) else f" AS {self.words[parts[-1]].span.text}"
             self._edits.append(Edit(span.start, span.end, self._stand_in(found[0]) + alias))
@@ -136,7 +140,10 @@ class Screen:
         path = [self.words[at].text for at in parts]
         if len(path) == 1 and len(found := layouts_named(self._layouts, path)) == 1:
             self._relate(self._as_stored(self.words[parts[0]]), found[0])
-        elif len(path) > 2 and any(_has_column(each, path[-1]) for each in layouts_named(self._layouts, path[:-1])):
+        elif len(path) > 2 and (
+            owners := [each for each in layouts_named(self._layouts, path[:-1]) if _has_column(each, path[-1])]
+        ):
+            self.qualifiers.add_column_owner(owners[0], path[:-1], self.words.span(parts[0], parts[-2]))
             self._edits.append(Edit(self.words[parts[0]].span.start, self.words[parts[-2]].span.start, ""))
 
     def _stand_in(self, layout: Layout) -> str:

@@ -65,7 +65,13 @@ class NativeSession(ABC):
             raise query_error(f"{self._title} ran out of memory while planning the query") from None
         tables = tuple(dict.fromkeys(relation.layout.name for relation in screen.relations))
         return NativeQuery(
-            screen.sql, "", columns, tables, survey(screen.statement, self._target.dialect), relations=screen.relations
+            screen.sql,
+            "",
+            columns,
+            tables,
+            survey(screen.statement, self._target.dialect),
+            table_names=screen.qualifiers.fullest,
+            relations=screen.relations,
         )
 
     def run(self, query: NativeQuery, ledgers: Sequence[Rows]) -> list[ResultSet | Failure]:
