@@ -6,13 +6,14 @@
 from __future__ import annotations
 
 import functools
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from importlib import resources
+from importlib.resources.abc import Traversable
 from zoneinfo import ZoneInfo
 
 import tzdata
 
-from bizsem.diagnostics import did_you_mean
+from bizsem.diagnostics import did_you_mean, usage_error
 
 DATA_VERSION: str = tzdata.IANA_VERSION
 
@@ -37,15 +38,31 @@ def naming_hint(name: str) -> str:
     return did_you_mean(name, sorted(names())) or 'zones are named like "America/New_York"'
 
 
+def named(given: str) -> str:
+    """The zone that a user means by a setting. Raises UsageError."""
+    if (name := spelled(given.strip())) is None:
+        raise usage_error(f"there is no time zone {given}", naming_hint(given))
+    return name
+
+
+def file_of(name: str) -> Traversable:
+    return resources.files(tzdata).joinpath("zoneinfo", *name.split("/"))
+
+
 @functools.cache
 def load(name: str) -> ZoneInfo:
     """Raises KeyError unless the name is one of `names()`."""
     if name not in names():
         raise KeyError(name)
-    with resources.files(tzdata).joinpath("zoneinfo", *name.split("/")).open("rb") as file:
+    with file_of(name).open("rb") as file:
         return ZoneInfo.from_file(file, key=name)
 
 
 def offset_at(instant: datetime, name: str) -> timedelta:
     """How far the zone's clocks are ahead of UTC. The instant is in UTC, with no zone attached."""
     return instant.replace(tzinfo=UTC).astimezone(load(name)).utcoffset() or timedelta()
+
+
+def shown_in(instant: datetime, name: str) -> datetime:
+    """The instant on the zone's clocks, with a plain offset, which unlike the zone can pass between processes."""
+    return instant.replace(tzinfo=UTC).astimezone(timezone(offset_at(instant, name)))

@@ -103,6 +103,8 @@ ZONE_OFFSETS = {
     "bigquery": (r"([-+][0-9]{1,2})(?::00)?", 1),
     **dict.fromkeys(("spark", "databricks"), (r"(?:UTC|GMT)?([-+][0-9]{1,2})(?::00)?", 1)),
 }
+# The other vendors' default is UTC, or else the zone of the machine, which is taken to be UTC.
+DEFAULT_SESSION_ZONES = {"snowflake": "America/Los_Angeles"}
 # Hours east of UTC. The first three are names in the tz database, so every dialect that uses it has them.
 FIXED_ZONES = {"EST": -5, "MST": -7, "HST": -10}
 ZONE_ABBREVIATIONS = {"EDT": -4, "CST": -6, "CDT": -5, "MDT": -6, "PST": -8, "PDT": -7, "BST": 1, "CET": 1, "CEST": 2}

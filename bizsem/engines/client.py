@@ -154,7 +154,9 @@ class Engine:
     def run_alone(self, query: Prepared, ledger: Ledger) -> ResultSet | Failure:
         """On plain tables that hold only this ledger."""
         try:
-            result: ResultSet | Failure = self._call("run_alone", query.alone, self._payload([ledger], self._layouts))
+            result: ResultSet | Failure = self._call(
+                "run_alone", query.alone, self._payload([ledger], self._layouts), query.zone
+            )
         except WorkerStopped as stop:
             return Failure(self._stopped(stop), is_costly=True)
         if isinstance(result, Failure):
@@ -165,7 +167,9 @@ class Engine:
         """All at once, or None if that fails on any. The same list on the same shelf is loaded only once."""
         try:
             self._shelve(ledgers, shelf, query.tables)
-            results: list[ResultSet] | None = self._call("run_batch", query.batched, query.tables, shelf, len(ledgers))
+            results: list[ResultSet] | None = self._call(
+                "run_batch", query.batched, query.tables, shelf, len(ledgers), query.zone
+            )
         except WorkerStopped:
             return None
         if results is None:

@@ -57,6 +57,7 @@ class DuckDbSession:
         self._layouts, self._plain = layouts, {}
         self._db = self._connect({**_SETTINGS, "memory_limit": f"{most_bytes}B"})
         self._db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self._db.execute("SET allowed_configs = ['TimeZone']")  # a user's statement can only be a query
         self._db.execute("SET enable_external_access = false; SET lock_configuration = true")
         return duckdb.__version__
 
@@ -78,7 +79,7 @@ class DuckDbSession:
 
         translation = translate(source, dialect, self._layouts, clock, without)
         try:
-            prepared = self._prepare(Source(f"{source.name}, translated", translation.sql), clock)
+            prepared = self._prepare(Source(f"{source.name}, translated", translation.sql), replace(clock, zone="UTC"))
         except QueryError as error:
             raise failure_of(
                 error.diagnostics[0].message.removeprefix("DuckDB cannot run the query: "), dialect
@@ -98,7 +99,13 @@ class DuckDbSession:
         columns = self._describe(alone, guard)
         batched = EditedSql(source, statement.text, guard.edits('"bizsem:')).text
         return Prepared(
-            alone, batched, columns, tuple(guard.tables), survey(statement), table_names=guard.qualifiers.fullest
+            alone,
+            batched,
+            columns,
+            tuple(guard.tables),
+            survey(statement),
+            table_names=guard.qualifiers.fullest,
+            zone=clock.zone_in("duckdb"),
         )
 
     def parse_tree(self, sql: str) -> str:
@@ -132,13 +139,19 @@ class DuckDbSession:
             raise QueryError(explain(error, described, "DuckDB cannot run the query", columns)) from None
 
     @contextlib.contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _reading(self, zone: str = "UTC") -> Iterator[None]:
+        """Rows are loaded in UTC, so the session is in another zone only for this long."""
+        if zone != "UTC":
+            self._db.execute(f"SET TimeZone = {literal(zone)}")
         self._db.execute("BEGIN TRANSACTION READ ONLY")
         try:
             yield
         finally:
             with contextlib.suppress(duckdb.Error):
                 self._db.execute("ROLLBACK")
+            if zone != "UTC":
+                with contextlib.suppress(duckdb.Error):
+                    self._db.execute("SET TimeZone = 'UTC'")
 
     def is_alive(self) -> bool:
         """An internal error can invalidate the whole database."""
@@ -147,14 +160,14 @@ class DuckDbSession:
         except duckdb.Error:
             return False
 
-    def run_alone(self, sql: EditedSql, payload: Payload) -> ResultSet | Failure:
+    def run_alone(self, sql: EditedSql, payload: Payload, zone: str) -> ResultSet | Failure:
         for layout in self._layouts:
             if self._plain.get(layout.name, "[]") != payload[layout.name]:
                 table, rows = quoted(layout.stored_as), _unpacked(layout, payload, numbered=False)
                 self._db.execute(f"DELETE FROM {table}; INSERT INTO {table} {rows}")
                 self._plain[layout.name] = payload[layout.name]
         try:
-            with self._reading():
+            with self._reading(zone):
                 found = self._db.execute(sql.text).fetchmany(MOST_RESULT_ROWS + 1)
         except (duckdb.OutOfMemoryException, MemoryError):
             return Failure(Diagnostic("the query ran out of memory", hint="--memory raises the cap"), is_costly=True)
@@ -177,7 +190,7 @@ class DuckDbSession:
                 rows = _unpacked(layout, payload, numbered=True)
                 self._db.execute(f"CREATE OR REPLACE TABLE {_shelved(shelf, layout)} AS {rows}")
 
-    def run_batch(self, sql: str, tables: Sequence[str], shelf: str, count: int) -> list[ResultSet] | None:
+    def run_batch(self, sql: str, tables: Sequence[str], shelf: str, count: int, zone: str) -> list[ResultSet] | None:
         """One LATERAL query over all stored ledgers, each seen through CTEs that shadow the tables."""
         views = ['"bizsem:" AS (SELECT 1)']
         for layout in (layout for layout in self._layouts if layout.name in tables):
@@ -188,7 +201,7 @@ class DuckDbSession:
         each = f"WITH {', '.join(views)} SELECT * FROM ({sql}\n)"
         batch = f'SELECT * FROM range({count}) "bizsem run"("bizsem n"), LATERAL ({each})'
         try:
-            with self._reading():
+            with self._reading(zone):
                 found = self._db.execute(batch).fetchmany(_MOST_BATCH_ROWS + 1)
         except (duckdb.Error, MemoryError, ValueError, OverflowError):
             return None

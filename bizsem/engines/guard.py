@@ -24,12 +24,12 @@ ENVIRONMENT = re.compile(
     r"(next|curr|set)val|write_log|sleep_ms|stats|vector_type|getenv|getvariable|txid_current|json_serialize_plan|format_type"
     r"|current_(query|query_id|setting|transaction_id|connection_id)|(pg|duckdb)_(?!typeof).*"
 )
-# Noon is on the same day in nearly every zone.
+# On the session's clock. Noon is on the same day in nearly every zone.
 _NOON = "{today} 12:00:00"
 _CLOCKS = {
     **dict.fromkeys(("current_date", "today"), "DATE '{today}'"),
     **dict.fromkeys(
-        ("current_timestamp", "now", "get_current_timestamp", "transaction_timestamp"), f"TIMESTAMPTZ '{_NOON}+00'"
+        ("current_timestamp", "now", "get_current_timestamp", "transaction_timestamp"), f"TIMESTAMPTZ '{_NOON}'"
     ),
     **dict.fromkeys(("localtimestamp", "current_localtimestamp"), f"TIMESTAMP '{_NOON}'"),
     **dict.fromkeys(("current_time", "get_current_time"), "TIMETZ '12:00:00+00'"),

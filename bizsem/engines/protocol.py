@@ -66,6 +66,7 @@ class Prepared:
     facts: QueryFacts
     dialect: DialectFacts | None = None  # if it was translated
     table_names: TableNames = field(default_factory=dict, compare=False)
+    zone: str = "UTC"  # of the session that runs it. A translation spells its dialect's out, and runs in UTC.
 
 
 @dataclass(frozen=True)

@@ -95,8 +95,8 @@ class DuckDbBankSession(DuckDbSession):
     def ddl(self) -> str:
         return "\n;\n".join(sql for (sql,) in self._db.execute(_STATEMENTS).fetchall() if sql)
 
-    def run_alone(self, sql: EditedSql, payload: Payload) -> ResultSet | Failure:
-        return super().run_alone(sql, {layout.name: "[]" for layout in self._layouts})  # which loads nothing
+    def run_alone(self, sql: EditedSql, payload: Payload, zone: str) -> ResultSet | Failure:
+        return super().run_alone(sql, {layout.name: "[]" for layout in self._layouts}, zone)  # which loads nothing
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from bizsem.diagnostics import QueryError, Span, did_you_mean, query_error, suggest
+from bizsem.dialects.calendars import DEFAULT_SESSION_ZONES
 from bizsem.ir.collations import Collation
 from bizsem.ir.declared import DeclaredType
 
@@ -52,10 +53,14 @@ def unknown_table(layouts: Sequence[Layout], path: Sequence[str], span: Span | N
 
 @dataclass(frozen=True)
 class Clock:
-    """The dates that a query may ask for. The methods raise QueryError for one that has no value."""
+    """A query's dates and its session's zone. The methods raise QueryError for a date that has no value."""
 
     parameters: Mapping[str, date | None]
     today: date | None
+    zone: str | None = None  # None for the vendor's default
+
+    def zone_in(self, dialect: str) -> str:
+        return self.zone or DEFAULT_SESSION_ZONES.get(dialect, "UTC")
 
     def parameter(self, name: str, span: Span | None) -> date:
         if name not in self.parameters:

@@ -29,7 +29,11 @@ def _spark_view(relation: Relation, rows: Sequence[tuple[Value, ...]]) -> str:
     if not rows:
         return f"SELECT {', '.join(f'CAST(NULL AS {type_}) AS {name}' for name, type_ in typed)} WHERE false"
     cells = ", ".join(f"CAST(col{at} AS {type_}) AS {name}" for at, (name, type_) in enumerate(typed, 1))
-    texts = [tuple(None if cell is None else format_value(cell) for cell in row) for row in rows]
+    endings = ["Z" if type_ == "TIMESTAMP_LTZ" else "" for _, type_ in typed]  # or the session's zone would be meant
+    texts = [
+        tuple(None if cell is None else format_value(cell) + ending for cell, ending in zip(row, endings, strict=True))
+        for row in rows
+    ]
     return f"SELECT {cells} FROM VALUES\n{values_list('spark', texts)}"
 
 

@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from bizsem.diagnostics import QueryError, Span, query_error, suggest, usage_error
+from bizsem.diagnostics import QueryError, Source, Span, query_error, suggest, usage_error
 from bizsem.engines.native.inline import on_mysql
 from bizsem.engines.native.screen import Screen
 from bizsem.engines.native.session import CONNECT_SECONDS, Columns, NativeSession, Refusal
 from bizsem.engines.native.tables import NativeQuery, Relation, Rows, create_table, insert_rows, name_on
+from bizsem.engines.native.zones import fixed_offset, on_session_clock, zone_setting
 from bizsem.engines.protocol import MOST_RESULT_ROWS, EditedSql, ResultSet
 from bizsem.engines.target import URL_FORMS
+from bizsem.sqlfront.catalog import Clock
 from bizsem.values import Value
 
 _URL_SETTINGS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_cert", "ssl_verify_identity")
@@ -26,6 +28,7 @@ _TIMEOUTS, _NO_COLUMN, _NOT_LOCKED = (1969, 3024), 1054, 1100
 _SERVER_ERRORS = (range(1000, 2000), range(3000, 50_000))
 _CONNECTION_ENDED = (1053, 1927, 4031)
 _MOST_SECONDS = 1_000_000
+_LOAD_ZONES = "load them with mysql_tzinfo_to_sql"
 _NO_ZONES = "CONVERT_TZ('2000-01-01', 'UTC', 'Europe/Paris') IS NULL"
 
 
@@ -34,6 +37,7 @@ class MySqlSession(NativeSession):
         self._pymysql = self._driver("pymysql")
         self._db = self._connect()
         self._staged: tuple[Relation, ...] | None = None
+        self._zone = "UTC"
         facts = f"SELECT VERSION(), @@sql_mode, @@collation_database, @@collation_connection, {_NO_ZONES}"
         ((version, modes, stored, spoken, self._lacks_zones),) = self._rows(facts)
         self._is_mariadb = "mariadb" in version.lower()
@@ -129,6 +133,14 @@ class MySqlSession(NativeSession):
             hint = "ledgers need the CREATE TEMPORARY TABLES privilege on the URL's database"
             raise self._trouble("cannot create temporary tables on", refusal.message, hint) from None
 
+    def prepare(self, source: Source, clock: Clock) -> NativeQuery:
+        query = super().prepare(source, clock)
+        if self._lacks_zones and fixed_offset(query.zone) is None:
+            raise query_error(
+                f"the server has no time zone tables, so no session can be in {query.zone}", hint=_LOAD_ZONES
+            )
+        return query
+
     def _describe(self, screen: Screen) -> Columns:
         if self._lacks_zones and (place := screen.place_of("convert_tz")) and any("/" in w.text for w in screen.words):
             raise _no_zones(place)
@@ -144,7 +156,11 @@ class MySqlSession(NativeSession):
 
     def _fetch(self, query: NativeQuery, rows: Rows) -> ResultSet:
         self._stage(query.relations)
-        return self._rows(self._with_rows(query.alone, query.relations, rows))
+        if query.zone != self._zone:
+            self._execute(zone_setting("mysql", query.zone))
+            self._zone = query.zone
+        shown = on_session_clock(query.relations, rows, query.zone)
+        return self._rows(self._with_rows(query.alone, query.relations, shown))
 
     def _with_rows(self, sql: EditedSql, relations: Sequence[Relation], rows: Rows | None) -> EditedSql:
         if not self._is_mariadb:
@@ -168,7 +184,7 @@ def _columns(cursor: Any) -> Columns:
 
 def _no_zones(place: Span | None) -> QueryError:
     message = "the server has no time zone tables, so CONVERT_TZ would give NULL for a named zone"
-    return query_error(message, place, "load them with mysql_tzinfo_to_sql")
+    return query_error(message, place, _LOAD_ZONES)
 
 
 def _refusal(code: int, message: str, sql: str | EditedSql) -> Refusal:

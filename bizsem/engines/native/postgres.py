@@ -14,6 +14,7 @@ from bizsem.engines.native.screen import Screen, not_allowed, not_repeatable
 from bizsem.engines.native.session import CONNECT_SECONDS, Columns, NativeSession, Refusal
 from bizsem.engines.native.tables import NativeQuery, Relation, Rows, create_table, insert_rows, postgres_definitions
 from bizsem.engines.native.words import words
+from bizsem.engines.native.zones import zone_setting
 from bizsem.engines.protocol import MOST_RESULT_ROWS, EditedSql, Failure, ResultSet
 from bizsem.ir.collations import is_citext
 from bizsem.ledger.sql import quoted
@@ -157,7 +158,7 @@ class PostgresSession(NativeSession):
 
     def _fetch(self, query: NativeQuery, rows: Rows) -> ResultSet:
         loads = [insert_rows("postgres", r, rows[r.layout.name]) for r in query.relations if rows[r.layout.name]]
-        self._execute("; ".join(["ROLLBACK TO empty", *loads]))
+        self._execute("; ".join(["ROLLBACK TO empty", *loads, zone_setting("postgres", query.zone)]))
         try:
             return list(self._execute(_limited(query.alone, MOST_RESULT_ROWS + 1)).fetchall())
         except self._error as error:  # a value that Python cannot hold, such as the date 'infinity'

@@ -9,6 +9,7 @@ from bizsem.engines.client import layouts
 from bizsem.engines.native.inline import on_mysql, on_spark
 from bizsem.engines.native.screen import Screen
 from bizsem.engines.native.tables import create_table, insert_rows, postgres_definitions, rows_for
+from bizsem.engines.native.zones import on_session_clock, zone_setting
 from bizsem.ir.schema import Schema
 from bizsem.ledger import Ledger
 from bizsem.sqlfront.catalog import Clock
@@ -16,20 +17,25 @@ from bizsem.sqlfront.catalog import Clock
 _OPENINGS = {
     "sqlite": ["BEGIN"],
     "postgres": ["BEGIN", "SET LOCAL TimeZone = 'UTC'"],
-    "mysql": ["SET time_zone = '+00:00', sql_mode = REPLACE(@@sql_mode, 'ONLY_FULL_GROUP_BY', '')"],
-    "spark": ["SET TIME ZONE 'UTC'"],
+    "mysql": ["SET sql_mode = REPLACE(@@sql_mode, 'ONLY_FULL_GROUP_BY', '')"],
+    "spark": [],
 }
 
 
 def statements(engine: str, source: Source, schema: Schema, clock: Clock, ledger: Ledger) -> list[str]:
     screen = Screen(source, engine, layouts(schema), clock)
     sql, relations, rows = screen.sql, screen.relations, rows_for(screen.relations, ledger)
+    zone = clock.zone_in(engine)
+    if engine == "mysql":
+        rows = on_session_clock(relations, rows, zone)
     if engine in ("mysql", "spark"):
         whole = on_mysql(sql, relations, rows, None) if engine == "mysql" else on_spark(sql, relations, rows)
-        return [*_OPENINGS[engine], whole.text.strip()]
+        return [*_OPENINGS[engine], zone_setting(engine, zone), whole.text.strip()]
     loads = postgres_definitions(relations) if engine == "postgres" else []
     for relation in relations:
         stored = replace(relation, name=relation.layout.stored_as) if engine == "sqlite" else relation
         loads.append(create_table(engine, stored, "TABLE" if engine == "sqlite" else "TEMPORARY TABLE"))
         loads += [insert_rows(engine, stored, rows[stored.layout.name])] if rows[stored.layout.name] else []
+    if engine == "postgres" and zone != "UTC":  # the rows are written in UTC
+        loads.append(zone_setting(engine, zone))
     return [*_OPENINGS[engine], *loads, sql.text.strip(), "ROLLBACK"]

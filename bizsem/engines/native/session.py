@@ -71,6 +71,7 @@ class NativeSession(ABC):
             tables,
             survey(screen.statement, self._target.dialect),
             table_names=screen.qualifiers.fullest,
+            zone=clock.zone_in(self._target.dialect),
             relations=screen.relations,
         )
 

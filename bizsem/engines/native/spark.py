@@ -13,6 +13,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bizsem import zones
 from bizsem.diagnostics import query_error, usage_error
 from bizsem.engines.native.inline import on_spark
 from bizsem.engines.native.screen import Screen
@@ -179,11 +180,14 @@ class SparkSession(NativeSession):
         return str(frame._jdf.queryExecution().analyzed().toString())
 
     def _fetch(self, query: NativeQuery, rows: Rows) -> ResultSet:
-        return self._collect(on_spark(query.alone, query.relations, rows).text, 1)
+        return self._collect(on_spark(query.alone, query.relations, rows).text, 1, query.zone)
 
-    def _collect(self, sql: str, ledgers: int) -> ResultSet:
+    def _collect(self, sql: str, ledgers: int, zone: str) -> ResultSet:
         with self._running(None, self._limits.seconds + _SECONDS_A_QUERY + _SECONDS_A_LEDGER * ledgers):
-            return list(map(tuple, self._spark.sql(sql).limit(MOST_RESULT_ROWS + 1).collect()))
+            self._spark.conf.set("spark.sql.session.timeZone", zone)
+            frame = self._spark.sql(sql).limit(MOST_RESULT_ROWS + 1)
+            rows = list(map(tuple, frame.collect()))
+            return rows if zone == "UTC" else _with_offsets(rows, _columns(frame), zone)
 
     def run(self, query: NativeQuery, ledgers: Sequence[Rows]) -> list[ResultSet | Failure]:
         """As one union, which takes a fraction of the time. If that fails, in halves."""
@@ -192,7 +196,7 @@ class SparkSession(NativeSession):
         each = (on_spark(query.alone, query.relations, rows).text for rows in ledgers)
         union = "\nUNION ALL\n".join(f"SELECT {at}, * FROM ({sql})" for at, sql in enumerate(each))
         with contextlib.suppress(Refusal, MemoryError):
-            if len(found := self._collect(union, len(ledgers))) <= MOST_RESULT_ROWS:
+            if len(found := self._collect(union, len(ledgers), query.zone)) <= MOST_RESULT_ROWS:
                 results: list[ResultSet] = [[] for _ in ledgers]
                 for row in found:
                     results[row[0]].append(row[1:])
@@ -205,6 +209,15 @@ class SparkSession(NativeSession):
 def _columns(frame: Any) -> Columns:
     fields = ((each.name, each.dataType.simpleString()) for each in frame.schema.fields)
     return tuple((name, t.upper() if t.startswith("decimal") else _TYPES.get(t, "VARCHAR")) for name, t in fields)
+
+
+def _with_offsets(rows: ResultSet, columns: Columns, zone: str) -> ResultSet:
+    """The client gives bare UTC times for instants, whose day would then not be the one that the session shows."""
+    instants = {at for at, (_, type_) in enumerate(columns) if type_ == _TYPES["timestamp"]}
+    return [
+        tuple(zones.shown_in(cell, zone) if cell and at in instants else cell for at, cell in enumerate(row))
+        for row in rows
+    ]
 
 
 def _refusal(error: Exception, sql: EditedSql | None, is_timeout: bool) -> Refusal:

@@ -13,6 +13,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
+from bizsem import zones
 from bizsem.diagnostics import QueryError, query_error
 from bizsem.engines.client import Limits
 from bizsem.engines.native.screen import Screen, not_allowed
@@ -37,8 +38,6 @@ class SqliteSession(NativeSession):
         return super().open(layouts, target, limits)
 
     def _start(self) -> str:
-        os.environ["TZ"] = "UTC"  # for the localtime modifier
-        getattr(time, "tzset", lambda: None)()
         self._held: dict[str, Sequence[tuple[Value, ...]]] = {}
         self._db = self._connect()
         self._db.text_factory = lambda data: data.decode(errors="replace")
@@ -87,6 +86,7 @@ class SqliteSession(NativeSession):
             return tuple((column[0], '"NULL"') for column in cursor.description)
 
     def _fetch(self, query: NativeQuery, rows: Rows) -> ResultSet:
+        _set_local_zone(query.zone)
         self._load(rows)
         with contextlib.closing(self._db.cursor()) as cursor:
             return self._execute(cursor, query.alone.text, MOST_RESULT_ROWS + 1)
@@ -140,3 +140,9 @@ def _refusal(message: str, screen: Screen | None) -> Refusal:
 def _stored(value: Value) -> str | float | None:
     """As SQLite keeps them: dates are text, and decimals are floats."""
     return float(value) if isinstance(value, Fraction) else str(value) if isinstance(value, date) else value
+
+
+def _set_local_zone(zone: str) -> None:
+    """For the localtime and utc modifiers. The C library gets our own file, and not the system's of that name."""
+    os.environ["TZ"] = "UTC" if zone == "UTC" else f":{zones.file_of(zone)}"
+    getattr(time, "tzset", lambda: None)()

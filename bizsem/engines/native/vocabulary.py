@@ -102,7 +102,7 @@ VOCABULARIES = {
             "localtime": f"TIME '{NOON}'",
             **_each(
                 "current_timestamp now transaction_timestamp statement_timestamp clock_timestamp",
-                f"TIMESTAMPTZ '{{0}} {NOON}+00'",
+                f"TIMESTAMPTZ '{{0}} {NOON}'",
             ),
         },
         bare_clocks=_BARE,
