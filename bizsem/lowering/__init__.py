@@ -8,23 +8,34 @@ Errors at run time, such as an overflow, are not modelled.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from bizsem.ir.schema import Schema
 from bizsem.lowering.queries import lower_query
 from bizsem.lowering.scope import Lowering, Scope, View
-from bizsem.lowering.values import Node, Unmodelled, descendants
+from bizsem.lowering.values import Node, Sql, Unmodelled, descendants
 
 __all__ = ["Unmodelled", "View", "lower"]
 
 
-def lower(tree: Node, schema: Schema, stored_names: Mapping[str, str]) -> tuple[View, list[Unmodelled]]:
+def lower(
+    tree: Node, schema: Schema, stored_names: Mapping[str, str], zone: str = "UTC"
+) -> tuple[View, list[Unmodelled]]:
     """The query's result, and the first place where it is only approximated: good for a search, but not for a proof."""
-    lowering = Lowering(schema, {stored.lower(): name for stored, name in stored_names.items()}, lower_query)
+    lowering = Lowering(schema, {stored.lower(): name for stored, name in stored_names.items()}, lower_query, zone)
     try:
         _refuse_lookalike_names(tree, schema)
-        return lower_query(tree["statements"][0]["node"], Scope(lowering)), lowering.approximations
+        result = lower_query(tree["statements"][0]["node"], Scope(lowering))
+        return _shown_in(result, zone), lowering.approximations
     except RecursionError:
         raise Unmodelled("nesting this deep") from None
+
+
+def _shown_in(result: View, zone: str) -> View:
+    """An instant in the result has its day on the session's clock."""
+    if zone == "UTC":
+        return result
+    return replace(result, columns=tuple(replace(c, form=zone) if c.sql == Sql.INSTANT else c for c in result.columns))
 
 
 def _refuse_lookalike_names(tree: Node, schema: Schema) -> None:

@@ -62,6 +62,24 @@ def seconds(value: Val) -> Expr:
     return value.expr
 
 
+def as_instant(value: Val, zone: str) -> Val:
+    """A time without an offset is on the session's clock. In UTC it needs no conversion, and is left as it is."""
+    if zone == "UTC":
+        return value
+    if value.sql == Sql.LITERAL and not value.constant.endswith(("+00", "Z")):
+        value = parsed(value.constant, Sql.TIMESTAMP)
+    if value.sql == Sql.DATE_TEXT:
+        raise Unmodelled(f"{value.sql} as {Sql.INSTANT}")
+    if value.sql not in (Sql.DATE, Sql.MIDNIGHT, Sql.TIMESTAMP):
+        return value
+    return Val(calculate(Op.TO_UTC, seconds(value), zone), Sql.INSTANT)
+
+
+def as_local(value: Val, zone: str) -> Val:
+    """An instant as the session's clock shows it. In UTC it needs no conversion either."""
+    return Val(value.expr, Sql.WALL_CLOCK, form=zone) if value.sql == Sql.INSTANT and zone != "UTC" else value
+
+
 def _literal_like(value: Val, model: Val) -> Val:
     text = value.constant
     if model.sql in (*_MOMENTS, Sql.WALL_CLOCK):
@@ -79,6 +97,8 @@ def _literal_like(value: Val, model: Val) -> Val:
 
 def unify(lowering: Lowering, values: Sequence[Val], comparing: bool = False) -> list[Val]:
     """The values in their common type, as the branches of a CASE or the columns of a UNION."""
+    if any(value.sql == Sql.INSTANT for value in values):
+        values = [as_instant(value, lowering.zone) for value in values]
     typed = [value for value in values if value.sql != Sql.NULL]
     model = next((value for value in typed if value.sql != Sql.LITERAL), typed[0] if typed else values[0])
     if model.sql in _MOMENTS:

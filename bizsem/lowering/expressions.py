@@ -185,7 +185,9 @@ def _cast(node: Node, scope: Scope) -> Val:
     if target["children"] and name not in ("DECIMAL", "VARCHAR"):
         raise Unmodelled(f"a cast to this form of {name}")
     value, options = lower(node["child"], scope), [lower(option, scope).constant for option in target["children"]]
-    if converted := arithmetic.cast(scope.lowering, value, name, options) or temporal.cast(value, name):
+    if converted := arithmetic.cast(scope.lowering, value, name, options) or temporal.cast(
+        value, name, scope.lowering.zone
+    ):
         return converted
     if name == "BOOLEAN" and value.sql in (Sql.BOOLEAN, Sql.NULL):
         return boolean(value.expr)
@@ -266,7 +268,7 @@ def _function(node: Node, scope: Scope) -> Val:
     args = [lower(argument, scope) for argument in arguments(node)]
     match name, args:
         case "+" | "-", [left, right] if left.sql in temporal.KINDS or right.sql in temporal.KINDS:
-            return temporal.add(name, left, right)
+            return temporal.add(name, left, right, lowering.zone)
         case _ if name in arithmetic.FUNCTIONS and all(arg.sql != Sql.INTERVAL for arg in args):
             return arithmetic.apply(lowering, name, args)
         case "if", [test, then, otherwise]:
@@ -275,7 +277,7 @@ def _function(node: Node, scope: Scope) -> Val:
             return _branches(scope, [compare(lowering, Op.EQ, value, other)], [NULL, value])
         case "least" | "greatest", _:
             return _extreme(scope, Op(name), unify(lowering, args))
-    if result := temporal.call(name, args) or text.call(name, args):
+    if result := temporal.call(name, args, lowering.zone) or text.call(name, args):
         return result
     raise Unmodelled(
         f"this use of {_OPERATORS.get(name, name)}" if node["is_operator"] else f"this use of the function {name}"

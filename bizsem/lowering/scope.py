@@ -57,8 +57,11 @@ def _has_repeats(names: Sequence[str]) -> bool:
 class Lowering:
     """What one query's scopes share."""
 
-    def __init__(self, schema: Schema, tables: Mapping[str, str], query: Callable[[Node, Scope], View]) -> None:
+    def __init__(
+        self, schema: Schema, tables: Mapping[str, str], query: Callable[[Node, Scope], View], zone: str
+    ) -> None:
         self.schema, self.tables, self.query = schema, tables, query
+        self.zone = zone  # of the session
         self.approximations: list[Unmodelled] = []
         self.free_choices = 0
         self._numbers, self._steps = count(1), count(1)

@@ -59,8 +59,10 @@ def _steps(name: str, args: list[Val], lowering: Lowering) -> list[list[Val]]:
     before_end = Op.LT if name == "range" else Op.LE
     while len(rows) <= _MOST_ROWS and coercion.compare(lowering, before_end, current, end) is build.TRUE:
         rows.append([current])
-        is_number = current.sql == Sql.INTEGER
-        current = integer(calculate(Op.ADD, current.expr, step.expr)) if is_number else temporal.add("+", current, step)
+        if current.sql == Sql.INTEGER:
+            current = integer(calculate(Op.ADD, current.expr, step.expr))
+        else:
+            current = temporal.add("+", current, step, lowering.zone)
     return rows
 
 

@@ -1,4 +1,4 @@
-"""Dates, timestamps, zones and intervals. The session's zone is UTC."""
+"""Dates, timestamps, zones and intervals. `session` is the zone in which DuckDB reads and shows instants."""
 
 from __future__ import annotations
 
@@ -12,7 +12,16 @@ from fractions import Fraction
 from bizsem import zones
 from bizsem.ir import build
 from bizsem.ir.nodes import Const, Expr, Op
-from bizsem.lowering.coercion import DATE_FORMS, SECONDS_A_DAY, day_value, moment_value, parsed, seconds
+from bizsem.lowering.coercion import (
+    DATE_FORMS,
+    SECONDS_A_DAY,
+    as_instant,
+    as_local,
+    day_value,
+    moment_value,
+    parsed,
+    seconds,
+)
 from bizsem.lowering.values import Sql, Unmodelled, Val, calculate, integer
 from bizsem.values import GRAINS, Number, add_months
 
@@ -56,13 +65,14 @@ def day_of(value: Val) -> Expr:
     return calculate(Op.LOCAL_DAY, value.expr, value.form or "UTC")
 
 
-def cast(value: Val, name: str) -> Val | None:
+def cast(value: Val, name: str, session: str) -> Val | None:
     """None if the type is not one of time."""
     target = {"DATE": Sql.DATE, "TIMESTAMP": Sql.TIMESTAMP, "TIMESTAMPTZ": Sql.INSTANT, "INTERVAL": Sql.INTERVAL}.get(
         name
     )
     if target is None:
         return None
+    value = as_instant(value, session) if target == Sql.INSTANT else as_local(value, session)
     if value.sql == Sql.LITERAL:
         return parsed_interval(value.constant) if target == Sql.INTERVAL else parsed(value.constant, target)
     if value.sql == Sql.NULL and target != Sql.INTERVAL:
@@ -78,7 +88,7 @@ def cast(value: Val, name: str) -> Val | None:
     raise Unmodelled(f"a cast of {value.sql} to {target}")
 
 
-def add(sign: str, left: Val, right: Val) -> Val:
+def add(sign: str, left: Val, right: Val, session: str) -> Val:
     if sign == "+" and right.sql in KINDS:
         left, right = right, left
     if sign == "-" and left.sql == right.sql == Sql.DATE:
@@ -90,6 +100,8 @@ def add(sign: str, left: Val, right: Val) -> Val:
         return day_value(calculate(Op.SHIFT, left.expr, amount))
     if right.sql != Sql.INTERVAL or left.sql not in KINDS or left.sql == Sql.WALL_CLOCK:
         raise Unmodelled(f"{left.sql} {sign} {right.sql}")
+    if left.sql == Sql.INSTANT and session != "UTC" and right.form in ("day", "month"):
+        raise Unmodelled(f"adding days or months to {left.sql} in {session}")  # where a day is not always 24 hours
     if right.form == "month":
         return _months_later(left, amount)
     if right.form == "day" and left.sql in DAYS:
@@ -115,25 +127,31 @@ def _months_later(start: Val, amount: Expr) -> Val:
     raise Unmodelled("adding months to anything but a constant or the first of a month")
 
 
-def call(name: str, args: list[Val]) -> Val | None:
+def call(name: str, args: list[Val], session: str) -> Val | None:
     """None if the function is not one of time, in a form that is modelled."""
     option = args[0].constant.lower() if args and args[0].sql == Sql.LITERAL else None
+
+    def local_day(moment: Val) -> Expr:
+        return day_of(as_local(moment, session))
+
     match name, args:
         case "date_trunc" | "datetrunc", [_, moment] if option in GRAINS and moment.sql in KINDS:
-            start = truncated(day_value(day_of(moment), grain=moment.grain), option)
-            return Val(seconds(start), Sql.INSTANT) if moment.sql == Sql.INSTANT else replace(start, sql=Sql.MIDNIGHT)
+            start = truncated(day_value(local_day(moment), grain=moment.grain), option)
+            return (
+                cast(start, "TIMESTAMPTZ", session) if moment.sql == Sql.INSTANT else replace(start, sql=Sql.MIDNIGHT)
+            )
         case "date_part" | "datepart", [_, moment] if option in _PARTS:
-            return integer(_part(day_of(moment), _PARTS[option]))
+            return integer(_part(local_day(moment), _PARTS[option]))
         case _, [moment] if name in _PARTS:
-            return integer(_part(day_of(moment), _PARTS[name]))
+            return integer(_part(local_day(moment), _PARTS[name]))
         case "*", [left, right] if {left.sql, right.sql} == {Sql.INTEGER, Sql.INTERVAL}:
             return Val(calculate(Op.MUL, left.expr, right.expr), Sql.INTERVAL, form=left.form or right.form)
         case "date_add", [moment, step] if moment.sql in KINDS:
-            return add("+", moment, step)
+            return add("+", moment, step, session)
         case "date", [moment]:
-            return cast(moment, "DATE")
+            return cast(moment, "DATE", session)
         case "last_day", [moment]:
-            first = truncated(day_value(day_of(moment)), "month")
+            first = truncated(day_value(local_day(moment)), "month")
             return day_value(calculate(Op.SHIFT, _months_later(first, build.const(1)).expr, -1))
         case "date_diff" | "datediff", [_, start, end] if option in ("day", "days") and {start.sql, end.sql} <= set(
             DAYS
@@ -142,7 +160,7 @@ def call(name: str, args: list[Val]) -> Val | None:
         case "strftime", [moment, form] if form.sql == Sql.LITERAL and form.constant in (*DATE_FORMS, "%Y-%m-01"):
             grain = DATE_FORMS.get(form.constant, "month")
             written = form.constant.replace("01", "%d")
-            return replace(truncated(day_value(day_of(moment)), grain), sql=Sql.DATE_TEXT, form=written)
+            return replace(truncated(day_value(local_day(moment)), grain), sql=Sql.DATE_TEXT, form=written)
         case "make_date", [year, month, day] if {year.sql, month.sql, day.sql} == {Sql.INTEGER}:
             return _made(year, month, day)
         case "timezone", [zone, moment] if option and moment.sql in KINDS and moment.sql != Sql.WALL_CLOCK:

@@ -132,7 +132,7 @@ def _label(value: Val, name: str, type_: Type, zone: str) -> Expr:
         is_text = value.sql == Sql.DATE_TEXT and DATE_FORMS[value.form] in ("day", grain)
         if value.sql in DAYS or is_text:
             return truncated(day_value(value.expr, grain=value.grain), grain).expr
-        if value.sql in (Sql.TIMESTAMP, Sql.WALL_CLOCK) or (value.sql == Sql.INSTANT and zone == "UTC"):
+        if value.sql in (Sql.TIMESTAMP, Sql.WALL_CLOCK) or (value.sql == Sql.INSTANT and zone == (value.form or "UTC")):
             return truncated(day_value(day_of(value)), grain).expr
     fitting = {
         Kind.TEXT: (Sql.TEXT, Sql.UUID),

@@ -51,8 +51,9 @@ class Attempt(Generic[T]):
 def lowered(query: Runner, schema: Schema) -> tuple[View, Diagnostic | None, bool]:
     """With the first place where it is only approximated, and whether that is a float. Raises QueryError."""
     modelled = query.translated()
+    stored_names = {each.stored_as: each.name for each in layouts(schema)}
     try:
-        view, loose = lower(modelled.parse_tree(), schema, {each.stored_as: each.name for each in layouts(schema)})
+        view, loose = lower(modelled.parse_tree(), schema, stored_names, modelled.query.zone)
     except Unmodelled as refusal:
         raise QueryError(_located(refusal, modelled)) from None
     if modelled.query.dialect is None:  # a translation spells out how text compares, but DuckDB's own query does not
