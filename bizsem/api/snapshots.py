@@ -28,11 +28,14 @@ def snapshot(
 
 def in_the_light_of(run: DataRun, finding: Finding) -> Finding:
     """Data can withdraw an agreement. It cannot make a query nonconforming, which promises a witness to replay."""
-    if finding.verdict != Verdict.AGREES or run.agrees or run.broken:
+    if finding.verdict != Verdict.AGREES or run.agrees or run.is_excused:
         return finding
     lead = f"it agrees on {plural(finding.ledgers_checked, 'ledger')}, but"
     if run.problem:
         problem = Diagnostic(f"{lead} gives no answer on {run.path}: {run.problem.message}", hint=run.problem.hint)
+    elif run.broken:
+        hint = "mend the data and check again, or treat the query as wrong"
+        problem = Diagnostic(f"{lead} differs on {run.path}, and the broken rules do not explain that", hint=hint)
     elif run.rules is None or run.rules.skipped:
         hint = "check the data against every rule, to learn whether the fault is the query's"
         problem = Diagnostic(f"{lead} differs on {run.path}", hint=hint)

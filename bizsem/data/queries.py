@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bizsem.data.copies import data_engine
+from bizsem.data.copies import DataEngine, data_engine
+from bizsem.data.excuses import bearing_on, without_offenders
 from bizsem.data.measures import OnSnapshot
 from bizsem.data.results import DataRun
 from bizsem.data.rules import RuleChecker
@@ -32,7 +33,24 @@ def run_queries(
         for source, subject in zip(sources, subjects, strict=True):
             run = DataRun(snapshot.options.path, rules, snapshot.notes, definition, source, expected)
             runs.append(_run(run, subject, data))
+        for at, subject in enumerate(subjects):
+            if isinstance(subject, Subject) and not runs[at].agrees:
+                runs[at] = replace(runs[at], is_excused=_is_excused(runs[at], subject, snapshot, engine, checker))
         return runs
+
+
+def _is_excused(run: DataRun, subject: Subject, snapshot: Snapshot, engine: DataEngine, checker: RuleChecker) -> bool:
+    """Whether the query agrees once the rows that break a rule are set aside. The engine keeps that copy."""
+    bearing = bearing_on(subject, checker.checks_as_read())
+    if {rule.name for rule in run.broken}.isdisjoint(check.name for check in bearing):
+        return False
+    with without_offenders(snapshot, bearing) as is_legal:
+        if not is_legal:
+            return False
+        engine.copy(snapshot, subject.query.tables)
+        rest = OnSnapshot(snapshot)
+        trial = subject.on_data(rest, rest.outcome(run.definition))
+        return not (trial.failure or trial.differs)
 
 
 def _subject(source: Source, question: Question, engine: Engine, snapshot: Snapshot) -> Subject | QueryError:

@@ -103,6 +103,7 @@ class DataRun(OnData):
     answer: Answer = field(default_factory=list)
     differing: tuple[Group, ...] = ()
     inexact: bool = False
+    is_excused: bool = False  # it does not agree, but does without the rows that break a rule
 
     @property
     def agrees(self) -> bool | None:
@@ -115,6 +116,7 @@ class DataRun(OnData):
             "expected": _values(self.definition, self.expected.values.items()),
             "actual": None if self.problem else _values(self.definition, self.answer),
             "inexact": self.inexact,
+            "excused": self.is_excused,
             **self._about_the_data(),
         }
 

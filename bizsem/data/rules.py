@@ -44,7 +44,7 @@ class RuleChecker:
         if not self._snapshot.options.check_rules:
             return None
         broken = []
-        checks = self._checks_as_read()
+        checks = self.checks_as_read()
         for check in checks:
             ((count,),) = self._snapshot.rows(check.count_sql, f"check the rule {check.name!r}")
             assert isinstance(count, int)
@@ -52,7 +52,7 @@ class RuleChecker:
                 broken.append(BrokenRule(check.name, check.table, count, self._sample(check)))
         return RuleReport(len(checks), tuple(broken), self._skipped)
 
-    def _checks_as_read(self) -> list[RuleCheck]:
+    def checks_as_read(self) -> list[RuleCheck]:
         """Only the loaded data shows which types its numbers need, and so how to compute with them."""
         snapshot, schema = self._snapshot, self._snapshot.schema
         if not any(map(snapshot.resized, schema.tables)):

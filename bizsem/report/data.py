@@ -73,9 +73,10 @@ def _agreement(run: DataRun, verdict: Verdict, subject: str, title: str) -> tupl
 
 def _why_it_differs(run: DataRun, verdict: Verdict) -> list[str]:
     lead = "It agreed on every ledger tried" if verdict == Verdict.AGREES else None
+    if run.is_excused:
+        return ["They agree once the rows that break a rule are set aside."]
     if run.broken:
-        breach = f"this data breaks {plural(len(run.broken), 'rule')}, which may be why they differ."
-        return [f"{lead}, but {breach}" if lead else breach.capitalize()]
+        return [f"This data breaks {plural(len(run.broken), 'rule')}, but that does not explain the difference."]
     if not lead:
         return []
     if run.rules is None or run.rules.skipped:
