@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -95,6 +96,8 @@ class Column:
             return len(value) <= self.length
         if self.sql_type == "UUID":
             return bool(_UUID.fullmatch(value))
+        if self.sql_type == "JSON":
+            return _is_json(value)
         return self.type.resolution is None or self.type.resolution.holds(value)
 
     def of(self, row: Expr) -> Expr:
@@ -107,6 +110,14 @@ class Column:
 
     def day(self, row: Expr, zone: str) -> Expr:
         return as_day(self.meaning(row), zone)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text, parse_constant=int)  # NaN is not JSON, and int refuses it
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def as_day(moment: Expr, zone: str) -> Expr:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 from sqlglot import exp
 
 from bizsem.sqlfront.catalog import Layout
+from bizsem.sqlfront.documents import documents_for
 from bizsem.sqlfront.trees import first_select
 
 ColumnId: TypeAlias = tuple[str, str]
@@ -75,6 +76,8 @@ class _Reader:
             self._aliases.setdefault(alias.alias.lower(), []).append(alias.this)
 
     def read(self) -> None:
+        for column, document in documents_for(self._tree):
+            self._add(column, "=", document)
         for node in self._tree.walk(bfs=False):
             if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count):
                 self._star(node)

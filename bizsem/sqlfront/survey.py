@@ -16,6 +16,7 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
+from bizsem.sqlfront.documents import documents_for
 from bizsem.sqlfront.facts import Constant, QueryFacts
 from bizsem.sqlfront.statement import Statement
 from bizsem.sqlfront.tracing import trace
@@ -38,6 +39,8 @@ def survey(statement: Statement, dialect: str = "duckdb") -> QueryFacts:
     tree = _parsed(statement, dialect)
     literals = list(_compared_literals(tree) if tree else _bare_literals(statement))
     constants = [Constant(value, columns) for text, is_text, columns in literals for value in _values(text, is_text)]
+    if tree:
+        constants += [Constant(document, (column.name.lower(),)) for column, document in documents_for(tree)]
     numbers = [int(token.text) for token in statement.tokens if token.text.isdecimal() and len(token.text) < 9]
     return QueryFacts(
         names=words,

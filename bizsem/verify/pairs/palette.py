@@ -221,11 +221,7 @@ def _admits(column: Column, value: Any) -> bool:
     if isinstance(value, str) != (column.type.kind == Kind.TEXT) and value is not None:
         return False
     with contextlib.suppress(TypeError, AttributeError):
-        return (
-            "\0" not in str(value)
-            and (column.sql_type != "JSON" or value is None or value[:1] == "{")
-            and column.admits(value)
-        )
+        return "\0" not in str(value) and column.admits(value)
     return False
 
 

@@ -1,0 +1,83 @@
+"""JSON documents that hold the fields which a query reads. Without them, every such field would be NULL.
+
+They only steer the search, so a wrong guess costs time and never a verdict.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from sqlglot import exp
+
+_EXTRACTIONS = (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar)
+_ANY_VALUE = 7  # it passes for text and for a number
+_LONGEST_ARRAY = 10
+
+Step = str | int  # a key, or a position in an array
+
+
+def documents_for(tree: exp.Expr) -> Iterator[tuple[exp.Column, str]]:
+    """Each column from which a field is read, with a document for each value that the field is compared with."""
+    for extraction in tree.find_all(*_EXTRACTIONS, bfs=False):
+        if _is_continued(extraction):
+            continue
+        column, path = _origin(extraction)
+        if column is not None and path:
+            for value in _compared_values(extraction):
+                yield column, json.dumps(_holding(value, path), ensure_ascii=False)
+
+
+def _is_continued(extraction: exp.Expr) -> bool:
+    """As the first step of `meta -> 'buyer' ->> 'tier'` is."""
+    around = extraction.parent
+    while isinstance(around, exp.Paren):
+        around = around.parent
+    return isinstance(around, _EXTRACTIONS)
+
+
+def _origin(node: exp.Expr) -> tuple[exp.Column | None, list[Step]]:
+    path: list[Step] = []
+    while isinstance(node, (*_EXTRACTIONS, exp.Paren, exp.Cast)):
+        if isinstance(node, _EXTRACTIONS):
+            path[:0] = _steps(node.expression)
+        node = node.this
+    return (node if isinstance(node, exp.Column) else None), path
+
+
+def _steps(path: exp.Expr) -> Iterator[Step]:
+    for part in path.expressions:
+        if isinstance(part, exp.JSONPathKey) and isinstance(part.this, str):
+            yield part.this
+        elif isinstance(part, exp.JSONPathSubscript) and part.this in range(_LONGEST_ARRAY):
+            yield part.this
+
+
+def _compared_values(extraction: exp.Expr) -> list[Any]:
+    cast = extraction.find_ancestor(exp.Cast, exp.Predicate, exp.Select)
+    if isinstance(cast, exp.Cast) and cast.to.is_type("boolean"):
+        return [True, False]
+    values: list[Any] = []
+    test = extraction.find_ancestor(exp.Predicate, exp.Nullif, exp.Case, exp.Select)
+    if test is not None and not isinstance(test, exp.Select):
+        for literal in test.find_all(exp.Literal, bfs=False):
+            values += _at_and_beside(literal)
+    return values or [_ANY_VALUE]
+
+
+def _at_and_beside(literal: exp.Literal) -> list[Any]:
+    if literal.is_string:
+        return [literal.name.replace("%", "") if isinstance(literal.parent, exp.Like | exp.ILike) else literal.name]
+    with contextlib.suppress(ValueError):
+        number = json.loads(literal.name)
+        number = -number if isinstance(literal.parent, exp.Neg) else number
+        return [number, number - 1, number + 1]
+    return []
+
+
+def _holding(value: Any, path: list[Step]) -> Any:
+    for step in reversed(path):
+        value = {step: value} if isinstance(step, str) else [*[None] * step, value]
+    return value
