@@ -134,10 +134,10 @@ class Decoder:
         fault = f"line {self._line_after(before)} is not valid {self.encoding.upper()}"
         if self._path is None:
             return UnreadableFile(f"{fault}; save the file as UTF-8")
-        if self.encoding == UTF8 and not before.isascii():
-            # Naming another encoding would garble the text that is right.
+        if self.encoding == UTF8 and (not before.isascii() or _first_utf8_line(error.object) is not None):
+            # The usual remedy would garble the text that is right, so it is not spelled out.
             return UnreadableFile(
-                f"{fault}, though earlier text is; correct that line, as no --encoding fits a file that mixes two"
+                f"{fault}, though other text is; correct that line, since --encoding is for a file that is all in one"
             )
         flag = encoding_flag(self._path, "windows-1252" if self.encoding == UTF8 else "NAME")
         return UnreadableFile(f"{fault}; correct it or, if the whole file is in another encoding, say which: {flag}")
@@ -145,13 +145,20 @@ class Decoder:
     def _refuse_utf8(self, block: bytes) -> None:
         """Most encodings accept any bytes, so one that is named for many files would garble those in UTF-8."""
         assert self._path
-        for line in _NOT_ASCII.finditer(block):
-            if line[0].decode(errors="ignore").encode() == line[0]:
-                number = self._line + block.count(b"\n", 0, line.start())
-                raise UnreadableFile(
-                    f"line {number} looks like UTF-8, which {self.encoding} would garble; if the whole file is "
-                    f"UTF-8, add {encoding_flag(self._path, UTF8)}, or name only the files in {self.encoding} that way"
-                )
+        at = _first_utf8_line(block)
+        if at is not None:
+            raise UnreadableFile(
+                f"line {self._line + at} looks like UTF-8, which {self.encoding} would garble; if the whole file is "
+                f"UTF-8, add {encoding_flag(self._path, UTF8)}, or name only the files in {self.encoding} that way"
+            )
+
+
+def _first_utf8_line(data: bytes) -> int | None:
+    """How many lines precede the first that goes beyond ASCII and is valid UTF-8, which is seldom by chance."""
+    for line in _NOT_ASCII.finditer(data):
+        if line[0].decode(errors="ignore").encode() == line[0]:
+            return data.count(b"\n", 0, line.start())
+    return None
 
 
 def encoding_flag(path: Path, encoding: str) -> str:

@@ -28,10 +28,8 @@ shutil.rmtree(sys.argv[1], ignore_errors=True)
 def private_folder() -> Iterator[Path]:
     folder = Path(tempfile.mkdtemp(prefix="bizsem-"))
     command = [sys.executable, "-I", "-S", "-c", _JANITOR, str(folder)]
-    silent = subprocess.DEVNULL
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True
-    ) as janitor:
+    # It keeps standard error open, so a caller who reads that to its end also waits for the removal.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True) as janitor:
         try:
             yield folder
         finally:

@@ -53,7 +53,9 @@ class Body:
         if list(map(loosely, cells)) == self._names or cells[0].rstrip().endswith(":") or cells[0].startswith("#"):
             return False
         shapes = list(map(_shape, cells))
-        return self._is_like_the_rows(shapes) or self._has_own_header(shapes, previous) or _is_figures(shapes)
+        if self._is_like_the_rows(shapes) or self._has_own_header(shapes, previous):
+            return True
+        return _is_figures(shapes) or _continues_a_table(shapes, list(map(_shape, previous)))
 
     def _fits(self, shape: _Shape, column: int) -> bool:
         seen = self._shapes[column]
@@ -83,6 +85,14 @@ class Body:
             return True
         # One name may be a label, as in "Currency,EUR", so a number or a date must stand under it.
         return bool(set(known.values()) - {_Shape.WORDS})
+
+
+def _continues_a_table(shapes: list[_Shape], before: list[_Shape]) -> bool:
+    """Whether it follows names that are not known, or a row like itself. Two cells may be a label and its value."""
+    filled = [column for column, shape in enumerate(shapes) if shape is not _Shape.EMPTY]
+    if len(filled) < 3 or _Shape.NUMBER not in shapes or len(shapes) != len(before):
+        return False
+    return shapes == before or all(before[column] is _Shape.WORDS for column in filled)
 
 
 def _is_figures(shapes: list[_Shape]) -> bool:

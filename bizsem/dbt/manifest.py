@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bizsem.diagnostics import Source, suggest, usage_error
-from bizsem.files import UnreadableFile, normalize, read_json, read_text
+from bizsem.files import UnreadableFile, normalize_sql, read_json, read_own_text
 from bizsem.values import listed
 
 MOST_ARTIFACT_BYTES = 500_000_000
@@ -92,7 +92,7 @@ class Project:
     def _root_package(self) -> str:
         """As the folder's own settings name it, since the folder may hold another project than the manifest's."""
         try:
-            settings = read_text(self.root / "dbt_project.yml", MOST_ARTIFACT_BYTES)
+            settings = read_own_text(self.root / "dbt_project.yml", MOST_ARTIFACT_BYTES)
         except UnreadableFile:
             settings = ""
         if named := re.search(r"""^name\s*:\s*['"]?(\w+)""", settings, re.M):
@@ -207,7 +207,7 @@ def _node(id_: str, entry: Mapping[str, Any], cataloged: Mapping[str, Any], targ
 
     name, file = text("name") or id_.rpartition(".")[2], text("original_file_path").replace("\\", "/")
     parents = mapping(entry.get("depends_on")).get("nodes")
-    sql = normalize(text("compiled_code", "compiled_sql").encode(errors="replace").decode())
+    sql = normalize_sql(text("compiled_code", "compiled_sql").encode(errors="replace").decode())
     shown = str(target / "compiled" / text("package_name") / file) if file else name
     columns = mapping(cataloged.get("columns"))
     return Node(

@@ -7,7 +7,6 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from bizsem.diagnostics import Source, usage_error
@@ -15,6 +14,7 @@ from bizsem.draft import sql_types
 from bizsem.draft.model import Column, Table
 from bizsem.ir.types import Kind
 from bizsem.ledger.sql import quoted
+from bizsem.scratch import private_folder
 
 _ROWS_READ = 200
 _FORMS = {
@@ -37,7 +37,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     from bizsem.data.sqlite_files import open_sqlite
 
     try:
-        with TemporaryDirectory() as folder, contextlib.closing(open_sqlite(path, Path(folder))) as database:
+        with private_folder() as folder, contextlib.closing(open_sqlite(path, folder)) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
             yield database
     except sqlite3.Error as error:

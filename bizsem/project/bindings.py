@@ -182,7 +182,7 @@ class _Reader:
 
 
 def _encodings(value: object) -> Encodings:
-    named = value if isinstance(value, list) else [value]
+    named: list[Any] = value if isinstance(value, list) else [value]
     if not all(isinstance(each, str) for each in named):
         raise ValueError('must be text like "sales.csv=windows-1252", or a list of such texts')
     try:

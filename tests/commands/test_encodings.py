@@ -77,8 +77,10 @@ def test_a_byte_order_mark_outranks_the_flag(capsys):
 
 def test_a_file_that_mixes_encodings_is_refused_under_either(capsys):
     Path("trips.csv").write_bytes(TRIPS.encode() + "3,Växjö,5\n".encode("cp1252"))
-    assert "line 4 is not valid UTF-8, though earlier text is" in total(capsys)
+    assert "line 4 is not valid UTF-8, though other text is" in total(capsys)
     assert "line 3 looks like UTF-8" in total(capsys, "--encoding", "windows-1252")
+    Path("trips.csv").write_bytes(TRIPS.encode("cp1252") + "3,Växjö,5\n".encode())
+    assert "line 3 is not valid UTF-8, though other text is" in total(capsys)
 
 
 def test_an_encoding_for_all_files_does_not_garble_those_in_utf8():

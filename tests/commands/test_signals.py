@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 from support import write
 
@@ -75,21 +74,9 @@ def test_the_copy_is_gone_when_the_command_ends(scratch, arguments, name, wait):
 def test_a_process_that_cannot_tidy_up_has_it_done(scratch, code, name):
     """So it goes for a program that uses the API, and for a worker, which its parent kills."""
     with holding_a_copy(scratch, code, EVAL) as process:
-        children = psutil.Process(process.pid).children()
         os.killpg(process.pid, getattr(signal, name))
-        process.wait()
-    for child in children:
-        ended(child)
+        process.communicate()
     assert list(scratch.iterdir()) == []
-
-
-def ended(process):
-    """An orphan may never be reaped, so a zombie counts."""
-    try:
-        while process.status() != psutil.STATUS_ZOMBIE:
-            os.sched_yield()
-    except psutil.NoSuchProcess:
-        pass
 
 
 def test_nohup_is_respected(scratch):

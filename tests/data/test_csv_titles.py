@@ -44,6 +44,8 @@ def test_a_title_is_passed_over(title, tmp_path):
         ("town,v\nLund,100", 2),
         ("town;day\nLund;2026-02-01", 2),
         ("nr,betrag\n1,100", 2),
+        ("Ort,Tag,Betrag\nLund,2026-02-01,100", 2),
+        ("Lund,2026-02-01,100\nLund,2026-02-02,100", 2),
         ("1;Lund;2026-02-01;1,5", 1),
     ],
 )
