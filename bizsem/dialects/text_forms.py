@@ -43,7 +43,7 @@ _MINUTE = "([01]?[0-9]|2[0-3]):[0-5][0-9]"
 _OFFSET = "(?-i:Z)|[+-][01][0-9]:[0-5][0-9]"
 _MONTH_NAME = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _LIKE_A_DATE = _either(
-    "[^a-z]*[0-9][^a-z]*([a-z/_]+[^a-z]*){0,2}",
+    "[ ./:,+-]*[0-9][0-9 ./:,+-]*([a-z/_]+[0-9 ./:,+-]*){0,2}",
     f".*{_MONTH_NAME}.*[0-9].*",
     f".*[0-9].*{_MONTH_NAME}.*",
     "[jt][0-9:.]+",
@@ -132,7 +132,7 @@ _BIGQUERY: dict[Family, TextForms] = {
     ),
     "instant": TextForms(
         f"{_DAY}({_BIGQUERY_SECOND}({_OFFSET}|[+-][01][0-9])?)?",
-        "[0-9]{4,5}-[0-9]{1,2}-[0-9]{1,2}.*",
+        _either(_BIGQUERY_ODD_DAY, f"{_BIGQUERY_ODD_TIME}.*", f"{_DAY} ?([+-].*|[a-z][a-z/_]*)"),
         trims=False,
     ),
     "boolean": TextForms("true|false", trims=False),

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 
 from bizsem.ir.schema import Table
+from bizsem.ledger.controls import with_byte_escapes
 from bizsem.ledger.model import Row
 from bizsem.values import Value, format_value
 
@@ -32,5 +33,6 @@ def create_table(name: str, table: Table, types: Mapping[str, str] | None = None
 
 
 def insert_rows(name: str, table: Table, rows: Sequence[Row]) -> str:
-    values = ("  (" + ", ".join(literal(row[column]) for column in table.columns) + ")" for row in rows)
+    cells = ([with_byte_escapes(literal(row[column])) for column in table.columns] for row in rows)
+    values = (f"  ({', '.join(row)})" for row in cells)
     return f"INSERT INTO {name} VALUES\n" + ",\n".join(values) + ";"

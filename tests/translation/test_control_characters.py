@@ -2,6 +2,7 @@
 
 import random
 
+import duckdb
 import pytest
 from constructs import CLOCK, FIXED
 from servers import engine_address
@@ -52,3 +53,11 @@ def test_compiled_sql_follows_its_policy(dialect, tmp_path):
     options = ("--policy", write(tmp_path, "p.bz", POLICY), "--dialect", dialect)
     query = write(tmp_path, "q.sql", run("compile", *options).stdout)
     assert run("check", query, *options, "--jobs", "1").returncode == 0
+
+
+def test_a_witness_script_keeps_its_text(tmp_path):
+    policy, script = write(tmp_path, "p.bz", POLICY), tmp_path / "witness.sql"
+    query = write(tmp_path, "q.sql", "SELECT 0 FROM tickets LIMIT 1")
+    assert run("check", query, "--policy", policy, "--witness-sql", script, "--jobs", "1").returncode == 1
+    database = duckdb.connect().execute(script.read_text("utf-8"))
+    assert database.execute('SELECT "the\tstate" FROM tickets').fetchall() == [("open\r",)]

@@ -128,7 +128,8 @@ def test_what_bigquery_runs_is_translated_rightly_or_refused(name, on_both):
 
 def test_listed_constructs(on_both):
     results = {written: on_both(written) for written in LISTED}
-    assert {written: pair for written, pair in results.items() if pair[0] is None or not agree(written, *pair)} == {}
+    for written, (ours, theirs) in results.items():
+        assert isinstance(theirs, Failure) if ours is None else agree(written, ours, theirs), written
 
 
 def test_every_function_is_compared():

@@ -215,7 +215,7 @@ def _between(c: Call) -> Term:
     are_instants = Kind.INSTANT in kinds or (c.option == "elapsed_between" and not kinds & set(TIMES))
     if are_instants and part not in ("day", "hour", "minute", "second", "millisecond", "microsecond"):
         raise c.context.mistake(f"{c.name.upper()} of TIMESTAMP values counts days at most", "convert them with DATE")
-    if kinds == {Kind.DATE}:
+    if kinds == {Kind.DATE} and c.name == "date_diff":  # the others would take the dates as midnights
         times.reject_time_part(c.context, c[0], part)
     count = times.elapsed if are_instants else times.boundaries
     return count(c.context, c.time(1), c.time(0), part)

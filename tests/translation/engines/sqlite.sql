@@ -9,6 +9,6 @@ SELECT id, n * 2 AS twice FROM items WHERE twice > 0 ORDER BY n NULLS LAST, id L
 date(due, '+' || id || ' days'), date(due, (id - 2) || ' months'), datetime(seen, '-' || id || ' hours'), date(due, 'start of month', -((strftime('%m', due) - 1) % 3) || ' months')
 CAST(rate AS NUMERIC), CAST(price AS DECIMAL) * 2
 CAST(name AS CHAR(2)), name || ' ' = name, length(name || ' ')
-date(name), date(' ' || due), date(replace(due, '-0', '-')), date(replace(due, '-', '/')), datetime(due || 'T10:30'), date('2026-3-1')
+date(name), date(' ' || due), date(replace(due, '-0', '-')), date(replace(due, '-', '/')), datetime(due || ' 10:30'), date('2026-3-1')
 datetime(seen || '.75'), strftime('%s', seen || '.75'), unixepoch(seen || '.75'), julianday(seen || '.75') - julianday(seen) > 0
 CAST('1.9' AS INTEGER), CAST('1e2' AS REAL)
