@@ -74,7 +74,8 @@ def as_cataloged(column: Column, stated: str, dialect: str) -> Column:
     if actual and (is_narrower_decimal or {actual, column.sql_type} <= set(_INTEGERS)):
         column = replace(column, sql_type=actual)
     declared = declared_of(stated, dialect)
-    if declared and declared.suits(column.sql_type) and declared.name != TypeName.ENUM:
+    # An enum's order and a REAL's few digits also decide which ledgers are made, and only the policy says that.
+    if declared and declared.suits(column.sql_type) and declared.name not in (TypeName.ENUM, TypeName.REAL):
         column = replace(column, declared_type=declared)
     if names_citext(stated):
         column = replace(column, collation=collation_named("citext"))

@@ -223,6 +223,8 @@ def _decimal_size(context: Context, target: Target) -> tuple[int, int] | None:
 
 def _to_decimal(context: Context, number: Term, target: Target) -> Term:
     form = _DECIMAL_FORMS.get(target.meaning, Form.PLAIN)
+    if number.type.form == Form.CASH:
+        number = number.typed(replace(number.type, form=Form.PLAIN))
     if (size := _decimal_size(context, target)) is None:
         return _exact(context, number, WIDEST)
     digits, scale = size
