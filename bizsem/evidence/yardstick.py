@@ -15,10 +15,9 @@ from bizsem.evaluate.totals import total_of
 from bizsem.evidence import tolerance
 from bizsem.evidence.answers import Amount
 from bizsem.evidence.tolerance import Extents, LedgerExtents, Summed
-from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.policy import Settings
-from bizsem.sqlfront.flow import Operation, Step, origins
+from bizsem.sqlfront.flow import Step
 from bizsem.values import Number
 
 Sums: TypeAlias = Mapping[Group, Mapping[str, Summed]]  # each total, by its parameter's name
@@ -115,7 +114,7 @@ class Yardstick:
         arithmetic = self._arithmetic
         if not (isinstance(got, float) or arithmetic.through_floats):
             return Fraction(0)
-        size = abs(float(got)) + tolerance.cancelled_in(arithmetic.steps, self._data)
+        size = abs(float(got)) + self._detour
         rows = self._data.rows * max(1, len(self.definition.terms))
         noise = tolerance.relative_noise(rows, arithmetic.is_single) * size + self.allowance(group)
         return tolerance.widened(noise + tolerance.last_digits(1 + rows, arithmetic.quotient_scale))
@@ -126,10 +125,5 @@ class Yardstick:
 
     @cached_property
     def _detour(self) -> float:
-        """What the query may cancel that the definition does not: nothing, if it only adds the same columns."""
-        steps = self._arithmetic.steps
-        amounts = rewrite.columns_read(*(term.amount for term in self.definition.terms))
-        own = {column.lower() for _, column in amounts}
-        subtracts = any(step.operation == Operation.NEGATE for step in steps.values())
-        reads_others = any(origin.column not in own for origin in origins(steps))
-        return tolerance.cancelled_in(steps, self._data) if subtracts or reads_others else 0
+        """What the query may cancel on its own way to the value, which need not be the definition's."""
+        return tolerance.cancelled_in(self._arithmetic.steps, self._data)
