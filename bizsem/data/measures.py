@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from bizsem.data.snapshot import Snapshot
-from bizsem.data.totals import Totals, outcome_of, totals_on
+from bizsem.data.totals import outcome_of, totals_on
 from bizsem.evaluate import Outcome
-from bizsem.evidence.tolerance import EXTENT_SQL, Extent, Summed, extent_of_column, tables_with, widest
+from bizsem.evidence.tolerance import (
+    EXTENT_SQL,
+    Extent,
+    Summed,
+    extent_of_column,
+    size_of_amount,
+    tables_with,
+    widest,
+    with_amounts,
+)
 from bizsem.evidence.yardstick import Sums
 from bizsem.ir import build
 from bizsem.ir.definition import Definition
-from bizsem.ir.nodes import Expr, Op
-from bizsem.ir.policy import Settings, Total
+from bizsem.ir.policy import Settings
 from bizsem.ir.types import Kind
 from bizsem.ledger.sql import quoted
 from bizsem.sqlfront.flow import Origin
@@ -27,27 +33,19 @@ class OnSnapshot:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.settings: Settings = {}
+        self._extents: dict[Origin, Extent] = {}
 
     def outcome(self, definition: Definition) -> Outcome:
         return outcome_of(definition, totals_on(self._snapshot, definition))
 
     def sums(self, definition: Definition, expected: Outcome) -> Sums:
         values = totals_on(self._snapshot, definition)
-        sizes = self._totals(definition, _absolute)
-        counts = self._totals(definition, _counted)
+        sizes = totals_on(self._snapshot, with_amounts(definition, size_of_amount))
+        counts = totals_on(self._snapshot, with_amounts(definition, lambda _: build.const(1)))
         return {
             group: {name: Summed(v, float(sizes[group][name]), int(counts[group][name])) for name, v in named.items()}
             for group, named in values.items()
         }
-
-    def _totals(self, definition: Definition, change: Callable[[Expr], Expr]) -> Totals:
-        """With other amounts. A distinct count stays as it is."""
-
-        def changed(total: Total) -> Total:
-            terms = (replace(term, sign=1, amount=change(term.amount)) for term in total.terms)
-            return total if total.distinct else replace(total, terms=tuple(terms))
-
-        return totals_on(self._snapshot, replace(definition, totals=tuple(map(changed, definition.totals))))
 
     @cached_property
     def rows(self) -> int:
@@ -58,17 +56,14 @@ class OnSnapshot:
         return self._snapshot.rows(sql, "measure a column")[0]
 
     def of(self, origin: Origin) -> Extent:
+        if origin not in self._extents:
+            self._extents[origin] = self._measured(origin)
+        return self._extents[origin]
+
+    def _measured(self, origin: Origin) -> Extent:
         extents = []
         for table, name in tables_with(self._snapshot.schema, origin):
             if name in self._snapshot.columns.get(table.name, ()) and table.columns[name].type.kind == Kind.NUMBER:
                 sql = EXTENT_SQL.format(column=quoted(name), table=self._snapshot.name_of(table))
                 extents.append(extent_of_column(*self._row(sql)))
         return widest(extents)
-
-
-def _absolute(amount: Expr) -> Expr:
-    return build.apply(Op.ABS, amount)
-
-
-def _counted(_: Expr) -> Expr:
-    return build.const(1)

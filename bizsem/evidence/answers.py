@@ -19,7 +19,7 @@ from bizsem.evidence.labels import Labels
 from bizsem.evidence.tolerance import tables_with
 from bizsem.ir.definition import Definition
 from bizsem.ir.types import Kind, Type
-from bizsem.sqlfront.flow import Operation, is_rolled_up, written_out
+from bizsem.sqlfront.flow import PASSING, Operation, is_rolled_up, is_united, written_out
 from bizsem.values import GRAINS, Value, exact, listed, plural, start_of
 
 Amount: TypeAlias = int | Decimal | float | None
@@ -145,7 +145,7 @@ def _may_be_a_number(query: Prepared, definition: Definition, position: int) -> 
             stored = tables_with(definition.schema, step.origin)
             if any(table.columns[column].type.kind == Kind.NUMBER for table, column in stored):
                 return True
-        elif step.operation not in (Operation.TEXT, Operation.EITHER, Operation.ROLLED_UP):
+        elif step.operation not in (Operation.TEXT, *PASSING):
             return True
     return False
 
@@ -160,7 +160,7 @@ def _labels(query: Prepared, definition: Definition, index: int, position: int) 
             written.append(_label(literal, name, type_, definition.schema.zone))
         except _NOT_A_LABEL:
             written.append(literal if isinstance(literal, str) else None)
-    has_totals = is_rolled_up(steps) or (flow.has_unions and bool(literals))
+    has_totals = is_rolled_up(steps) or (is_united(steps) and bool(literals))
     return Labels.of(definition, index, written, has_totals)
 
 

@@ -17,8 +17,9 @@ of a query, and for engines that print fifteen digits.
 
 A definition says exactly which amounts meet in each group. A query may take another way to the same value, such as
 one running total less another, so what it may cancel is estimated from its text and the extent of the columns that
-flow into the value. On real data, the estimate takes a column's mean for each cell, and allows for a sum of n rows
-that lie outside the group the √n roundings that errors of random sign come to.
+flow into the value, with the definition's own divisor where it divides one total by another. That part is an estimate
+and not a bound: it takes a real column's mean for each cell, and gives n rows outside the group the √n roundings that
+errors of random sign come to.
 """
 
 from __future__ import annotations
@@ -27,14 +28,19 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
+from itertools import combinations
 from typing import Any, NamedTuple, Protocol
 
 from bizsem.evaluate import Evaluation
-from bizsem.ir.nodes import Apply, Expr, Op, Parameter
+from bizsem.ir import build, rewrite
+from bizsem.ir.declared import TypeName
+from bizsem.ir.definition import Definition
+from bizsem.ir.nodes import Aggregate, Apply, Expr, Fold, Op, Parameter
+from bizsem.ir.policy import Total
 from bizsem.ir.schema import Schema, Table
 from bizsem.ledger import Ledger
 from bizsem.sqlfront.flow import Operation, Origin, Step, origins
@@ -47,8 +53,9 @@ UNCOUNTED_ROWS = 1_000_000  # assumed where results are compared without their d
 # Noise can tip a rounding or a comparison. To see whether it did, each is run again with this much play.
 ROUNDING_NUDGE = "1e-12"
 COMPARISON_NUDGE = "1e-13"
+# The worst case pairs cells that may never meet, so it excuses no more than this share of a group's size.
+_MOST_AT_WORST = 1e-11
 _DIGITS_IN_A_LIST = 10
-_SINGLE_TYPES = ("FLOAT", "REAL", "FLOAT4")
 _DAYS = 1e5  # about how large a date is, as a number
 
 
@@ -85,6 +92,7 @@ class Extent(NamedTuple):
     least: float = math.inf  # but for zero
     is_signed: bool = False
     cancelled: float = 0  # the size of what may have cancelled in it
+    is_total: bool = False  # it comes from a sum or a count
 
 
 class Extents(Protocol):
@@ -106,13 +114,18 @@ def tables_with(schema: Schema, origin: Origin) -> list[tuple[Table, str]]:
 
 def stored_floats(schema: Schema, steps: dict[int, Step]) -> set[bool]:
     """Whether each float column that flows into a value has single precision."""
-    types = (table.columns[name].sql_type for each in origins(steps) for table, name in tables_with(schema, each))
-    return {each in _SINGLE_TYPES for each in types if each in ("DOUBLE", *_SINGLE_TYPES)}
+    columns = (table.columns[name] for each in origins(steps) for table, name in tables_with(schema, each))
+    return {column.is_declared(TypeName.REAL) for column in columns if column.sql_type == "DOUBLE"}
+
+
+def casts_to_single(steps: dict[int, Step], engine: str) -> bool:
+    """SQLite's REAL is a double."""
+    return engine != "sqlite" and any(step.operation == Operation.TO_SINGLE for step in steps.values())
 
 
 def widest(extents: Iterable[Extent]) -> Extent:
-    largest, least, signs, cancelled = zip(Extent(), *extents, strict=True)
-    return Extent(max(largest), min(least), any(signs), max(cancelled))
+    largest, least, signs, cancelled, totals = zip(Extent(), *extents, strict=True)
+    return Extent(max(largest), min(least), any(signs), max(cancelled), any(totals))
 
 
 def extent_of(cell: Any) -> Extent:
@@ -136,34 +149,48 @@ def extent_of_column(mean: Any, lowest: Any) -> Extent:
 class LedgerExtents:
     schema: Schema
     ledger: Ledger
+    _known: dict[Origin, Extent] = field(default_factory=dict, kw_only=True)
 
     @property
     def rows(self) -> int:
         return max(map(len, self.ledger.values()), default=0)
 
     def of(self, origin: Origin) -> Extent:
-        places = tables_with(self.schema, origin)
-        return widest(extent_of(row[name]) for table, name in places for row in self.ledger.get(table.name, ()))
+        if origin not in self._known:
+            places = tables_with(self.schema, origin)
+            cells = (row[name] for table, name in places for row in self.ledger.get(table.name, ()))
+            self._known[origin] = widest(map(extent_of, cells))
+        return self._known[origin]
 
 
-def cancelled_in(steps: dict[int, Step], extents: Extents) -> float:
-    """The size of what a query may cancel on its way to one column. Zero if all that it adds has one sign."""
+class Scale(NamedTuple):
+    """What a definition tells of the quotients that a query computes for one group."""
+
+    value: float
+    divisor: float | None  # the least that its formula divides by, among what depends on a total
+
+
+def cancelled_in(steps: dict[int, Step], extents: Extents, scale: Scale | None = None) -> float:
+    """The size of what a query may cancel on its way to one column. Zero if all that it adds has one sign.
+
+    Without a scale it is the worst case, in which the largest dividend meets the least divisor.
+    """
     known: dict[int, Extent] = {}
     for number, step in steps.items():
-        known[number] = _after(step, [known[each] for each in step.inputs], extents)
+        known[number] = _after(step, [known[each] for each in step.inputs], extents, scale)
     cancelled = known[max(known)].cancelled if known else 0
     return cancelled if math.isfinite(cancelled) else 0
 
 
-def _after(step: Step, inputs: list[Extent], extents: Extents) -> Extent:
-    joint, rows = widest(inputs), max(1, extents.rows)
+def _after(step: Step, inputs: list[Extent], extents: Extents, scale: Scale | None) -> Extent:
+    joint = widest(inputs)
     match step.operation:
         case Operation.COLUMN if step.origin:
             return extents.of(step.origin)
         case Operation.NUMBER:
             return extent_of(step.literal)
         case Operation.COUNT:
-            return Extent(rows, rows)
+            return _added(Extent(1, 1), max(1, extents.rows))._replace(is_total=True)
         case Operation.NEGATE:
             return joint._replace(is_signed=True)
         case Operation.ROUND:
@@ -171,27 +198,37 @@ def _after(step: Step, inputs: list[Extent], extents: Extents) -> Extent:
         case Operation.ADD:
             return _added(joint, 2)._replace(least=joint.least)
         case Operation.SUM:
-            return _added(joint, rows)
+            return _added(joint, max(1, extents.rows))._replace(is_total=True)
         case Operation.AVERAGE:
             return _added(joint, 1)
         case Operation.ROOT:  # near zero, the root of the noise
             cancelled = math.sqrt(joint.cancelled / relative_noise(0))
-            return Extent(math.sqrt(joint.largest), math.sqrt(joint.least), False, cancelled)
+            return joint._replace(largest=math.sqrt(joint.largest), least=math.sqrt(joint.least), cancelled=cancelled)
         case Operation.MULTIPLY:
             one, other = inputs
             cancelled = one.cancelled * other.largest + one.largest * other.cancelled
-            return Extent(one.largest * other.largest, one.least * other.least, joint.is_signed, cancelled)
+            largest, least = one.largest * other.largest, one.least * other.least
+            return joint._replace(largest=largest, least=least, cancelled=cancelled)
         case Operation.DIVIDE if inputs[1].largest and inputs[1].least:
-            one, other = inputs
-            largest = one.largest / other.least
-            cancelled = (one.cancelled + largest * other.cancelled) / other.least
-            return Extent(largest, one.least / other.largest, joint.is_signed, cancelled)
+            dividend, divisor = inputs
+            largest, cancelled = _divided(dividend, divisor, scale)
+            return joint._replace(largest=largest, least=dividend.least / divisor.largest, cancelled=cancelled)
     return joint
 
 
 def _added(each: Extent, count: int) -> Extent:
     cancelled = max(each.cancelled, each.largest if each.is_signed else 0)
-    return Extent(count * each.largest, count * each.least, each.is_signed, count * cancelled)
+    return each._replace(largest=count * each.largest, least=count * each.least, cancelled=count * cancelled)
+
+
+def _divided(dividend: Extent, divisor: Extent, scale: Scale | None) -> tuple[float, float]:
+    """How large the quotient is, and what has cancelled in it."""
+    by = divisor.least
+    if scale:
+        by = scale.divisor if divisor.is_total and scale.divisor else divisor.largest
+    largest = dividend.largest / by
+    quotient = min(largest, scale.value) if scale else largest
+    return largest, (dividend.cancelled + quotient * divisor.cancelled) / by
 
 
 class Summed(NamedTuple):
@@ -200,6 +237,57 @@ class Summed(NamedTuple):
     value: Any
     size: float  # the sum of the amounts' absolute values
     rows: int
+
+
+def size_of_amount(amount: Expr) -> Expr:
+    """The amount with every sign made positive, so that nothing cancels in it."""
+    if isinstance(amount, Aggregate) and amount.fold == Fold.SUM:
+        return build.aggregate(Fold.SUM, amount.rows, size_of_amount(amount.body[0]))
+    if not isinstance(amount, Apply):
+        return build.apply(Op.ABS, amount)
+    first, *others = amount.args
+    match amount.op:
+        case Op.NEG | Op.ABS:
+            return size_of_amount(first)
+        case Op.IF:
+            return build.if_(first, *map(size_of_amount, others))
+        case Op.DIV:
+            return build.apply(Op.DIV, size_of_amount(first), build.apply(Op.ABS, *others))
+        case Op.ADD | Op.SUB | Op.MUL | Op.LEAST | Op.GREATEST | Op.COALESCE:
+            op = {Op.SUB: Op.ADD, Op.LEAST: Op.GREATEST}.get(amount.op, amount.op)
+            return build.apply(op, *map(size_of_amount, amount.args))
+    return build.apply(Op.ABS, amount)
+
+
+def with_amounts(definition: Definition, change: Callable[[Expr], Expr]) -> Definition:
+    """Every term adds its changed amount. A distinct count stays as it is."""
+
+    def changed(total: Total) -> Total:
+        terms = (replace(term, sign=1, amount=change(term.amount)) for term in total.terms)
+        return total if total.distinct else replace(total, terms=tuple(terms))
+
+    return replace(definition, totals=tuple(map(changed, definition.totals)))
+
+
+def takes_a_detour(steps: dict[int, Step], definition: Definition) -> bool:
+    """Whether a query may cancel other numbers than those in the amounts of the definition's group.
+
+    It may if it reads other columns, or adds a column to itself or to a constant, as in one running total less another.
+    """
+    amounts = rewrite.columns_read(*(term.amount for term in definition.terms))
+    own = {column.lower() for _, column in amounts}
+    negates = any(step.operation == Operation.NEGATE for step in steps.values())
+    read: dict[int, frozenset[Origin]] = {}
+    for number, step in steps.items():
+        if step.origin and step.origin.column not in own and tables_with(definition.schema, step.origin):
+            return True
+        inputs = [read[each] for each in step.inputs]
+        if step.operation == Operation.ADD and (not all(inputs) or inputs[0] & inputs[1]):
+            return True
+        if step.operation == Operation.UNION and negates and any(a & b for a, b in combinations(inputs, 2)):
+            return True
+        read[number] = frozenset([step.origin] if step.origin else ()).union(*inputs)
+    return False
 
 
 def size_of(formula: Expr, run: Evaluation, totals: Mapping[str, Summed]) -> float:
@@ -225,10 +313,23 @@ def _absolute(value: Any) -> float:
     return extent_of(value).largest
 
 
-def noise_in_group(size: float, rows: int, detour: float, all_rows: int, is_single: bool) -> float:
-    """`size` and `rows` are the group's. `detour` is what the query may cancel besides."""
+def scale_of(formula: Expr, run: Evaluation) -> Scale:
+    """`run` knows one group's totals."""
+    divisors = (node.args[1] for node in rewrite.find(Apply, formula) if node.op == Op.DIV)
+    values = [_absolute(run.value(each)) for each in divisors if rewrite.find(Parameter, each)]
+    return Scale(_absolute(run.value(formula)), min(filter(None, values), default=None))
+
+
+def noise_in_group(
+    size: float, rows: int, scale: Scale | None, steps: dict[int, Step], extents: Extents, is_single: bool
+) -> float:
+    """`size` and `rows` are the definition's, and `steps` the query's. `scale` is given if that takes a detour."""
     own = relative_noise(rows, is_single) * size
-    return own + relative_noise(rows + math.sqrt(all_rows), is_single) * detour
+    if not (worst := cancelled_in(steps, extents)):
+        return own
+    relative = relative_noise(rows + math.sqrt(extents.rows), is_single)
+    likely = cancelled_in(steps, extents, scale) if scale else 0
+    return own + max(relative * likely, min(relative * worst, _MOST_AT_WORST * size))
 
 
 def may_be_noisy(wanted: int | Fraction, got: object, through_floats: bool) -> bool:

@@ -15,7 +15,7 @@ from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
 from bizsem.evaluate import Outcome, outcome
 from bizsem.evidence.answers import Answer, Shape
 from bizsem.evidence.comparison import Comparison, Understood, compare
-from bizsem.evidence.tolerance import stored_floats
+from bizsem.evidence.tolerance import casts_to_single, stored_floats
 from bizsem.evidence.wording import unclear_label, unclear_value
 from bizsem.evidence.yardstick import Arithmetic, Data, OnLedger, Yardstick
 from bizsem.ir.definition import Definition
@@ -197,7 +197,9 @@ class Subject(Runner):
             steps = facts.flow.into(shape.value, shape.names[shape.value])
             stored = stored_floats(self.definition.schema, steps)
             scale = self.quotient_scale if self.definition.divides else None
-            self._arithmetics[shape.value] = Arithmetic(steps, facts.uses_floats or bool(stored), any(stored), scale)
+            # A quotient needs some float. A total needs none, and single precision would cost it its cents.
+            is_single = any(stored) or (self.definition.divides and casts_to_single(steps, self.engine.name))
+            self._arithmetics[shape.value] = Arithmetic(steps, facts.uses_floats or bool(stored), is_single, scale)
         return self._arithmetics[shape.value]
 
     def _trial(

@@ -42,20 +42,19 @@ class OnLedger(LedgerExtents):
         return outcome(definition, self.ledger, self.settings)
 
     def sums(self, definition: Definition, expected: Outcome) -> Sums:
-        groups: dict[Group, list[Contribution]] = {}
-        for each in expected.contributions:
-            groups.setdefault(each.group, []).append(each)
-        return {group: _summed(definition, contributions) for group, contributions in groups.items()}
+        sized = self.outcome(tolerance.with_amounts(definition, tolerance.size_of_amount))
+        sizes, sums = _by_total(sized), dict[Group, dict[str, Summed]]()
+        for (group, name), contributions in _by_total(expected).items():
+            value, size = (total_of(each[0].total, each) for each in (contributions, sizes[group, name]))
+            sums.setdefault(group, {})[name] = Summed(value, float(size), len(contributions))
+        return sums
 
 
-def _summed(definition: Definition, contributions: list[Contribution]) -> dict[str, Summed]:
-    sums = {}
-    for total in definition.totals:
-        value = total_of(total, contributions)
-        amounts = [each.amount for each in contributions if each.total is total]
-        size = value if total.distinct else sum(map(abs, amounts))
-        sums[total.parameter.name] = Summed(value, float(size), len(amounts))
-    return sums
+def _by_total(expected: Outcome) -> dict[tuple[Group, str], list[Contribution]]:
+    found: dict[tuple[Group, str], list[Contribution]] = {}
+    for each in expected.contributions:
+        found.setdefault((each.group, each.total.parameter.name), []).append(each)
+    return found
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Arithmetic:
 
     steps: dict[int, Step] = field(default_factory=dict)
     through_floats: bool = False  # somewhere, whatever type it returns
-    is_single: bool = False  # it reads a column of single precision
+    is_single: bool = False  # its noise is that of single precision
     quotient_scale: int | None = None  # both sides divide, and the engine keeps only so many decimals of a quotient
 
 
@@ -93,7 +92,9 @@ class Yardstick:
         if arithmetic.quotient_scale is None and not tolerance.may_be_noisy(wanted, got, arithmetic.through_floats):
             return False
         gap = abs(Fraction(got) - wanted)
-        least_allowed = abs(wanted) * Fraction(tolerance.relative_noise(0))  # and it needs no look at the data
+        least_allowed = abs(Fraction(wanted)) * Fraction(
+            tolerance.relative_noise(0)
+        )  # and it needs no look at the data
         return gap <= least_allowed or gap <= sum(map(self.allowance, groups))
 
     def allowance(self, group: Group) -> float:
@@ -103,18 +104,19 @@ class Yardstick:
         run = Evaluation({}, {**self._data.settings, **{name: each.value for name, each in totals.items()}})
         size = tolerance.size_of(self.definition.formula, run, totals)
         rows = sum(each.rows for each in totals.values())
-        all_rows = self._data.rows if self._detour else 0
-        noise = tolerance.noise_in_group(size, rows, self._detour, all_rows, self._arithmetic.is_single)
+        arithmetic = self._arithmetic
+        scale = tolerance.scale_of(self.definition.formula, run) if self._takes_a_detour else None
+        noise = tolerance.noise_in_group(size, rows, scale, arithmetic.steps, self._data, arithmetic.is_single)
         divided = (t for t in self.definition.totals if any(term.amount.type.scale is None for term in t.terms))
         divisions = 1 + sum(totals[total.parameter.name].rows for total in divided)
-        return noise + tolerance.last_digits(divisions, self._arithmetic.quotient_scale)
+        return noise + tolerance.last_digits(divisions, arithmetic.quotient_scale)
 
     def leeway(self, group: Group, got: int | Decimal | float) -> Fraction:
         """Wider than the allowance under any reading of the metric, whose amounts need not be this one's."""
         arithmetic = self._arithmetic
         if not (isinstance(got, float) or arithmetic.through_floats):
             return Fraction(0)
-        size = abs(float(got)) + self._detour
+        size = abs(float(got)) + tolerance.cancelled_in(arithmetic.steps, self._data)
         rows = self._data.rows * max(1, len(self.definition.terms))
         noise = tolerance.relative_noise(rows, arithmetic.is_single) * size + self.allowance(group)
         return tolerance.widened(noise + tolerance.last_digits(1 + rows, arithmetic.quotient_scale))
@@ -124,6 +126,5 @@ class Yardstick:
         return self._data.sums(self.definition, self.expected)
 
     @cached_property
-    def _detour(self) -> float:
-        """What the query may cancel on its own way to the value, which need not be the definition's."""
-        return tolerance.cancelled_in(self._arithmetic.steps, self._data)
+    def _takes_a_detour(self) -> bool:
+        return tolerance.takes_a_detour(self._arithmetic.steps, self.definition)

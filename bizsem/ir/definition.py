@@ -69,7 +69,7 @@ class Definition:
 
     def value_in(self, group: tuple[Expr, ...]) -> Expr:
         """The metric's value in one group, as a single expression."""
-        totals = {total.parameter: _total_in(total, group) for total in self.totals}
+        totals: dict[Expr, Expr] = {total.parameter: _total_in(total, group) for total in self.totals}
         if not self.tells_absence_from_zero:
             return rewrite.replace(self.formula, totals)
         # A final rounding stays outermost, where a proof looks for it.

@@ -17,7 +17,8 @@ class Operation(Enum):
     TEXT = auto()
     NULL = auto()
     COUNT = auto()
-    EITHER = auto()  # about as large as one of its inputs: CASE, COALESCE, MAX, a cast, a UNION
+    EITHER = auto()  # about as large as one of its inputs: CASE, COALESCE, MAX, a cast
+    UNION = auto()
     ROLLED_UP = auto()  # its input, or NULL in a total row of grouping sets
     NEGATE = auto()
     ADD = auto()
@@ -25,8 +26,12 @@ class Operation(Enum):
     DIVIDE = auto()
     ROOT = auto()
     ROUND = auto()
+    TO_SINGLE = auto()  # a cast to a float of single precision
     SUM = auto()
     AVERAGE = auto()
+
+
+PASSING = (Operation.EITHER, Operation.UNION, Operation.ROLLED_UP)  # these compute nothing
 
 
 class Origin(NamedTuple):
@@ -51,7 +56,6 @@ class Flow:
     outputs: tuple[tuple[str, int], ...] = ()  # each column's name and last step
     starred: tuple[str, ...] = ()  # stored tables that a star selects, so that the outputs' positions are not known
     otherwise: int | None = None  # stands for every column of a query that could not be parsed
-    has_unions: bool = False
 
     def into(self, position: int, name: str) -> dict[int, Step]:
         """The steps behind one column of the result, by number and in order. The last is the column's own."""
@@ -78,6 +82,10 @@ def is_rolled_up(steps: dict[int, Step]) -> bool:
     return any(step.operation == Operation.ROLLED_UP for step in steps.values())
 
 
+def is_united(steps: dict[int, Step]) -> bool:
+    return any(step.operation == Operation.UNION for step in steps.values())
+
+
 def written_out(steps: dict[int, Step]) -> list[float | str | None]:
     """The literals that can be a column's value as they stand."""
     found: list[float | str | None] = []
@@ -85,7 +93,7 @@ def written_out(steps: dict[int, Step]) -> list[float | str | None]:
     for number, step in reversed(steps.items()):
         if number not in reached:
             continue
-        if step.operation in (Operation.EITHER, Operation.ROLLED_UP):
+        if step.operation in PASSING:
             reached.update(step.inputs)
         elif step.operation in (Operation.NUMBER, Operation.TEXT, Operation.NULL):
             found.append(step.literal)

@@ -33,7 +33,7 @@ _NEAR_ONE = (exp.Ln, exp.Log, exp.Corr, exp.Sin, exp.Cos, exp.Tan, exp.Acos)
 _SECONDS = 2e9
 _CLOCK_READINGS = {"julianday": 2.5e6, "julian": 2.5e6, "epoch": _SECONDS, "unixepoch": _SECONDS}
 _MOST_PLACES_ROUNDED = 6  # a rounding to more places than this may keep some noise
-_GROUPING_SETS = (TokenType.ROLLUP, TokenType.CUBE, TokenType.GROUPING_SETS)
+_MAY_TOTAL = (TokenType.ROLLUP, TokenType.CUBE, TokenType.GROUPING_SETS, TokenType.UNION)
 
 
 class _Output(NamedTuple):
@@ -48,15 +48,14 @@ class _Columns(NamedTuple):
 
 def trace(tree: Any, tokens: Sequence[Token]) -> Flow:
     """Without a tree, whatever the query names may flow anywhere."""
-    kinds, tracer = {token.token_type for token in tokens}, _Tracer()
-    has_unions = TokenType.UNION in kinds
+    tracer = _Tracer()
     if tree is not None:
         with contextlib.suppress(RecursionError):
             columns = tracer.columns_of(tree)
-            outputs = tuple((each.name, tracer.either(each.parts)) for each in columns.named)
-            return Flow(tuple(tracer.steps), outputs, columns.starred, None, has_unions)
+            outputs = tuple((each.name, tracer.of_output(each)) for each in columns.named)
+            return Flow(tuple(tracer.steps), outputs, columns.starred)
     everything = tracer.of_tokens(tokens)
-    return Flow(tuple(tracer.steps), (), (), everything, has_unions)
+    return Flow(tuple(tracer.steps), (), (), everything)
 
 
 class _Tracer:
@@ -80,8 +79,12 @@ class _Tracer:
                 leaves.append(self._add(Operation.TEXT, literal=text))
             elif kind in (TokenType.VAR, TokenType.IDENTIFIER):
                 leaves.append(self._add(Operation.COLUMN, origin=Origin(text.lower(), ())))
-        has_sets = any(token.token_type in _GROUPING_SETS for token in tokens)
-        return self._add(Operation.ROLLED_UP if has_sets else Operation.EITHER, *leaves)
+        may_total = any(token.token_type in _MAY_TOTAL for token in tokens)
+        return self._add(Operation.ROLLED_UP if may_total else Operation.EITHER, *leaves)
+
+    def of_output(self, output: _Output) -> int:
+        inputs = [self._step(part) for part in output.parts]
+        return inputs[0] if len(inputs) == 1 else self._add(Operation.UNION, *inputs)
 
     def either(self, nodes: Iterable[Any]) -> int:
         inputs = [self._step(node) for node in nodes if node is not None]
@@ -126,6 +129,8 @@ class _Tracer:
             return self._add(Operation.NUMBER, literal=_CLOCK_READINGS.get(name, _SECONDS))
         if _drops_noise(node):
             return self._add(Operation.ROUND, self._step(node.this))
+        if isinstance(node, exp.Cast) and node.to.is_type(exp.DataType.Type.FLOAT):
+            return self._add(Operation.TO_SINGLE, self._step(node.this))
         if isinstance(node, _ONLY_FIRST):
             return self._step(node.this)
         if isinstance(node, _PICKS):
@@ -147,20 +152,19 @@ class _Tracer:
 
     def _column(self, column: Any) -> int:
         name, owner = column.name.lower(), column.table.lower()
-        parts: list[Any] = []
+        aliases: list[Any] = []
         tables: list[str] = []
         for select in _selects_around(column):
-            for columns in self._in_scope(select, owner):
-                parts += [part for each in columns.named if each.name == name for part in each.parts]
-                tables += columns.starred
-            if parts:
-                return self.either(parts)
+            in_scope = list(self._in_scope(select, owner))
+            if found := [each for columns in in_scope for each in columns.named if each.name == name]:
+                return self._add(Operation.EITHER, *map(self.of_output, found))
+            tables = [table for columns in in_scope for table in columns.starred]
             if not owner:  # it may be an alias of the same select list, or a stored column that has its name
-                parts = [item for item in select.expressions if item.alias.lower() == name]
-            if parts or tables:
+                aliases = [item for item in select.expressions if item.alias.lower() == name]
+            if aliases or tables:
                 break
         stored = self._add(Operation.COLUMN, origin=Origin(name, tuple(tables)))
-        return self._add(Operation.EITHER, stored, self.either(parts)) if parts else stored
+        return self._add(Operation.EITHER, stored, self.either(aliases)) if aliases else stored
 
     def _in_scope(self, select: Any, owner: str) -> Iterator[_Columns]:
         for source in sources(select):
@@ -236,7 +240,7 @@ def _renamed(columns: _Columns, aliased: Any) -> _Columns:
     return _Columns([*renamed, *columns.named[len(renamed) :]], columns.starred)
 
 
-def _united(first: _Columns, second: _Columns, by_name: bool) -> _Columns:
+def _united(first: _Columns, second: _Columns, by_name: bool | None) -> _Columns:
     named = []
     for position, each in enumerate(first.named):
         if by_name or first.starred or second.starred:

@@ -31,6 +31,7 @@ class Claim:
     view: View
     labels: tuple[Expr, ...]
     value: Val
+    totals: tuple[tuple[int, Value], ...] = ()  # the labels of total rows, each with its dimension. They break it.
 
     @classmethod
     def of(cls, view: View, shape: Shape, understood: Iterable[Understood] = ()) -> Claim:
@@ -41,14 +42,16 @@ class Claim:
         groups = zip(shape.groups, definition.request.by, definition.group_types, strict=True)
         labels = tuple(_label(view.columns[at], name, type_, definition.schema.zone) for at, name, type_ in groups)
         merged: dict[int, list[Value]] = {}
+        totals = []
         for dimension, meaning in understood:
             if meaning.sense == Sense.TOTAL:
-                raise Unmodelled("a total row")
-            merged.setdefault(dimension, []).append(meaning.label)
+                totals.append((dimension, meaning.label))
+            else:
+                merged.setdefault(dimension, []).append(meaning.label)
         if merged:
             labels = tuple(as_null(label, merged.get(at, ())) for at, label in enumerate(labels))
             definition = regrouped(definition, merged, ())
-        return cls(definition, view, labels, view.columns[shape.value])
+        return cls(definition, view, labels, view.columns[shape.value], tuple(totals))
 
     @property
     def is_float(self) -> bool:
@@ -73,7 +76,7 @@ class Claim:
 
     @property
     def preferred(self) -> Expr:
-        return build.TRUE
+        return build.and_(*(build.unlike(self._group[at], build.const(label)) for at, label in self.totals))
 
     @property
     def _group(self) -> tuple[Expr, ...]:

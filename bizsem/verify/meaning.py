@@ -90,6 +90,8 @@ def attempt(
         claim = Claim.of(view, subject.on_duckdb().shape, understood_in(agreeing))
     except (QueryError, Unmodelled) as error:
         return Attempt(obstacle=obstacle_of(error))
+    if claim.totals:  # the other rows are still worth a search
+        approximation = Diagnostic("a total row is not modelled")
     return settle(roles, claim, approximation, subject.alone, agreeing, rows, budget_of(seconds))
 
 

@@ -22,6 +22,7 @@ table trades {
 }
 rule "net" every t in trades: t.net = t.gain - t.cost
 metric profit { add t in trades on t.made_on amount t.net by desk = t.desk }
+metric spread { add t in trades on t.made_on amount t.gain - t.cost by desk = t.desk }
 metric volume { add t in trades on t.made_on amount t.lots by desk = t.desk }
 metric deals { count t in trades on t.made_on by desk = t.desk }
 metric per_lot = profit / volume
@@ -40,6 +41,14 @@ RIGHT = [
                 running AS (SELECT *, sum(n) OVER (PARTITION BY desk ORDER BY m) AS so_far FROM months)
            SELECT desk, so_far - lag(so_far, 1, 0) OVER (PARTITION BY desk ORDER BY m) AS v FROM running
            QUALIFY m = '2026-03-01'""",
+    ),
+    ("spread", f"SELECT desk, sum(gain / 1) - sum(cost / 1) AS v FROM trades WHERE {MARCH} GROUP BY 1"),
+    (
+        "spread",
+        f"""SELECT desk, sum(n) AS v FROM (
+              SELECT desk, (gain - cost) / 1 AS n FROM trades
+              UNION ALL SELECT desk, -(gain - cost) / 1 FROM trades WHERE NOT ({MARCH})
+            ) GROUP BY 1""",
     ),
     ("per_deal", f"SELECT desk, avg(net) AS v FROM trades WHERE {MARCH} GROUP BY 1"),
     (
@@ -97,6 +106,37 @@ def test_a_ratio_is_held_to_its_own_size(policy):
     assert [result.verdict for result in found] == ["agrees", *["nonconforming"] * 3]
 
 
+def test_a_tiny_divisor_in_another_group_excuses_nothing(tmp_path):
+    text = """table t { id int key  g int  won decimal(18, 6)  staked decimal(18, 6) }
+              metric wins { add r in t amount r.won by g = r.g }
+              metric stakes { add r in t amount r.staked by g = r.g }
+              metric payout = wins / stakes"""
+    definition = select(bizsem.load_policy(write(tmp_path, "p.bz", text)), Overrides("payout", by=["g"]))
+    cells = [(1, 3, 10), (2, -(10**9), Fraction(1, 10**6)), (2, 5, -7)]
+    ledger = {"t": [{"id": at, "g": g, "won": won, "staked": staked} for at, (g, won, staked) in enumerate(cells)]}
+    with Engine(Limits()) as engine:
+        engine.use(definition.schema)
+        sql = "SELECT g, sum(won) / sum(staked) * CASE WHEN g = 1 THEN 1.000000001 ELSE 1 END FROM t GROUP BY g"
+        with_a_detour = "SELECT g, sum(won) / sum(staked) + (g = 1)::INT * 0.001 FROM t GROUP BY g"
+        for text in (sql, with_a_detour):
+            trial = Subject(Source("q", text), Question(definition), engine).alone(ledger)
+            assert trial.comparison.differing == ((1,),)
+
+
+def test_single_precision_is_noise_in_a_quotient_but_not_in_a_total(policy):
+    rows = f"FROM trades WHERE {MARCH} GROUP BY 1"
+    share = bizsem.check(sql=f"SELECT desk, count(*)::FLOAT / sum(lots) {rows}", policy=policy, metric="deal_share")
+    total = bizsem.check(sql=f"SELECT desk, sum(net::FLOAT) {rows}", policy=policy, metric="profit")
+    assert [each.results[0].verdict for each in (share, total)] == ["agrees", "nonconforming"]
+
+
+def test_a_column_of_single_precision_has_its_own_noise(tmp_path):
+    text = 'table t { id int key  kg float in 0..500 declared "REAL" }  metric load { add r in t amount r.kg }'
+    queries = {sql: f"SELECT {sql} FROM t" for sql in ("sum(kg)", "sum(kg) * 1.001")}
+    found = bizsem.check(sql=queries, policy=write(tmp_path, "p.bz", text)).results
+    assert [result.verdict for result in found] == ["agrees", "nonconforming"]
+
+
 def test_real_data_gets_the_same_allowance(policy, tmp_path):
     pick = random.Random(5)
     rows = [row for _ in range(60) for row in drawn(pick)["trades"]]
@@ -106,7 +146,7 @@ def test_real_data_gets_the_same_allowance(policy, tmp_path):
         for number, row in enumerate(rows):
             amounts = {name: format_number(row[name]) for name in ("gain", "cost", "net")}
             writer.writerow(row | amounts | {"id": number})
-    for metric in ("profit", "deal_share"):
+    for metric in ("profit", "spread", "deal_share"):
         right = [sql for name, sql in RIGHT if name == metric]
         queries = {sql: sql for sql in [*right, f"SELECT desk, v * 1.000001 FROM ({right[0]})"]}
         report = bizsem.check(sql=queries, policy=policy, metric=metric, data=tmp_path, ledgers=1)
@@ -121,6 +161,7 @@ SCHEMA = "CREATE TABLE readings (id INT PRIMARY KEY, at_ms BIGINT NOT NULL, up D
     [
         ("sum(up * 0.1 - down * 0.1)", "sum(up) * 0.1 - sum(down) * 0.1", "agrees"),
         ("sum(up / 3 + down / 3 - up / 3)", "sum(down) / 3", "agrees"),
+        ("count(*) / 7", "count(*)::REAL / 7", "agrees"),
         ("avg(up) / 1e12", "avg(up) / 2e12", "nonconforming"),
         ("avg(up / 7)", "round(avg(up / 7), 8)", "nonconforming"),
         ("avg(at_ms + 1.7e12)", "avg(at_ms + 1.7e12) + 1", "nonconforming"),

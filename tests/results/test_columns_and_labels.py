@@ -72,6 +72,15 @@ def test_total_rows(policy):
     )
 
 
+def test_a_total_row_does_not_hide_a_fault_from_the_solver(policy):
+    def with_total(fee):
+        return f"SELECT ward, sum({fee}) {ROWS} GROUP BY 1 UNION ALL SELECT 'Total', sum(fee) {ROWS}"
+
+    rare = with_total("CASE WHEN fee + patient * 3 + room * 11 = 777.77 THEN 0 ELSE fee END")
+    right, _ = checked(policy, {with_total("fee"): "agrees", rare: "nonconforming"}, by="ward")
+    assert (right.bound, right.unproved) == (None, "a total row is not modelled")
+
+
 def test_subtotals_beside_null_groups(policy):
     cube = "SELECT clinic, ward, sum(fee) {} GROUP BY CUBE (1, 2)"
     expected = {cube.format(ROWS): "agrees", cube.format(f"{ROWS} AND ward IS NOT NULL"): "nonconforming"}
