@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, timezone
 from importlib import resources
 from importlib.resources.abc import Traversable
@@ -16,6 +17,8 @@ import tzdata
 from bizsem.diagnostics import did_you_mean, usage_error
 
 DATA_VERSION: str = tzdata.IANA_VERSION
+_PROBE = timedelta(days=5)  # clocks do not change twice within this
+_SECOND = timedelta(seconds=1)
 
 
 @functools.cache
@@ -66,3 +69,17 @@ def offset_at(instant: datetime, name: str) -> timedelta:
 def shown_in(instant: datetime, name: str) -> datetime:
     """The instant on the zone's clocks, with a plain offset, which unlike the zone can pass between processes."""
     return instant.replace(tzinfo=UTC).astimezone(timezone(offset_at(instant, name)))
+
+
+def clock_changes(name: str, first: datetime, last: datetime) -> Iterator[datetime]:
+    """The first instant of each new offset, from `first` to a few days past `last`. All are whole seconds, in UTC."""
+    offset = offset_at(first, name)
+    for count in range(-((first - last) // _PROBE)):
+        before, after = first + _PROBE * count, first + _PROBE * (count + 1)
+        if offset_at(after, name) == offset:
+            continue
+        while after - before > _SECOND:
+            middle = before + (after - before) // _SECOND // 2 * _SECOND
+            before, after = (middle, after) if offset_at(middle, name) == offset else (before, middle)
+        offset = offset_at(after, name)
+        yield after

@@ -32,6 +32,7 @@ from bizsem.verify.readings import changes, is_continuous
 from bizsem.verify.refutation import MOST_ROWS_SIFTED, idle_rows, remarks, smallest_witness
 from bizsem.verify.roles import Roles
 from bizsem.verify.suite import Progress
+from bizsem.verify.zoning import unless_disputed, with_session
 
 _MOST_CANDIDATES = 60
 _MOST_RIVALS = 40  # for one choice
@@ -224,4 +225,8 @@ class _Inquiry:
         finding = Finding(self._source, Verdict.NONCONFORMING, None, tried, (witness,))
         finding = replace(finding, names_read=subject.query.facts.names, idle_rows=idle_rows(subject, witness))
         finding = replace(finding, notes=tuple(remarks(subject, witness)))
+        finding = with_session(finding, [subject], subject.definition.schema, identifier.probes)
+        finding = unless_disputed(finding, subject, subject.definition)
+        if finding.problem:
+            raise QueryError(finding.problem)
         return Identification(Match.NONE, subject.definition, finding, {}, None, tried, tried - len(misfits))

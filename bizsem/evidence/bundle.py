@@ -5,11 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from bizsem.diagnostics import Source
 from bizsem.evidence.trials import Question
-from bizsem.evidence.verdict import Finding, Json, definition_to_json, finding_to_json, trial_to_json
+from bizsem.evidence.verdict import Finding, Json, Judgement, definition_to_json, finding_to_json, trial_to_json
 from bizsem.ir.policy import Policy, PolicyFile
 from bizsem.ledger import value_to_json
 from bizsem.version import __version__
@@ -36,9 +35,9 @@ def _policy_to_json(policy: Sequence[PolicyFile]) -> Json:
     return {"digest": policy_digest(files), "files": files}
 
 
-def _result(report: Json, source: Source, ledgers: Iterable[Json]) -> Json:
+def _result(report: Json, finding: Judgement[Any], ledgers: Iterable[Json]) -> Json:
     kept = {key: value for key, value in report.items() if key != "witness"}
-    return {**kept, "sql": source.text, "ledgers": list(ledgers)}
+    return {**kept, "sql": finding.source.text, "run_in_zone": finding.run_in_zone, "ledgers": list(ledgers)}
 
 
 def _sealed(engine: Json, subject: Json, results: list[Json]) -> str:
@@ -57,7 +56,7 @@ def bundle(policy: Policy, question: Question, engine: Json, findings: Sequence[
         "reads_plainly": question.reads_plainly,
     }
     results = [
-        _result(finding_to_json(definition, each), each.source, (trial_to_json(definition, t) for t in each.trials))
+        _result(finding_to_json(definition, each), each, (trial_to_json(definition, t) for t in each.trials))
         for each in findings
     ]
     return _sealed(engine, subject, results)
@@ -74,4 +73,4 @@ def pair_bundle(engine: Json, finding: PairFinding) -> str:
         "today": value_to_json(gold.today),
     }
     ledgers = (pair_trial_to_json(gold, trial, finding.is_ordered) for trial in finding.trials)
-    return _sealed(engine, subject, [_result(pair_finding_to_json(finding), finding.source, ledgers)])
+    return _sealed(engine, subject, [_result(pair_finding_to_json(finding), finding, ledgers)])

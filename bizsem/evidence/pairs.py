@@ -43,10 +43,11 @@ class Gold:
     world: World
     as_sets: bool = False
     today: date = USUAL_TODAY
+    session_zone: str | None = None  # None for the vendor's default
 
     @property
     def clock(self) -> Clock:
-        return Clock({}, self.today)
+        return Clock({}, self.today, self.session_zone)
 
 
 class GoldError(QueryError):

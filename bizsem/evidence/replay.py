@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from bizsem import zones
 from bizsem.compile import Overrides, compile_files, select
 from bizsem.compile.selection import as_date
 from bizsem.diagnostics import BizsemError, QueryError, Source, usage_error
@@ -35,7 +36,13 @@ class Standard(Protocol):
     title: str
 
     def mismatch(
-        self, source: Source, engine: Engine, verdict: Verdict, ledgers: Sequence[Ledger], claimed: Sequence[Claimed]
+        self,
+        source: Source,
+        zone: str,
+        engine: Engine,
+        verdict: Verdict,
+        ledgers: Sequence[Ledger],
+        claimed: Sequence[Claimed],
     ) -> str | None:
         """Why these legal ledgers do not support the verdict, if they do not. Raises QueryError."""
 
@@ -169,6 +176,7 @@ class _Record:
         self._standard, entries = standard, result["ledgers"]
         self._claimed = [(entry["expected"], entry["actual"]) for entry in entries]
         self._checked = result["ledgers_checked"]
+        self._zone = zones.named(result.get("run_in_zone", "UTC"))  # earlier files were all made in UTC
         self.source, self.verdict = Source(str(result["query"]), str(result["sql"])), Verdict(result["verdict"])
         self.source.text.encode()  # JSON can spell lone surrogates, which no engine takes
         self.ledgers = [_ledger(standard.schema, entry["tables"]) for entry in entries]
@@ -180,7 +188,9 @@ class _Record:
         if self.verdict == Verdict.UNRESOLVED and not self.ledgers:
             return None  # it claims nothing
         try:
-            mismatch = self._standard.mismatch(self.source, engine, self.verdict, self.ledgers, self._claimed)
+            mismatch = self._standard.mismatch(
+                self.source, self._zone, engine, self.verdict, self.ledgers, self._claimed
+            )
         except QueryError as error:
             return error.diagnostics[0].summary()
         if not mismatch and self.verdict == Verdict.AGREES and self._checked != len(self.ledgers):
@@ -194,9 +204,15 @@ class _Definition:
         self.schema, self.title = definition.schema, f"{definition.title}   ({definition.request})"
 
     def mismatch(
-        self, source: Source, engine: Engine, verdict: Verdict, ledgers: Sequence[Ledger], claimed: Sequence[Claimed]
+        self,
+        source: Source,
+        zone: str,
+        engine: Engine,
+        verdict: Verdict,
+        ledgers: Sequence[Ledger],
+        claimed: Sequence[Claimed],
     ) -> str | None:
-        subject = Subject(source, self._question, engine)
+        subject = Subject(source, replace(self._question, session_zone=zone), engine)
         subject.trusts_batches = False
         trials = subject.screen(ledgers)
         for number, (trial, (expected, actual)) in enumerate(zip(trials, claimed, strict=False), 1):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from bizsem.compile.selection import as_date
@@ -33,13 +34,14 @@ class GoldStandard:
     def mismatch(
         self,
         source: Source,
+        zone: str,
         engine: Engine,
         verdict: Verdict,
         ledgers: Sequence[Ledger],
         claimed: Sequence[tuple[Any, Any]],
     ) -> str | None:
         """An agreement is screened as it was found, in a batch. A witness runs alone."""
-        pair = Pair(self._gold, source, engine)
+        pair = Pair(replace(self._gold, session_zone=zone), source, engine)
         trials = pair.screen(ledgers) if verdict == Verdict.AGREES else []
         trials = [each if each.relation in _AGREEING else pair.alone(each.ledger) for each in trials]
         trials += map(pair.alone, ledgers[len(trials) :])

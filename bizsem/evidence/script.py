@@ -11,7 +11,7 @@ from bizsem.engines.declared import on_duckdb
 from bizsem.evidence.trials import Question, Trial
 from bizsem.evidence.verdict import Finding, Json, trial_to_json
 from bizsem.ir.definition import Definition
-from bizsem.ledger.sql import create_table, insert_rows, quoted
+from bizsem.ledger.sql import create_table, insert_rows, literal, quoted
 
 HEADER = "-- bizsem witness."
 
@@ -34,6 +34,8 @@ def _lines(question: Question, finding: Finding, witness: Trial, engine: Json, i
     yield _comment(
         f"For {title_of(engine)}" + (f", translated from {engine['dialect']}." if engine["translated"] else ".")
     )
+    if finding.session_zone:
+        yield _comment(f"The session's time zone is {finding.session_zone}.")
     yield _comment(f"The definition gives: {_spelled(values['expected'])}")
     yield _comment(f"The query gives: {'an error' if witness.failure else _spelled(values['actual'])}")
     if engine["name"] == "duckdb":
@@ -54,6 +56,9 @@ def _on_duckdb(definition: Definition, finding: Finding, witness: Trial, is_tran
         rows = witness.ledger[table.name]
         types = {column: type_ + collated for column, type_, collated in on_duckdb(layout)}
         yield create_table(name, table, types) + (f"\n{insert_rows(name, table, rows)}" if rows else "")
+    # The rows are written in UTC, and a translation spells its session's zone out.
+    if finding.run_in_zone != "UTC" and not is_translated:
+        yield f"SET TimeZone = {literal(finding.run_in_zone)};"
     yield _ended(finding.sql)
 
 

@@ -31,11 +31,12 @@ class Question:
     today: date | None = None
     value_column: str | None = None
     reads_plainly: bool = False  # as `Shape.plain` does, for a record that was made so
+    session_zone: str | None = None  # None for the vendor's default
 
     @property
     def clock(self) -> Clock:
         request = self.definition.request
-        return Clock(request.parameters, self.today or request.cutoff)
+        return Clock(request.parameters, self.today or request.cutoff, self.session_zone)
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ class Judgement(Generic[T]):
     names_read: frozenset[str] = frozenset()
     bound: Mapping[str, int] | None = None
     unproved: Diagnostic | None = None  # what kept an agreement from the bound that was asked for
+    run_in_zone: str = "UTC"  # of the session in which `source` was read
+    session_zone: str | None = None  # what is assumed of the user's session, if the result depends on that
 
     @property
     def witness(self) -> T | None:
@@ -142,4 +144,5 @@ def judgement_to_json(finding: Judgement[T], witness: Json | None, behaves_like:
         "witness": witness,
         "inexact": finding.inexact,
         "notes": list(finding.notes),
+        **({"session_zone": finding.session_zone} if finding.session_zone else {}),
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -22,6 +23,7 @@ from bizsem.verify.judging import UNSTEADY, USUAL_BOUND, Depth, as_required, con
 from bizsem.verify.refutation import MOST_ROWS_SIFTED, idle_rows, remarks, smallest_witness
 from bizsem.verify.roles import Roles
 from bizsem.verify.suite import Progress, suite_for
+from bizsem.verify.zoning import unless_disputed, with_session
 
 if TYPE_CHECKING:
     from bizsem.verify.meaning import Attempt
@@ -48,6 +50,12 @@ class Checker:
     def expected(self) -> list[Outcome]:
         return [outcome(self._definition, ledger) for ledger in self.suite.ledgers]
 
+    def in_session(self, zone: str | None) -> Checker:
+        """The same checker, for queries that run in another zone."""
+        other = copy.copy(self)
+        other.question = replace(self.question, session_zone=zone)
+        return other
+
     def check(self, source: Source) -> Finding:
         return contained(Finding(source, Verdict.UNRESOLVED), self.engine, lambda: self._check(source))
 
@@ -62,6 +70,8 @@ class Checker:
         except QueryError as error:
             return Finding(source, Verdict.UNRESOLVED, error.diagnostics[0])
         finding = finding or Finding(source, Verdict.UNRESOLVED, UNSTEADY)
+        finding = with_session(finding, [subject], self._definition.schema, self._ledgers)
+        finding = unless_disputed(finding, subject, self._definition)
         return replace(finding, sql=subject.query.alone.text.strip(), names_read=subject.query.facts.names)
 
     def _refuse_an_empty_check(self) -> None:

@@ -22,6 +22,7 @@ from bizsem.verify.pairs.palette import Palette
 from bizsem.verify.pairs.roles import PairRoles
 from bizsem.verify.pairs.search import Search
 from bizsem.verify.refutation import MOST_ROWS_SIFTED, smallest_witness
+from bizsem.verify.zoning import disputed_proof, with_session
 
 if TYPE_CHECKING:
     from bizsem.verify.pairs.solving import Solving
@@ -50,7 +51,11 @@ def _compared(blank: PairFinding, engine: Engine, depth: Depth | None) -> PairFi
             is_ordered=pair.reference.is_ordered and not gold.as_sets,
             columns=tuple(tuple(name for name, _ in each.query.columns) for each in pair.contestants),
         )
-        finding = _Comparison(pair, blank, depth or Depth(), engine.target.dialect).finding()
+        depth = depth or Depth()
+        finding = _Comparison(pair, blank, depth, engine.target.dialect).finding()
+        finding = with_session(finding, pair.contestants, pair.gold.world.schema)
+        if doubt := disputed_proof(finding, pair.contestants):
+            finding = as_required(replace(finding, bound=None, unproved=doubt), depth, "database")
         return replace(finding, problem=remarks.reworded(finding.problem), unproved=remarks.reworded(finding.unproved))
     except GoldError as error:
         problem = error.diagnostics[0]
