@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bizsem.api.options import Options, limits
+from bizsem.api.options import Options, limits, zone_named
 from bizsem.api.policies import PathLike
 from bizsem.api.queries import Query, gather
 from bizsem.compile import compile_files
@@ -38,6 +38,7 @@ class Comparison:
         self.reason: str | None = self._result["reason"]
         self.bound: dict[str, int] | None = self._result["bound"]
         self.witness: dict[str, Any] | None = self._result["witness"]
+        self.session_zone: str | None = finding.session_zone
         self.tie_break: bool = finding.tie_break
 
     @property
@@ -69,6 +70,7 @@ def compare(
     policy: Policy | PathLike | None = None,
     sets: bool = False,
     today: date | str | None = None,
+    session_zone: str | None = None,
     dialect: str | None = None,
     engine: str | None = None,
     bound: int | None = None,
@@ -93,7 +95,8 @@ def compare(
             raise usage_error("only one of the queries can come from standard input")
         one, other = _query("gold", gold, gold_sql), _query("candidate", candidate, candidate_sql)
         world = _world(schema, policy, options.target.dialect, one.source.text, other.source.text)
-        standard = Gold(one.source, world, sets, USUAL_TODAY if today is None else as_date(today, "today"))
+        day = USUAL_TODAY if today is None else as_date(today, "today")
+        standard = Gold(one.source, world, sets, day, zone_named(session_zone))
         if one.problem or other.problem:
             problem = Diagnostic(one.problem.message.replace("the query", "the gold query")) if one.problem else None
             finding = PairFinding(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
+from bizsem import zones
 from bizsem.api.policies import PathLike
 from bizsem.compile import Overrides, select
 from bizsem.compile.selection import as_date
@@ -33,6 +34,7 @@ class Options:
     by: Sequence[str] | str | None = None
     value: str | None = None
     today: date | str | None = None
+    session_zone: str | None = None
     ledgers: int | None = None
     bound: int | None = None
     require_proof: bool | None = None
@@ -55,6 +57,7 @@ class Options:
             raise usage_error(f"a proof is required, but {'--ledgers' if self.ledgers else '--bound 0'} leaves it out")
         limits(self.timeout, self.memory)
         target_of(self.dialect, self.engine)
+        zone_named(self.session_zone)
 
     @property
     def target(self) -> Target:
@@ -72,7 +75,13 @@ class Options:
 
     def question(self, policy: Policy) -> Question:
         definition = select(policy, Overrides(self.metric, self.revision, self.period, self.cutoff, self.by))
-        return Question(definition, None if self.today is None else as_date(self.today, "today"), self.value)
+        today = None if self.today is None else as_date(self.today, "today")
+        return Question(definition, today, self.value, session_zone=zone_named(self.session_zone))
+
+
+def zone_named(given: str | None) -> str | None:
+    """As the tz database spells it. None leaves it to the dialect's vendor."""
+    return None if given is None else zones.named(given)
 
 
 def limits(timeout: float | None, memory: int | None) -> Limits:

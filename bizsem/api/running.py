@@ -18,6 +18,7 @@ from bizsem.api.snapshots import in_the_light_of
 from bizsem.data import run_on_data
 from bizsem.diagnostics import CutShort, QueryError, UsageError, usage_error
 from bizsem.engines import Engine, Limits, Target, open_engine
+from bizsem.evidence.trials import Question
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.verify.checker import Checker
 from bizsem.verify.jobs import check_all
@@ -84,7 +85,12 @@ class Runner(ExitStack):
         except QueryError as error:
             raise UsageError(*error.diagnostics) from None
         queries = self._models(batch, engine) if models else list(batch.queries)
-        runs = self._on_data(batch, options, queries)
+        # A batch's models are all of one dialect, and so all run in one zone.
+        running = (query.model.running_zone for query in queries if query.model and not query.problem)
+        question = replace(batch.question, session_zone=next(running, batch.question.session_zone))
+        if isinstance(checker, Checker):
+            checker = checker.in_session(question.session_zone)
+        runs = self._on_data(question, options, queries)
         checked, findings = [], iter(self._findings(checker, options, queries))
         for at, query in enumerate(queries):
             unread = query.problem and Finding(query.source, Verdict.UNRESOLVED, query.problem)
@@ -111,14 +117,14 @@ class Runner(ExitStack):
             self._done += queries
             self._progress("Checking queries", self._done, self._total)
 
-    def _on_data(self, batch: Batch, options: Options, queries: list[Query]) -> dict[int, DataRun]:
+    def _on_data(self, question: Question, options: Options, queries: list[Query]) -> dict[int, DataRun]:
         """By the queries' positions. One that could not be read is not run."""
         if options.data is None:
             return {}
         self._progress("Running on the data", self._done, self._total)
         sources = {at: query.source for at, query in enumerate(queries) if not query.problem}
         capped = limits(options.timeout, options.memory)
-        runs = run_on_data(batch.question, list(sources.values()), options.data, capped, options.target)
+        runs = run_on_data(question, list(sources.values()), options.data, capped, options.target)
         return dict(zip(sources, runs, strict=True))
 
     def _models(self, batch: Batch, engine: Engine) -> list[Query]:

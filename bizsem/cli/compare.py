@@ -14,7 +14,18 @@ _EXIT_CODES = """exit codes:
   2  a usage, schema or policy error
   3  there is no verdict
   4  an internal error"""
-_PASSED_ON = ("policy", "sets", "today", "dialect", "engine", "bound", "require_proof", "timeout", "memory")
+_PASSED_ON = (
+    "policy",
+    "sets",
+    "today",
+    "session_zone",
+    "dialect",
+    "engine",
+    "bound",
+    "require_proof",
+    "timeout",
+    "memory",
+)
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -36,6 +36,13 @@ def add_target(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("dialect and engine")
     group.add_argument("--dialect", metavar="NAME", help="what the SQL is written in (duckdb, or the engine's)")
     group.add_argument("--engine", metavar="ENGINE", help="duckdb, sqlite, spark, or a server's URL")
+    add_session_zone(group)
+
+
+def add_session_zone(command: argparse._ActionsContainer) -> None:
+    command.add_argument(
+        "--session-zone", metavar="ZONE", help="the SQL session's time zone (Snowflake: America/Los_Angeles; else UTC)"
+    )
 
 
 def add_limits(

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from bizsem.api.options import Options, limits
+from bizsem.api.options import Options, limits, zone_named
 from bizsem.api.queries import Query, gather
 from bizsem.clarify.completion import Readings
 from bizsem.clarify.documents import about
@@ -74,7 +74,9 @@ def _identify(
     """Also gives the choices that they disagree on, and where they ran."""
     depth, target = Options(bound=options.bound).depth, target_of(options.dialect, options.engine)
     today = None if options.today is None else as_date(options.today, "today")
-    question = Question(readings.definition(readings.usual), today, options.value)
+    question = Question(
+        readings.definition(readings.usual), today, options.value, session_zone=zone_named(options.session_zone)
+    )
     with open_engine(target, limits(options.timeout, options.memory)) as engine, progress_bar() as progress:
         identifier, results = Identifier(readings, question, engine, depth, progress), []
         try:

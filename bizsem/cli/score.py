@@ -46,6 +46,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--dialect", metavar="NAME", help="for records that name none (the database's own)")
     parser.add_argument("--sets", action="store_true", help="compare results as sets, as BIRD does")
     parser.add_argument("--today", metavar="DATE", help="what the queries' clock reads")
+    flags.add_session_zone(parser)
     limits = flags.add_limits(parser)
     limits.add_argument("--bound", type=int, metavar="N", help="seek a proof for up to N rows a table (2); 0 for none")
     limits.add_argument("--jobs", type=int, metavar="N", help="questions to score at once (one a core)")
@@ -83,7 +84,7 @@ def run(options: Namespace) -> int:
 
 
 def _settings(options: Namespace) -> Settings:
-    from bizsem.api.options import Options, limits
+    from bizsem.api.options import Options, limits, zone_named
     from bizsem.compile.selection import as_date
     from bizsem.evidence.pairs import USUAL_TODAY
     from bizsem.report.scores import witness_lines
@@ -91,7 +92,14 @@ def _settings(options: Namespace) -> Settings:
 
     depth = Options(bound=options.bound, jobs=options.jobs).depth
     today = USUAL_TODAY if options.today is None else as_date(options.today, "today")
-    return Settings(limits(options.timeout, options.memory), depth, today, options.sets, witness_lines)
+    return Settings(
+        limits(options.timeout, options.memory),
+        depth,
+        today,
+        options.sets,
+        witness_lines,
+        zone_named(options.session_zone),
+    )
 
 
 def _finish(work: Run, options: Namespace) -> None:

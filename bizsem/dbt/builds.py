@@ -16,6 +16,7 @@ _WRITE = re.compile(
     r"(?:\s+table|\s+view)?\s+(?P<target>(?:\{\{.*?\}\}|[^\s(;])+)",
     re.I | re.S,
 )
+_SETS_ZONE = re.compile(r"""\bset\s+(?:\w+\s+|@@)?time[ _]?zone\s*(?:=|to)?\s*['"]([^'"]+)['"]""", re.I)
 _NAMED_RELATION = re.compile(r"""\{\{-?\s*(?:ref|source)\s*\(.*['"](\w+)['"][^'"]*\}\}""", re.S)
 
 
@@ -52,6 +53,12 @@ def refuse_writing_hooks(project: Project, models: Sequence[Node], relations: Se
                         f"a {moment} of {model} changes the rows of {at_stake[name]}, and hooks do not run here",
                         hint="move that step into a model's SELECT, or declare the changed table in the policy",
                     )
+
+
+def zone_set_by(project: Project, model: Node) -> str | None:
+    """The time zone that it gives its session before its SELECT runs."""
+    before = f"{_hooks(project, model, 'pre-hook')}\n{model.setting('sql_header') or ''}"
+    return next(reversed(_SETS_ZONE.findall(before)), None)
 
 
 def _hooks(project: Project, model: Node, moment: str) -> str:

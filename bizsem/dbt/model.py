@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bizsem.dbt.builds import refuse_incremental_branch, refuse_writing_hooks
+from bizsem.dbt.builds import refuse_incremental_branch, refuse_writing_hooks, zone_set_by
 from bizsem.dbt.dates import check_dates
 from bizsem.dbt.dialects import ADAPTERS
 from bizsem.dbt.graph import Chain, Graph
@@ -24,6 +24,7 @@ from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.evidence.yardstick import Arithmetic, OnLedger, Yardstick
 from bizsem.verify.roles import Roles
 from bizsem.verify.suite import Progress, suite_for
+from bizsem.verify.zoning import stating
 
 _LAST_DIGIT = Diagnostic(
     "the model differs from the definition only in the last digit that its warehouse keeps of a quotient",
@@ -40,6 +41,8 @@ class Model:
     chain: Chain | None = field(default=None, repr=False)
     reading: Reading | None = None
     notes: tuple[str, ...] = ()
+    running_zone: str = "UTC"  # of the DuckDB session that `source` is written for
+    session_zone: str | None = None  # the warehouse's, if a translated model depends on it
 
     def explain(self, finding: Finding) -> Finding:
         """The checker's finding on `source`, with its problem placed in a model and with this model's notes."""
@@ -50,7 +53,18 @@ class Model:
             finding, problem = Finding(finding.source, Verdict.UNRESOLVED), _LAST_DIGIT
         if finding.verdict == Verdict.NONCONFORMING and self.reading and self.reading.totalled:
             finding, problem = Finding(finding.source, Verdict.UNRESOLVED), _counted_twice(self.reading.totalled)
+        if self.session_zone and finding.verdict != Verdict.UNRESOLVED:
+            finding = stating(finding, self.session_zone)
+        if finding.session_zone and (other := self._other_zone(finding.session_zone)):
+            finding, problem = Finding(finding.source, Verdict.UNRESOLVED), other
         return replace(finding, problem=problem, notes=(*finding.notes, *self.notes))
+
+    def _other_zone(self, assumed: str) -> Diagnostic | None:
+        for node in self.graph.code_of(self.graph.selected):
+            if (zone := zone_set_by(self.graph.project, node)) and zone.lower() != assumed.lower():
+                message = f"{node} sets its session's time zone to {zone}, but the check ran in {assumed}"
+                return Diagnostic(message, hint="pass that zone as --session-zone")
+        return None
 
     def _is_last_digit(self, finding: Finding) -> bool:
         """The checker saw only the translation, so it knew nothing of how the warehouse cuts off a quotient."""
@@ -111,12 +125,18 @@ def _load(graph: Graph, question: Question, engine: Engine, progress: Progress) 
         refuse_hollow(chain, definition)
         runner = Runner(question, engine)
         reading = read(graph.selected, runner.prepare(chain), definition, question.value_column)
-        check_dates(chain, reading.dating, suite_for(Roles(definition), progress).ledgers[0], runner)
+        ledgers = suite_for(Roles(definition), progress).ledgers
+        check_dates(chain, reading.dating, ledgers[0], runner)
+        # The checker learns this for itself of SQL that is DuckDB's own.
+        is_translated = graph.dialect != "duckdb"
+        depends = is_translated and runner.depends_on_session(chain, reading.columns, reading.clauses, ledgers)
     except QueryError as error:
         return Model(Source(name, ""), error.diagnostics[0], graph, question, notes=notes)
     runnable = runner.runnable(chain)
     source = Source(name, runnable.select(reading.columns, reading.clauses))
-    return Model(source, None, graph, question, runnable, reading, (*_reading_notes(chain, reading), *notes))
+    notes = (*_reading_notes(chain, reading), *notes)
+    stated = question.clock.zone_in(graph.dialect) if depends else None
+    return Model(source, None, graph, question, runnable, reading, notes, runner.running_zone(graph.dialect), stated)
 
 
 def _as_built(graph: Graph) -> Chain:

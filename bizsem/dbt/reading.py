@@ -203,7 +203,9 @@ def _as_day(column: str, type_: str, zone: str) -> str:
         return cell
     if type_.endswith("ZONE"):  # a local midnight may come as an instant
         local = f"timezone({literal(zone)}, {cell})"
-        return f"CAST(CASE WHEN {local} = CAST({local} AS DATE) THEN {local} ELSE timezone('UTC', {cell}) END AS DATE)"
+        return (
+            f"CAST(CASE WHEN {local} = CAST({local} AS DATE) THEN {local} ELSE CAST({cell} AS TIMESTAMP) END AS DATE)"
+        )
     if TEMPORAL.fullmatch(type_):
         return f"CAST({cell} AS DATE)"
     text = f"upper(CAST({cell} AS VARCHAR))"

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bizsem.dbt.dialects import translated
 from bizsem.dbt.graph import Chain
 from bizsem.diagnostics import QueryError, Source, query_error
 from bizsem.engines import Engine, Failure, Prepared, ResultSet
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import Question, run_all
 from bizsem.ledger import Ledger
 from bizsem.sqlfront.facts import MOST_BYTES
+from bizsem.verify.sessions import MOST_LEDGERS, changes_with_zone, column_types, may_meet_instants
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,30 @@ class Runner:
             self._translations[text] = translated(chain, self.question, self.engine)
         return self._translations[text]
 
+    def running_zone(self, dialect: str) -> str:
+        """Of DuckDB's session. A translation spells the warehouse's zone out, and runs in UTC."""
+        return self.question.clock.zone_in(dialect) if dialect == "duckdb" else "UTC"
+
+    def depends_on_session(self, chain: Chain, columns: str, clauses: str, ledgers: Sequence[Ledger]) -> bool:
+        def prepare_in(zone: str) -> Prepared:
+            return Runner(replace(self.question, session_zone=zone), self.engine).prepare(chain, columns, clauses)
+
+        schema = self.question.definition.schema
+        if not may_meet_instants(chain.select(), column_types(schema, chain.tables[chain.parts[-1].node.id])):
+            return False
+        return changes_with_zone(
+            self.prepare(chain, columns, clauses),
+            prepare_in,
+            lambda query: run_all(self.engine, query, ledgers[:MOST_LEDGERS], "scratch"),
+        )
+
     def prepare(self, chain: Chain, columns: str = "*", clauses: str = "") -> Prepared:
         _refuse_oversized(chain, chain.select(columns, clauses))
+        clock = replace(self.question.clock, zone=self.running_zone(chain.dialect))
         chain = self.runnable(chain)
         node, sql = chain.parts[-1].node, chain.select(columns, clauses)
         try:
-            return self.engine.prepare(Source(node.label, sql), self.question.clock)
+            return self.engine.prepare(Source(node.label, sql), clock)
         except QueryError as error:
             problem = chain.locate(error.diagnostics[0])
         if "there is no column" in problem.message and any(p.table and not p.node.columns for p in chain.parts):

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from datetime import date, time
 
+from bizsem import zones
 from bizsem.values import Period, parse_date
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a fraction", str: "text", list: "a list"}
@@ -63,6 +64,12 @@ def _cutoff(value: object) -> str:
     return "none" if value == "none" else _date(value)
 
 
+def _zone(value: object) -> str:
+    if (name := zones.spelled(given := _text(value))) is None:
+        raise ValueError(f"names no time zone: {zones.naming_hint(given)}")
+    return name
+
+
 def _count(value: object) -> int:
     if type(value) is not int:
         raise _wrong("a whole number", value)
@@ -94,6 +101,7 @@ SETTINGS: dict[str, Callable[[object], object]] = {
     "cutoff": _cutoff,
     "by": _dimensions,
     "today": _date,
+    "session_zone": _zone,
     "ledgers": _count,
     "bound": _count,
     "require_proof": _flag,
@@ -106,6 +114,7 @@ SYNONYMS = {
     **dict.fromkeys(("files", "file", "paths", "path", "include", "sql", "query"), "queries"),
     **dict.fromkeys(("bindings", "binding", "reports", "report"), "check"),
     **dict.fromkeys(("group_by", "dimensions"), "by"),
+    **dict.fromkeys(("zone", "timezone", "time_zone"), "session_zone"),
     "select": "models",
     "column": "value",
     "version": "format",

@@ -26,6 +26,7 @@ from bizsem.scoring.wording import Wording
 from bizsem.values import listed
 from bizsem.verify.checker import Depth
 from bizsem.verify.pairs import compare_pair
+from bizsem.verify.sessions import column_types, may_meet_instants, session_note
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Settings:
     today: date
     as_sets: bool
     describe: Callable[[PairFinding, Json], list[str]] = field(repr=False)  # a witness in words, for the report
+    session_zone: str | None = None  # None for each vendor's default
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Task:
 
 
 def score_task(task: Task) -> Scored:
-    opening = (task.database, task.dialect, task.settings.limits, task.settings.today)
+    opening = (task.database, task.dialect, task.settings.limits, task.settings.today, task.settings.session_zone)
     database = kept(opening, lambda: opened(*opening))
     try:
         return _Judge(task, database).scored()
@@ -71,7 +73,7 @@ class _Judge:
         self._limits_met = database.limits_met
 
     def scored(self) -> Scored:
-        score = self._described(self._score())
+        score = self._with_session(self._described(self._score()))
         is_open = score.verdict == Verdict.UNRESOLVED and not score.tie_break  # perhaps for a limit as well
         return Scored(score, self._witness, not is_open and self._database.limits_met == self._limits_met)
 
@@ -122,7 +124,7 @@ class _Judge:
         settings, target = self._task.settings, self._database.target
         world = self._declared().world(self._gold.text, self._predicted.text)
         engine = kept((target, settings.limits), lambda: open_engine(target, settings.limits))
-        gold = Gold(self._gold, world, settings.as_sets, settings.today)
+        gold = Gold(self._gold, world, settings.as_sets, settings.today, settings.session_zone)
         finding = compare_pair(gold, self._predicted, engine, settings.depth)
         is_confirmed, comparison = finding.verdict == Verdict.NONCONFORMING, pair_finding_to_json(finding)
         if is_confirmed:
@@ -150,6 +152,16 @@ class _Judge:
                 matched.append(number)
         tried = len(self._task.distractors) - len(problems)
         return replace(score, distractors=tried, distractors_matched=tuple(matched), notes=(*score.notes, *problems))
+
+    def _with_session(self, score: Score) -> Score:
+        """States the session's zone, if the search has not and a query's rows on the data depend on it."""
+        note, world = session_note(self._database.zone), self._world()
+        types = column_types(world.schema, world.schema.tables) if world else {"TIMESTAMPTZ"}
+        counts = ((self._gold, score.gold_rows), (self._predicted, score.predicted_rows))
+        in_doubt = [query for query, rows in counts if rows is not None and may_meet_instants(query.text, types)]
+        if note in score.notes or not any(map(self._database.depends_on_session, in_doubt)):
+            return score
+        return replace(score, notes=(*score.notes, note))
 
     def _described(self, score: Score) -> Score:
         # A gold query that the engine could not parse in time would hold us up too.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
@@ -17,6 +17,7 @@ from bizsem.engines.client import OWN_WORK_SECONDS
 from bizsem.engines.native.client import NativeEngine
 from bizsem.scoring.databases import Database, Form
 from bizsem.sqlfront.facts import MOST_BYTES
+from bizsem.verify.sessions import changes_with_zone
 from bizsem.workers import OutOfMemory, OutOfTime, WorkerStopped
 
 
@@ -61,13 +62,13 @@ class _SqliteOnData(_OnData, NativeEngine):
 
 
 @contextlib.contextmanager
-def opened(database: Database, dialect: str, limits: Limits, today: date) -> Iterator[Opened]:
+def opened(database: Database, dialect: str, limits: Limits, today: date, zone: str | None = None) -> Iterator[Opened]:
     """SQLite runs its own dialect on its own files and on scripts. All else runs on DuckDB, translated if need be."""
     is_sqlite = dialect == "sqlite" and database.form in (Form.SQLITE, Form.SCRIPTS)
     make = _SqliteOnData if is_sqlite else _DuckDbOnData
     with make(limits, Target(dialect, "sqlite" if is_sqlite else "duckdb")) as engine:
         engine.database = database
-        yield Opened(engine, Clock({}, today))
+        yield Opened(engine, Clock({}, today, zone))
 
 
 class Opened:
@@ -103,6 +104,19 @@ class Opened:
             self._engine.stops += result.is_costly
             return Refusal(_reason(result.problem), has_started=True)
         return result
+
+    @property
+    def zone(self) -> str:
+        return self._clock.zone_in(self.dialect)
+
+    def depends_on_session(self, source: Source) -> bool:
+        """Whether a query that runs gives other rows here in another zone."""
+        engine = self._engine
+        return changes_with_zone(
+            engine.prepare(source, self._clock),
+            lambda zone: engine.prepare(source, replace(self._clock, zone=zone)),
+            lambda query: [engine.run_alone(query, defaultdict(tuple))],
+        )
 
     @cached_property
     def _declared(self) -> DeclaredSchema | BizsemError:

@@ -53,6 +53,10 @@ class Work:
     limits: Limits = field(default_factory=Limits)
     orders: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     reads_plainly: bool = False  # as in `Question`
+    session_zone: str = "UTC"
+
+    def question(self, definition: Definition) -> Question:
+        return Question(definition, reads_plainly=self.reads_plainly, session_zone=self.session_zone)
 
 
 def reason(problem: Diagnostic) -> str:
@@ -101,7 +105,7 @@ class Bench:
         """Raises QueryError."""
         if cell.sql is None:
             raise QueryError(Diagnostic(cell.problem or "there is no query"))
-        question = Question(self._definitions[cell.revision], reads_plainly=self.work.reads_plainly)
+        question = self.work.question(self._definitions[cell.revision])
         return Subject(cell.source, question, self.engine)
 
     def screen(self, subject: Subject, revision: str, names: Sequence[str]) -> list[Trial]:

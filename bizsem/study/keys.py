@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
+from bizsem import zones
 from bizsem.diagnostics import UsageError, suggest
 from bizsem.dialects import dialect_named
 
@@ -91,6 +92,12 @@ def dialect(value: object) -> str:
         return dialect_named(text(value)).name
     except UsageError as error:
         raise Wrong(f"is wrong: {error.diagnostics[0].message}", error.diagnostics[0].hint) from None
+
+
+def zone(value: object) -> str:
+    if (name := zones.spelled(given := text(value))) is None:
+        raise Wrong("names no time zone", zones.naming_hint(given))
+    return name
 
 
 def variable(value: object) -> str:

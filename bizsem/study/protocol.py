@@ -57,6 +57,7 @@ class Protocol:
     budget: int = 8
     weight: float = 10
     dialect: str = "duckdb"
+    session_zone: str = "UTC"
     timeout: float = 10
     memory: int = 2048
     candidates: int | None = None
@@ -84,6 +85,7 @@ _TOP: dict[str, Reader] = {
     "budget": keys.whole(1, 1000),
     "weight": keys.number(1, 10**6),
     "dialect": keys.dialect,
+    "session_zone": keys.zone,
     "timeout": keys.number(0.1, 3600),
     "memory": keys.whole(64, 2**20),
 }

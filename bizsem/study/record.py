@@ -141,4 +141,12 @@ class Study:
     def work(self, name: str) -> Work:
         protocol, orders = self.protocol, self.json(family_file(name))["orders"]
         reads_plainly = bool(self.plan.get("reads_plainly", True))
-        return Work(*self.family(name), self.cells(name), protocol.target, protocol.limits, orders, reads_plainly)
+        return Work(
+            *self.family(name),
+            self.cells(name),
+            protocol.target,
+            protocol.limits,
+            orders,
+            reads_plainly,
+            protocol.session_zone,
+        )

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bizsem.evidence.bundle import digest
-from bizsem.evidence.trials import Question
 from bizsem.evidence.verdict import Finding, Json, Verdict
 from bizsem.executors import Crash, Executor
 from bizsem.ir.definition import Definition
@@ -46,7 +45,7 @@ def arms_of(work: Work) -> Done:
 def full_checks_of(work: Work) -> Done:
     """The cells share one revision. Seconds are given by each query's digest."""
     definition = reading_of(work.family.definitions[work.cells[0].revision])
-    question = Question(definition, reads_plainly=work.reads_plainly)
+    question = work.question(definition)
     checker = Checker(question, (), Bench(work).engine, Depth(explains=False), lambda *_: None)
     records, seconds = [], {}
     for cell in work.cells:
