@@ -40,6 +40,7 @@ class Result:
     binding: dict[str, Any] | None = field(repr=False)
     previous: dict[str, Any] | None = field(repr=False)
     engine: dict[str, Any] = field(repr=False)
+    session_zone: str | None = None  # the key is there only if the result depends on it
 
 
 @dataclass(frozen=True)

@@ -161,7 +161,8 @@ _SPARK = _POSTGRES.changed(
         "weekday": "(WEEKDAY({0}) + 1)",
         **{grain: f"TRUNC({{0}}, '{grain}')" for grain in _TRUNCATED},
         "convert": "CONVERT_TIMEZONE({source}, {target}, {0})",
-        "instant": "CONVERT_TIMEZONE('UTC', CAST({0} AS TIMESTAMP_NTZ))",
+        # The session's zone would not tell which of a repeated hour is meant, but the instant's own offset does.
+        "instant": "CONVERT_TIMEZONE(DATE_FORMAT({0}, 'xxxxx'), 'UTC', {0})",
         "extreme row": "{end}_BY({0}, STRUCT({1}))",  # Spark can lose a correlated subquery's ORDER BY
     },
 )

@@ -67,7 +67,10 @@ class Trait(Enum):
     HAS_INFINITY = auto()
     TEXT_IS_INTERVAL = auto()  # when it is added to a timestamp
     REPEATED_HOUR_IS_THE_SECOND = auto()  # when clocks go back
-    INSTANTS_ARE_PLAIN = auto()  # a column with a zone reads as a timestamp in UTC
+    INSTANTS_ARE_PLAIN = auto()  # a column with a zone reads as a timestamp on the session's clock
+    NO_SESSION_ZONE = auto()
+    CONVERTS_FROM_UTC = auto()  # in CONVERT_TIMEZONE without a source zone
+    DAYS_ARE_24_HOURS = auto()  # on a timestamp with a zone, even where clocks change
 
     # Queries
     HAVING_FILTERS_ROWS = auto()  # where nothing is grouped
@@ -101,14 +104,14 @@ REDSHIFT = _traits("""
     ratio_is_float joins_without_separator zero_pictures picture_keeps_room_for_sign compact_dates
     subtracts_timestamps time_of_day_is_optional trunc_takes_codes weeks_turn_on_sunday repeated_hour_is_the_second
     date_part_is_float numbers_are_truths abbreviations_are_offsets leap_day_runs_over months_give_timestamps
-    zones_ignore_case slashed_dates lengths_count_bytes
+    zones_ignore_case slashed_dates lengths_count_bytes converts_from_utc
 """)
 MYSQL = _traits("""
     trims_whole_text substring_counts_back substring_at_zero_is_empty negative_length_is_empty compact_dates
     text_plus_interval instants_are_plain having_filters_rows runs_comments slashed_dates bad_dates_are_null
     rollup_of_nothing_is_empty
 """)
-SQLITE = _traits("substring_counts_back bad_dates_are_null instants_are_plain")
+SQLITE = _traits("substring_counts_back bad_dates_are_null instants_are_plain no_session_zone")
 ORACLE = _traits("""
     joins_without_separator substring_counts_back substring_at_zero_is_at_one negative_length_is_empty zero_pictures
     picture_keeps_room_for_sign subtracts_timestamps time_of_day_is_optional trunc_takes_codes zone_stays_attached
@@ -119,7 +122,7 @@ TSQL = _traits("""
     text_takes_operand_type replace_follows_collation empty_text_is_never_found zero_pictures compact_dates
     timestamp_text_is_not_iso weeks_turn_on_sunday zone_stays_attached windows_zones minus_binds_loosely has_variables
     slashed_dates long_number_is_an_error long_integer_is_a_star like_ignores_trailing_spaces dates_have_no_time_parts
-    rollup_of_nothing_is_empty aliases_with_equals
+    rollup_of_nothing_is_empty aliases_with_equals no_session_zone
 """)
 SNOWFLAKE = _traits("""
     count_if_is_null_for_none joins_without_separator substring_counts_back substring_at_zero_is_at_one
@@ -130,6 +133,7 @@ BIGQUERY = _traits("""
     floor_of_integer_is_float trims_all_whitespace substring_counts_back substring_at_zero_is_at_one extracts_date
     zone_stays_attached has_arrays timestamps_may_be_instants has_variables long_text_is_an_error
     dates_have_no_time_parts case_may_change_length rollup_of_nothing_is_empty strict_types subscripts_are_checked
+    days_are_24_hours
 """)
 SPARK = _traits("""
     trimmed_text_comes_first substring_counts_back substring_at_zero_is_at_one negative_length_is_empty

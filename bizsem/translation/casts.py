@@ -13,6 +13,7 @@ from bizsem.dialects.traits import Trait
 from bizsem.dialects.types import TYPES
 from bizsem.translation import common_types, conversions, intervals, numbers, sized_text
 from bizsem.translation.context import Context, Rule
+from bizsem.translation.instants import as_instant
 from bizsem.translation.subseconds import in_whole_seconds, rounded_to_ticks, with_places
 from bizsem.translation.terms import (
     BOOL,
@@ -330,8 +331,8 @@ def _to_instant(context: Context, term: Term, target: Target) -> Term:
     keeps_zone = target.meaning == "zoned"
     value = written or _time_of(context, term, target)
     if value.kind != Kind.INSTANT:
-        return as_timestamp(value).typed(INSTANT)
-    return value if keeps_zone else value.typed(replace(value.type, zone="UTC"))
+        return as_instant(context, as_timestamp(value).typed(TIMESTAMP))
+    return value if keeps_zone else value.typed(replace(value.type, zone=context.zone))
 
 
 def as_timestamp(value: Term) -> Term:

@@ -12,6 +12,7 @@ from bizsem.ir.collations import Collation
 from bizsem.translation import numbers, precision, sized_text
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.conversions import NUMERAL, as_day, as_number, as_text, as_time
+from bizsem.translation.instants import meeting
 from bizsem.translation.terms import (
     BOOL,
     NULL_TYPE,
@@ -98,7 +99,7 @@ def _as_times(context: Context, terms: Sequence[Term]) -> list[Term]:
         elif term.kind == Kind.TEXT and all(type_.form == Form.MINUTES for type_ in known):
             value = in_minutes(value)
         converted.append(value)
-    return converted
+    return meeting(context, converted)
 
 
 def _beside_a_date(context: Context, value: Term) -> Term:

@@ -49,6 +49,8 @@ class Context:
     ) -> None:
         self.statement, self.dialect, self.layouts, self.clock = statement, dialect, layouts, clock
         self.semantics, self._without = SEMANTICS[dialect], without
+        # Of the session. The translation runs in UTC, so it spells out every conversion through this zone.
+        self.zone = "UTC" if self.has(Trait.NO_SESSION_ZONE) else clock.zone_in(dialect)
         self.rules: dict[str, Span] = {}
         self.quotient_scale: int | None = None
         self.qualifiers = Qualifiers()

@@ -11,6 +11,7 @@ from bizsem.dialects.text_forms import Family
 from bizsem.dialects.traits import Trait
 from bizsem.translation import numbers, sized_text
 from bizsem.translation.context import Context
+from bizsem.translation.instants import in_zone
 from bizsem.translation.terms import (
     BOOL,
     DATE,
@@ -154,7 +155,7 @@ def _constant_time(reader: Reader, written: str) -> Term:
             return cast(NULL, "DATE", DATE)
         raise reader.complaint(written)
     value = time_constant(reader.context, reader.bare(written), may_have_zone=reader.family == "instant")
-    return value.typed(replace(value.type, zone="UTC"))
+    return in_zone(value, reader.context.zone) if value.kind == Kind.INSTANT else value
 
 
 def as_day(term: Term) -> Term:

@@ -11,7 +11,8 @@ from bizsem.translation import casts, common_types, intervals, numbers, sized_te
 from bizsem.translation.arithmetic import arithmetic, whole_quotient
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.conversions import as_number, as_text, as_time
-from bizsem.translation.terms import INSTANT, NULL, NUMBERS, TEXT, TIMES, WIDEST, Form, Kind, Term, Type, call, text
+from bizsem.translation.instants import as_instant, in_zone
+from bizsem.translation.terms import NULL, NUMBERS, TEXT, TIMES, WIDEST, Form, Kind, Term, Type, call, text
 
 _MOST_LISTED = 200
 
@@ -121,11 +122,13 @@ def at_time_zone(context: Context, term: Term, zone: str) -> Term:
     rules, term = context.semantics, as_time(context, term)
     keeps_zone = context.has(Trait.ZONE_STAYS_ATTACHED)
     if term.kind == Kind.DATE and not keeps_zone:
-        term = term.typed(INSTANT)
+        term = as_instant(context, term)
     if term.kind == Kind.INSTANT:
-        return times.in_zone(term, zone) if keeps_zone else casts.as_timestamp(times.in_zone(term, zone))
+        return in_zone(term, zone) if keeps_zone else casts.as_timestamp(in_zone(term, zone))
     if term.type.form == Form.CIVIL:
         raise context.mistake("a DATETIME has no zone to convert from", "make it an instant with TIMESTAMP(…) first")
-    if rules.date_has_time or context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):  # it is taken to be in UTC already
-        return times.in_zone(casts.as_timestamp(term), zone)
-    return times.in_zone(times.from_zone(context, term, zone), zone if keeps_zone else "UTC")
+    if rules.date_has_time:
+        return in_zone(as_instant(context, casts.as_timestamp(term)), zone)
+    if context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):  # it is taken to be in UTC already
+        return in_zone(casts.as_timestamp(term), zone)
+    return in_zone(times.from_zone(context, term, zone), zone if keeps_zone else context.zone)

@@ -17,7 +17,7 @@ from bizsem.translation import (
     times,
 )
 from bizsem.translation.scopes import Scope
-from bizsem.translation.terms import INSTANT, Kind, Term, moment, whole
+from bizsem.translation.terms import Kind, Term, moment, whole
 from bizsem.translation.time_text import read_time, time_constant
 from bizsem.translation.zone_names import zone_named
 
@@ -61,7 +61,7 @@ def _clock(node: exp.Expr, scope: Scope) -> Term:
         return calls.function(name, [node.this] if node.this else [], scope)
     noon = moment(datetime.combine(scope.context.clock.read(scope.context.span), time(12)))
     if isinstance(node, exp.Systimestamp):
-        return noon.typed(INSTANT)
+        return times.now(scope.context)
     return noon.typed(times.ORACLE_DATE) if node.args.get("sysdate") and scope.context.semantics.date_has_time else noon
 
 

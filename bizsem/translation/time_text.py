@@ -50,7 +50,10 @@ def time_constant(context: Context, written: str, may_have_zone: bool) -> Term:
 
 def zoned_constant(context: Context, written: str) -> Term | None:
     """The instant, if the text ends in an offset or a zone."""
-    if not (match := _ZONED.fullmatch(written.strip())):
+    written = written.strip()
+    if context.zone != "UTC":  # else it makes no difference
+        written = _UTC_SUFFIX.sub("+00", written)
+    if not (match := _ZONED.fullmatch(written)):
         return None
     zone = zone_at_offset(context, match[2]) if match[1] else zone_named(context, text(match[4]))
     local = datetime.fromisoformat(str(read_time(context, match[1] or match[3]))).replace(tzinfo=zones.load(zone))

@@ -5,15 +5,17 @@ from __future__ import annotations
 import calendar
 import contextlib
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from fractions import Fraction
 
+from bizsem.dialects.calendars import DEFAULT_SESSION_ZONES
 from bizsem.dialects.traits import Trait
 from bizsem.translation import casts, conversions, intervals, numbers
 from bizsem.translation.arithmetic import arithmetic
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.conversions import as_day, wall_clock
 from bizsem.translation.subseconds import in_whole_seconds
+from bizsem.translation.instants import as_instant, in_zone, instant_at, meeting
 from bizsem.translation.terms import (
     BIGINT,
     DATE,
@@ -31,7 +33,6 @@ from bizsem.translation.terms import (
     error,
     infix,
     moment,
-    text,
     whole,
 )
 
@@ -70,6 +71,18 @@ def shifted(start: Term, sign: str, span: Term, keeps_date: bool) -> Term:
     return as_day(value) if is_day else value
 
 
+def moved(context: Context, start: Term, sign: str, span: Term, keeps_date: bool) -> Term:
+    """As `shifted`, but days and months pass on the session's clock, where a day is not always 24 hours."""
+    is_elapsed = span.type.form == Form.SECONDS or (
+        span.type.form == Form.DAYS and context.has(Trait.DAYS_ARE_24_HOURS)
+    )
+    if start.type.zone == "UTC" or is_elapsed:
+        return shifted(start, sign, span, keeps_date)
+    if start.type.zone != context.zone:
+        raise context.refuse("adding days or months to a timestamp in another zone")
+    return as_instant(context, shifted(wall_clock(start), sign, span, keeps_date))
+
+
 def _later(start: datetime, amount: int, unit: Form) -> datetime:
     if unit != Form.MONTHS:
         return start + (timedelta(days=amount) if unit == Form.DAYS else timedelta(seconds=amount))
@@ -85,15 +98,15 @@ def running_over(context: Context, start: Term, later: Term) -> Term:
     """After months were added: the days that the month lacks run over into the next."""
     if is_early_in_month(start):
         return later
+    if later.type.zone == context.zone != "UTC":
+        return as_instant(context, running_over(context, wall_clock(start), wall_clock(later)))
     excess = Term(f"(day({start.sql}) - day({later.sql}))", BIGINT)
     return shifted(later, "+", intervals.interval(context, excess, "day"), keeps_date=True)
 
 
 def plus_interval(context: Context, start: Term, sign: str, span: Term) -> Term:
     rules = context.semantics
-    if start.type.zone != "UTC" and span.type.form != Form.SECONDS:
-        raise context.refuse("adding days or months to a timestamp in another zone")
-    value = shifted(start, sign, span, rules.date_plus_interval == "date")
+    value = moved(context, start, sign, span, rules.date_plus_interval == "date")
     if rules.date_has_time and start.kind == Kind.DATE and value.kind != Kind.DATE:
         value = value.typed(ORACLE_DATE)
     if rules.date_has_time and span.type.form == Form.MONTHS and not is_early_in_month(start):
@@ -108,7 +121,7 @@ def plus_days(context: Context, start: Term, sign: str, days: Term) -> Term:
     if rules.date_has_time:  # a timestamp becomes a DATE first
         start = in_whole_seconds(wall_clock(start))
     if days.kind == Kind.INT or (days.kind == Kind.DECIMAL and not days.type.held):
-        value = shifted(start, sign, intervals.interval(context, days, "day"), keeps_date=True)
+        value = moved(context, start, sign, intervals.interval(context, days, "day"), keeps_date=True)
     elif rules.date_has_time:
         seconds = call("round", INT, infix(numbers.as_float(days), "*", whole(86_400), days.type))
         value = shifted(start, sign, intervals.interval(context, seconds, "second"), keeps_date=False)
@@ -128,12 +141,14 @@ def minus(context: Context, end: Term, start: Term) -> Term:
         return arithmetic(context, "/", elapsed(context, start, end, "second"), whole(86_400))
     if not context.has(Trait.SUBTRACTS_TIMESTAMPS):
         raise context.refuse("subtracting timestamps with -")
-    as_stored = [cast(term, "TIMESTAMP", TIMESTAMP) for term in (end, start)]
+    as_stored = [cast(term, "TIMESTAMP", TIMESTAMP) for term in meeting(context, (end, start))]
     return infix(as_stored[0], "-", as_stored[1], Type(Kind.INTERVAL, form=Form.SECONDS))
 
 
 def add_months(context: Context, start: Term, months: Term) -> Term:
     """The last day of a month stays the last day."""
+    if start.type.zone == context.zone != "UTC":
+        return as_instant(context, add_months(context, wall_clock(start), months))
     value = shifted(start, "+", intervals.interval(context, months, "month"), keeps_date=True)
     if is_early_in_month(start):
         return value
@@ -197,8 +212,13 @@ def with_fraction(context: Context, term: Term, part: str) -> Term:
 
 def boundaries(context: Context, start: Term, end: Term, part: str) -> Term:
     """How many times the part begins anew."""
-    if {start.type.zone, end.type.zone} != {"UTC"}:
+    shown_in = {term.type.zone for term in (start, end) if term.kind == Kind.INSTANT}
+    if not (shown_in <= {"UTC"} or shown_in == {context.zone}):
         raise context.refuse("counting from or to a timestamp in another zone", "cast it to a date")
+    if shown_in - {"UTC"} and part not in _MONTHS and not part.endswith(("day", "week")):
+        # Hours go on while clocks are put back. The zone decides only where one begins.
+        ends = (truncated(context, each, part) if part == "hour" else each for each in meeting(context, (start, end)))
+        start, end = (in_zone(each, "UTC") for each in ends)
     start, end = wall_clock(start), wall_clock(end)
     if part.endswith("week"):
         days = infix(as_day(truncated(context, end, part)), "-", as_day(truncated(context, start, part)), INT)
@@ -214,6 +234,10 @@ def boundaries(context: Context, start: Term, end: Term, part: str) -> Term:
 
 def elapsed(context: Context, start: Term, end: Term, part: str) -> Term:
     """How many whole parts pass."""
+    if context.has(Trait.DAYS_ARE_24_HOURS):
+        start, end = meeting(context, (start, end))
+    else:
+        start, end = (wall_clock(term) if term.type.zone == context.zone else term for term in (start, end))
     a, b = (cast(term, "TIMESTAMP", TIMESTAMP).sql for term in (start, end))
     if part in _MICROSECONDS:
         return Term(f"(date_diff('microsecond', {a}, {b}) // {_MICROSECONDS[part]})", BIGINT)
@@ -226,20 +250,18 @@ def elapsed(context: Context, start: Term, end: Term, part: str) -> Term:
     return Term(f"((date_diff('month', {a}, {b}) + {short}) // {_MONTHS[part]})", BIGINT)
 
 
-def in_zone(instant: Term, zone: str) -> Term:
-    return Term(instant.sql, replace(INSTANT, zone=zone))
-
-
 def from_zone(context: Context, local: Term, zone: str) -> Term:
     """The instant at which the zone's clocks show this."""
-    stored = casts.as_timestamp(local)
-    if zone == "UTC":
-        return Term(stored.sql, INSTANT)
-    second = call("timezone", INSTANT, text(zone), stored)
-    if context.has(Trait.REPEATED_HOUR_IS_THE_SECOND) or local.kind == Kind.DATE:
-        return second
-    hour_before = call("timezone", INSTANT, text(zone), f"{stored.sql} - INTERVAL 1 HOUR")
-    return call("least", INSTANT, second, f"{hour_before.sql} + INTERVAL 1 HOUR")
+    return instant_at(context, casts.as_timestamp(local), zone, is_midnight=local.kind == Kind.DATE)
+
+
+def now(context: Context) -> Term:
+    """Noon in UTC is on the same day in nearly every zone. A session that was moved elsewhere has its own noon."""
+    noon = moment(datetime.combine(context.clock.read(context.span), time(12)))
+    if context.zone == "UTC":
+        return noon.typed(INSTANT)
+    is_default = context.zone == DEFAULT_SESSION_ZONES.get(context.dialect)
+    return in_zone(noon, context.zone) if is_default else as_instant(context, noon)
 
 
 def converted(context: Context, local: Term, source: str, target: str) -> Term:

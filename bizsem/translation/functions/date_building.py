@@ -65,7 +65,7 @@ def _make_timestamp(c: Call) -> Term:
 def _make_instant(c: Call) -> Term:
     if len(c) > 6 and re.search("[0-9]", c.constant_text(6)):
         raise c.context.refuse(f"an offset in {c.name.upper()}")
-    return times.from_zone(c.context, _make_timestamp(c), zone_named(c.context, c[6]) if len(c) > 6 else "UTC")
+    return times.from_zone(c.context, _make_timestamp(c), zone_named(c.context, c[6]) if len(c) > 6 else c.context.zone)
 
 
 @means("date_from_day", 2)

@@ -10,8 +10,8 @@ from bizsem.dialects.traits import Trait
 from bizsem.translation import casts, conversions, formats, numbers, times
 from bizsem.translation.calls import Call, means
 from bizsem.translation.conversions import as_day
+from bizsem.translation.instants import as_instant, in_zone
 from bizsem.translation.terms import (
-    INSTANT,
     NUMBERS,
     TEXT,
     TIMES,
@@ -76,7 +76,7 @@ def _padded_number(c: Call) -> Term:
 
 @means("format_first", 2, 3)
 def _format_first(c: Call) -> Term:
-    value = times.in_zone(c.time(1), zone_named(c.context, c[2])) if len(c) > 2 else c.time(1)
+    value = in_zone(c.time(1), zone_named(c.context, c[2])) if len(c) > 2 else c.time(1)
     pattern = formats.codes(c.context, c.constant_text(0))
     if c[1].kind == Kind.DATE and re.search("%[HMS]", pattern):
         raise c.context.refuse("a time of day in the format of a date")
@@ -99,7 +99,8 @@ def _to_date(c: Call) -> Term:
         if c.option != "to_timestamp" and ("%H" not in pattern or (_is_midnight(value) and rules.date_has_time)):
             return as_day(value)
     if c.option == "to_timestamp":
-        return casts.as_timestamp(value).typed(INSTANT if rules.truncated_date != "date" else TIMESTAMP)
+        local = casts.as_timestamp(value).typed(TIMESTAMP)
+        return local if rules.truncated_date == "date" else as_instant(context, local)
     return times.as_engine_date(c.context, value) if rules.date_has_time or c.option == "str_to_date" else as_day(value)
 
 

@@ -12,10 +12,10 @@ from bizsem.translation.arithmetic import arithmetic
 from bizsem.translation.calls import Call, means, word_of
 from bizsem.translation.conversions import as_day
 from bizsem.translation.subseconds import rounded_to_ticks
+from bizsem.translation.instants import as_instant, in_zone
 from bizsem.translation.terms import (
     DATE,
     FLOAT,
-    INSTANT,
     INT,
     TIMES,
     Form,
@@ -36,21 +36,22 @@ def _clock(c: Call) -> Term:
     """Noon is on the same day in nearly every zone."""
     today = c.context.clock.read(c.context.span)
     if len(c) and c[0].kind != Kind.INT:
-        local = conversions.wall_clock(
-            times.in_zone(moment(datetime.combine(today, time(12))), zone_named(c.context, c[0]))
-        )
+        local = conversions.wall_clock(in_zone(times.now(c.context), zone_named(c.context, c[0])))
         return as_day(local) if c.option == "current_date" else local
     if c.option == "current_date":
         return moment(today)
     noon = moment(datetime.combine(today, time(12)))
-    return noon.typed(INSTANT) if c.option == "current_timestamp" else times.as_engine_date(c.context, noon)
+    return times.now(c.context) if c.option == "current_timestamp" else times.as_engine_date(c.context, noon)
 
 
 @means("part", 1)
 def _named_part(c: Call) -> Term:
+    value = c[0]
+    if c.name == "unix_timestamp":
+        value = as_instant(c.context, conversions.as_time(c.context, value, Kind.INSTANT))
     if c.option == "epoch" and c.context.semantics.decimals == "mysql":
-        return times.with_fraction(c.context, c[0], "epoch")
-    return times.part_of(c.context, c[0], c.name if c.option == "part" else c.option)
+        return times.with_fraction(c.context, value, "epoch")
+    return times.part_of(c.context, value, c.name if c.option == "part" else c.option)
 
 
 @means("mysql_week", 1, 2)
@@ -80,7 +81,9 @@ def _date_trunc(c: Call) -> Term:
     value, becomes = times.truncated(c.context, c.time(1), c.part(0)), c.context.semantics.truncated_date
     if becomes == "date" or (value.kind != Kind.DATE and not c.context.has(Trait.TRUNCATES_TO_INSTANTS)):
         return value
-    return value.typed(replace(value.type, kind=Kind.INSTANT if becomes == "instant" else Kind.TIMESTAMP))
+    if becomes == "instant":
+        return as_instant(c.context, value)
+    return value.typed(replace(value.type, kind=Kind.TIMESTAMP))
 
 
 @means("trunc_date", 2)
@@ -98,8 +101,10 @@ def _trunc_to_part(c: Call) -> Term:
 
 
 def _truncated_in_zone(c: Call, instant: Term, part: str) -> Term:
-    zoned = times.in_zone(instant, zone_named(c.context, c[2]))
-    return times.in_zone(times.truncated(c.context, zoned, part), "UTC")
+    if not c.context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):
+        instant = as_instant(c.context, instant)
+    zoned = in_zone(instant, zone_named(c.context, c[2]))
+    return in_zone(times.truncated(c.context, zoned, part), c.context.zone)
 
 
 def truncate_with_format(c: Call) -> Term:
@@ -156,10 +161,10 @@ def _dateadd(c: Call) -> Term:
     amount, part = _tsql_step(c) if rules.decimals == "tsql" else (c.number(1), c.part(0))
     times.reject_time_part(context, c[2], part)
     span = intervals.interval(context, amount, part)
-    if start.type.zone != "UTC":
+    if start.type.zone not in ("UTC", context.zone):
         raise context.refuse("adding to a timestamp in another zone")
     keeps_date = rules.truncated_date == "date" and (c[2].kind != Kind.TEXT or context.has(Trait.TEXT_PLUS_INTERVAL))
-    later = times.shifted(start, "+", span, keeps_date)
+    later = times.moved(context, start, "+", span, keeps_date)
     if part == "millisecond" and start.type.form == Form.TICKS:
         return in_ticks(rounded_to_ticks(later))
     return (
@@ -181,7 +186,7 @@ def _date_add(c: Call) -> Term:
         times.reject_time_part(c.context, c[0], "hour")
     if span.type.form == Form.MONTHS and c[0].kind == Kind.INSTANT and c.context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):
         raise c.context.mistake("months cannot be added to a TIMESTAMP", "convert it with DATE or DATETIME")
-    return times.shifted(_named_time(c, 0), "+" if c.option == "date_add" else "-", span, keeps_date=True)
+    return times.moved(c.context, _named_time(c, 0), "+" if c.option == "date_add" else "-", span, keeps_date=True)
 
 
 def _named_time(c: Call, at: int) -> Term:

@@ -40,6 +40,10 @@ def _of_times(c: Call, start: Term, stop: Term) -> tuple[Term, Term, Term, Type]
         raise context.refuse("a series of months that may start late in a month")
     is_monthly = start.type.form == Form.MONTH_START and step.type.form == Form.MONTHS
     kind = Kind.INSTANT if are_rows and start.kind == Kind.DATE else start.kind
+    if kind == Kind.INSTANT and context.zone != "UTC":  # it steps on the session's clock, so that is what it holds
+        if step.type.form == Form.SECONDS:
+            raise context.refuse(f"a series of times of day in {context.zone}")
+        start, stop, kind = conversions.wall_clock(start), conversions.wall_clock(stop), Kind.TIMESTAMP
     return start, stop, step, Type(kind, form=Form.MONTH_START if is_monthly else Form.PLAIN)
 
 
