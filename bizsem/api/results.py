@@ -77,7 +77,9 @@ class Report:
     def __init__(self, plan: Plan, checked: Sequence[Checked]) -> None:
         self._plan, self._engine, self._checked = plan, checked[0].engine, checked
         documents = [{**self._json(each), "verdict": each.finding.verdict} for each in checked]
-        self.results = [Result(**{key.name: each[key.name] for key in fields(Result)}) for each in documents]
+        self.results = [
+            Result(**{key.name: each[key.name] for key in fields(Result) if key.name in each}) for each in documents
+        ]
 
     def _json(self, checked: Checked) -> dict[str, Any]:
         batch, previous = checked.batch, None

@@ -155,7 +155,7 @@ class _Judge:
 
     def _with_session(self, score: Score) -> Score:
         """States the session's zone, if the search has not and a query's rows on the data depend on it."""
-        note, world = session_note(self._database.zone), self._world()
+        note, world = session_note(self._database.zone), self._world(self._predicted)
         types = column_types(world.schema, world.schema.tables) if world else {"TIMESTAMPTZ"}
         counts = ((self._gold, score.gold_rows), (self._predicted, score.predicted_rows))
         in_doubt = [query for query, rows in counts if rows is not None and may_meet_instants(query.text, types)]
@@ -181,9 +181,9 @@ class _Judge:
             raise usage_error(f"the search stopped: {self._task.crash}")
         return self._database.declared
 
-    def _world(self) -> World | None:
+    def _world(self, *more: Source) -> World | None:
         try:
-            return self._declared().world(self._gold.text)
+            return self._declared().world(self._gold.text, *(each.text for each in more))
         except BizsemError:
             return None
 
