@@ -18,7 +18,6 @@ from bizsem.translation.subseconds import in_whole_seconds, rounded_to_ticks, wi
 from bizsem.translation.terms import (
     BOOL,
     FLOAT,
-    INSTANT,
     NULL,
     NUMBERS,
     TIMESTAMP,

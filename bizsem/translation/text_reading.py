@@ -125,7 +125,13 @@ class Reader:
         return self.read(written, lambda bare: self.cast(_with_hyphens(bare), sql_type, type_))
 
     def _instant(self, written: Term) -> Term:
-        return call("timezone", TIMESTAMP, "'UTC'", self.cast(_with_hyphens(written), "TIMESTAMPTZ", INSTANT))
+        """As the session's clock shows it, which is what a text without an offset says already."""
+        spelled, zone = _with_hyphens(written), self.context.zone
+        shown = call("timezone", TIMESTAMP, text(zone), self.cast(spelled, "TIMESTAMPTZ", INSTANT))
+        if zone == "UTC":
+            return shown
+        has_offset = f"regexp_matches({spelled.sql}, ':[0-9.]+ *[-+A-Za-z]')"
+        return choose(has_offset, shown, self.cast(spelled, "TIMESTAMP", TIMESTAMP))
 
 
 def _with_hyphens(written: Term) -> Term:

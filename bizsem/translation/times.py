@@ -14,8 +14,8 @@ from bizsem.translation import casts, conversions, intervals, numbers
 from bizsem.translation.arithmetic import arithmetic
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.conversions import as_day, wall_clock
-from bizsem.translation.subseconds import in_whole_seconds
 from bizsem.translation.instants import as_instant, in_zone, instant_at, meeting
+from bizsem.translation.subseconds import in_whole_seconds
 from bizsem.translation.terms import (
     BIGINT,
     DATE,

@@ -68,6 +68,8 @@ def test_what_the_session_decides(translator, dialect, zone, expression, expecte
 
 ON_POSTGRES = [
     "at_tz::date",
+    "to_char(at_wall, 'YYYY-MM-DD HH24:MI:SS')::timestamptz::date",
+    "(to_char(at_wall, 'YYYY-MM-DD HH24:MI:SS') || '+02')::timestamptz::date",
     "at_tz::timestamp",
     "at_wall::timestamptz AT TIME ZONE 'UTC'",
     "at_tz >= on_day",

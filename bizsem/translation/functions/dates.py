@@ -11,8 +11,8 @@ from bizsem.translation import casts, conversions, intervals, numbers, operators
 from bizsem.translation.arithmetic import arithmetic
 from bizsem.translation.calls import Call, means, word_of
 from bizsem.translation.conversions import as_day
-from bizsem.translation.subseconds import rounded_to_ticks
 from bizsem.translation.instants import as_instant, in_zone
+from bizsem.translation.subseconds import rounded_to_ticks
 from bizsem.translation.terms import (
     DATE,
     FLOAT,
