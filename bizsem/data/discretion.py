@@ -12,14 +12,30 @@ from dataclasses import replace
 from bizsem.data.options import DataOptions
 from bizsem.data.results import DataRun
 from bizsem.diagnostics import Diagnostic, UsageError
+from bizsem.engines import Failure
+from bizsem.evaluate import Group
 
+_HIDDEN = "(another label)"
 _SEE_MORE = "the details may quote real values, so only --format text and json show them"
 
 
 def discreet_run(run: DataRun, options: DataOptions) -> DataRun:
-    if not options.discreet or run.problem is None:
+    """A wrong query may group by any column, so a text that labels none of the metric's groups is hidden."""
+    if not options.discreet:
         return run
-    return replace(run, problem=_without_values(run.problem, "the query failed"))
+    known = {label for group in run.expected.values for label in group}
+
+    def hidden(group: Group) -> Group:
+        return tuple(_HIDDEN if isinstance(label, str) and label not in known else label for label in group)
+
+    answer = [(hidden(group), amount) for group, amount in run.answer]
+    return replace(run, answer=answer, differing=tuple(dict.fromkeys(map(hidden, run.differing))))
+
+
+def discreet_failure(failure: Failure, options: DataOptions) -> Diagnostic:
+    if not options.discreet or failure.is_costly:  # a limit of time or memory quotes nothing
+        return failure.problem
+    return _without_values(failure.problem, "the query failed")
 
 
 @contextlib.contextmanager

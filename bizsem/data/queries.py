@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bizsem.data.copies import DataEngine, data_engine
+from bizsem.data.discretion import discreet_failure
 from bizsem.data.excuses import bearing_on, without_offenders
 from bizsem.data.measures import OnSnapshot
+from bizsem.data.options import DataOptions
 from bizsem.data.results import DataRun
 from bizsem.data.rules import RuleChecker
 from bizsem.data.snapshot import Snapshot
@@ -32,7 +34,7 @@ def run_queries(
         data, runs = OnSnapshot(snapshot), []
         for source, subject in zip(sources, subjects, strict=True):
             run = DataRun(snapshot.options.path, rules, snapshot.notes, definition, source, expected)
-            runs.append(_run(run, subject, data))
+            runs.append(_run(run, subject, data, snapshot.options))
         for at, subject in enumerate(subjects):
             if isinstance(subject, Subject) and not runs[at].agrees:
                 runs[at] = replace(runs[at], is_excused=_is_excused(runs[at], subject, snapshot, engine, checker))
@@ -66,10 +68,10 @@ def _subject(source: Source, question: Question, engine: Engine, snapshot: Snaps
     return subject
 
 
-def _run(run: DataRun, subject: Subject | QueryError, data: OnSnapshot) -> DataRun:
+def _run(run: DataRun, subject: Subject | QueryError, data: OnSnapshot, options: DataOptions) -> DataRun:
     if isinstance(subject, QueryError):
         return replace(run, problem=subject.diagnostics[0])
     trial = subject.on_data(data, run.expected)
     if trial.failure:
-        return replace(run, problem=trial.failure.problem)
+        return replace(run, problem=discreet_failure(trial.failure, options))
     return replace(run, answer=trial.answer, differing=trial.comparison.differing, inexact=trial.inexact)

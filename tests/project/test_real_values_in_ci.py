@@ -9,12 +9,13 @@ FAILS_ON_ADA = f"{ALL} AND NOT EXISTS (FROM patients WHERE CAST(if(md5(name) LIK
 FORMATS = ["markdown", "github", "junit"]
 
 
-def said(project, patients, form, query=ALL):
+def said(project, patients, form, query=ALL, *flags):
     project.write("p.bz", POLICY)
     project.write("data/sales.csv", SALES)
     project.write("data/patients.csv", f"id,name,weight\n{patients}\n")
     project.write("q.sql", query)
-    _, out, errors = project.run("check", "q.sql", "-p", "p.bz", "--ledgers", "2", "--data", "data", "--format", form)
+    flags = ("--ledgers", "2", "--data", "data", "--format", form, *flags)
+    _, out, errors = project.run("check", "q.sql", "-p", "p.bz", *flags)
     return out + errors
 
 
@@ -37,3 +38,10 @@ def test_a_fault_has_its_place_and_no_value(project, patients, query, place):
     report = said(project, patients, "github", query)
     assert place in report
     assert "Ada" not in report
+
+
+def test_a_label_that_only_the_query_gives_is_hidden(project):
+    query = "SELECT name, sum(weight) FROM patients GROUP BY name"
+    assert "Ada" in said(project, "1,Ada,70", "text", query, "--by", "region")
+    report = said(project, "1,Ada,70", "markdown", query, "--by", "region")
+    assert ("north" in report, "Ada" in report) == (True, False)
