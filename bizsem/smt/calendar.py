@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 from bizsem import zones
 from bizsem.smt.terms import Term, Terms
@@ -12,7 +12,6 @@ from bizsem.smt.terms import Term, Terms
 SECONDS_A_DAY = 86_400
 _MARCH_OF_YEAR_ZERO = -305  # its ordinal; years that start in March end on their leap day
 _FIRSTS = (0, 31, 61, 92, 122, 153, 184, 214, 245, 275, 306, 337)  # of the months, counted from March
-_PROBE_SECONDS = 5 * SECONDS_A_DAY  # clocks do not change twice within this
 # No clock changed before the first; after the last, a probe would leave Python's calendar.
 _FIRST_PROBE, _LAST_PROBE = date(1840, 1, 1), date(9999, 12, 20)
 
@@ -80,22 +79,10 @@ def _step(terms: Terms, term: Term, thresholds: Sequence[int], levels: Sequence[
 @functools.cache
 def clock_changes(zone: str, first: date, last: date) -> tuple[list[int], list[int]]:
     """The instants in these years at which the zone's offset changes, and the offsets before, between and after."""
-
-    def offset(seconds: int) -> int:
-        local = from_seconds(seconds).replace(tzinfo=UTC).astimezone(zones.load(zone))
-        return int((local.utcoffset() or timedelta()).total_seconds())
-
-    start, end = (min(max(day, _FIRST_PROBE), _LAST_PROBE).toordinal() * SECONDS_A_DAY for day in (first, last))
-    instants, offsets = [], [offset(start)]
-    for low in range(start, end, _PROBE_SECONDS):
-        high = low + _PROBE_SECONDS
-        if offset(high) != offsets[-1]:
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (middle, high) if offset(middle) == offsets[-1] else (low, middle)
-            instants.append(high)
-            offsets.append(offset(high))
-    return instants, offsets
+    start, end = (datetime.combine(min(max(day, _FIRST_PROBE), _LAST_PROBE), time.min) for day in (first, last))
+    changes = list(zones.clock_changes(zone, start, end))
+    offsets = [int(zones.offset_at(instant, zone).total_seconds()) for instant in (start, *changes)]
+    return list(map(to_seconds, changes)), offsets
 
 
 def local_day(terms: Terms, moment: Term, zone: str, years: tuple[date, date]) -> Term:

@@ -1,7 +1,7 @@
 """Models are judged by their warehouse's rules."""
 
 import pytest
-from dbt_targets import POLICY, SALES_TYPES, write_target
+from dbt_targets import POLICY, SALES_TYPES, model, write_target
 from support import write
 
 import bizsem
@@ -54,3 +54,33 @@ def test_a_refusal_names_its_model(check):
 def test_an_undeclared_column_still_stops_a_verdict(check):
     (result,) = check(DAILY.format(".0").replace("group by", "where coupon is null group by"), "postgres").results
     assert "depends on the column coupon" in result.reason
+
+
+ZONED = POLICY.replace("sold_on  date in 2020-01-01..2030-12-31", "sold_on  timestamptz")
+BY_SESSION = """select sold_on::date as date_day, sum(amount) as takings from "db"."raw"."sales"
+    where status = 'paid' group by 1"""
+
+
+@pytest.mark.parametrize(
+    ("adapter", "given", "verdict", "stated"),
+    [
+        ("snowflake", None, "nonconforming", "America/Los_Angeles"),
+        ("snowflake", "UTC", "agrees", "UTC"),
+        ("postgres", "Asia/Tokyo", "nonconforming", "Asia/Tokyo"),
+        ("duckdb", "Asia/Tokyo", "nonconforming", "Asia/Tokyo"),
+    ],
+)
+def test_a_model_runs_in_its_warehouses_zone(tmp_path, adapter, given, verdict, stated):
+    target = write_target(tmp_path, {"mart": BY_SESSION}, adapter=adapter)
+    report = bizsem.check(policy=write(tmp_path, "p.bz", ZONED), dbt=target, select="mart", session_zone=given, bound=0)
+    assert (report.results[0].verdict, report.results[0].session_zone) == (verdict, stated)
+    report.write_evidence(tmp_path / "evidence.json")
+    assert bizsem.replay(tmp_path / "evidence.json").reproduced
+
+
+def test_a_hook_that_sets_another_zone_withholds_the_verdict(tmp_path):
+    mart = model(BY_SESSION, config={"pre-hook": [{"sql": "alter session set timezone = 'UTC'"}]})
+    target = write_target(tmp_path, {"mart": mart}, adapter="snowflake")
+    options = {"policy": write(tmp_path, "p.bz", ZONED), "dbt": target, "select": "mart", "bound": 0}
+    assert "sets its session's time zone to UTC" in bizsem.check(**options).results[0].reason
+    assert bizsem.check(**options, session_zone="UTC").results[0].verdict == "agrees"
