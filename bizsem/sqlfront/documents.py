@@ -44,14 +44,18 @@ def _origin(node: exp.Expr) -> tuple[exp.Column | None, list[Step]]:
         if isinstance(node, _EXTRACTIONS):
             path[:0] = _steps(node.expression)
         node = node.this
+    # As a function's argument, `meta -> 'buyer'` parses as a lambda whose body starts with the key.
+    arrow = node.find_ancestor(exp.Lambda)
+    if node.is_string and arrow is not None:
+        return exp.column(arrow.expressions[0].name), [node.name, *path]
     return (node if isinstance(node, exp.Column) else None), path
 
 
 def _steps(path: exp.Expr) -> Iterator[Step]:
     for part in path.expressions:
-        if isinstance(part, exp.JSONPathKey) and isinstance(part.this, str):
-            yield part.this
-        elif isinstance(part, exp.JSONPathSubscript) and part.this in range(_LONGEST_ARRAY):
+        is_key = isinstance(part, exp.JSONPathKey) and isinstance(part.this, str)
+        is_position = isinstance(part, exp.JSONPathSubscript) and part.this in range(_LONGEST_ARRAY)
+        if is_key or is_position:
             yield part.this
 
 
