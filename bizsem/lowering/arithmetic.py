@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from bizsem.ir import build
 from bizsem.ir.nodes import Expr, Op
+from bizsem.ir.schema import UNSIZED_PLACES
 from bizsem.lowering.coercion import exact_operand, one_if
 from bizsem.lowering.scope import Lowering
 from bizsem.lowering.values import INTEGER_DIGITS, NUMBERS, WIDEST, Sql, Unmodelled, Val, calculate, integer
@@ -76,19 +77,22 @@ def _quotient(dividend: Expr, divisor: Expr) -> Expr:
     return build.if_(by_zero, _INFINITY, exact)
 
 
-def _may_exceed(lowering: Lowering, value: Val, places: int) -> bool:
-    """Whether the number may have more places than these. An unsized column has more than its stand-in type shows."""
-    if value.sql == Sql.FLOAT or value.scale > places:
-        return True
+def _needs_rounding(lowering: Lowering, value: Val, places: int) -> bool:
+    """Whether a ledger's numbers can give the value more places than these."""
     columns = (column for table in lowering.schema.tables.values() for column in table.columns.values())
-    return value.scale > 0 and any(column.is_unsized for column in columns)
+    scale = value.expr.type.scale
+    if scale is not None and UNSIZED_PLACES <= scale <= places and any(column.is_unsized for column in columns):
+        # Legal data has more places than ledgers do, so a proof must not pass over this.
+        lowering.approximate(f"keeping {places} places of a number of no declared size")
+        return False
+    return value.sql == Sql.FLOAT or value.scale > places
 
 
 def _rounded(lowering: Lowering, value: Val, places: int, mode: str) -> Val:
     if abs(places) > 18:
         raise Unmodelled("rounding to this many places")
     expr = exact_operand(lowering, value, "a rounding")
-    if _may_exceed(lowering, value, places):
+    if _needs_rounding(lowering, value, places):
         expr = calculate(Op.ROUND, expr, places, mode)
     # Integers have no floor or ceiling of their own, and go through a float.
     sql = Sql.FLOAT if value.sql == Sql.INTEGER and mode in ("floor", "ceiling") else value.sql
@@ -110,7 +114,8 @@ def cast(lowering: Lowering, value: Val, name: str, options: list[int]) -> Val |
         return Val(value.expr, Sql.FLOAT)
     width, scale = (INTEGER_DIGITS[name], 0) if name != "DECIMAL" else [*options, 0][:2] if options else (18, 3)
     expr = exact_operand(lowering, value, "a cast")
-    if _may_exceed(lowering, value, scale):
+    only_widens = value.sql == Sql.DECIMAL and (width, scale) == (WIDEST, value.scale)  # as translated SQL does
+    if not only_widens and _needs_rounding(lowering, value, scale):
         expr = calculate(
             Op.ROUND, expr, scale, "half_even" if value.sql == Sql.FLOAT and name != "DECIMAL" else "half_up"
         )

@@ -18,6 +18,7 @@ from bizsem.values import Number, Value, exact
 from bizsem.verify.roles import Roles, days_after
 
 _NULL_SHARE = 0.25
+_UNSIZED_FACTOR_PLACES = 3  # with many more, the solver cannot bring a product to an exact tie
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ class Sampler:
 
     def _numbers(self, table: Table, column: Column) -> Iterator[Value | Between]:
         pick, id_, scale = self._random, (table.name, column.name), column.type.scale or 0
+        if column.is_unsized and id_ in self._roles.factors:
+            scale = _UNSIZED_FACTOR_PLACES
 
         def rounded(number: float) -> Number:
             """With its last digit in use."""

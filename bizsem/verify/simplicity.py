@@ -150,7 +150,7 @@ def _with_plainer_fractions(moment: datetime) -> Iterator[datetime]:
     """With none; then with a half, or with the fewest digits that stay near either end of the second."""
     second = moment.replace(microsecond=0)
     yield second
-    yield moment.replace(hour=12, minute=0, second=0)
+    yield from (moment.replace(hour=hour, minute=0, second=0) for hour in (12, 11, 13, moment.hour))
     for places in range(1, 7):
         unit = 10 ** (6 - places)
         for microsecond in (5 * unit, 1_000_000 - unit, moment.microsecond // unit * unit):

@@ -32,6 +32,11 @@ _FRACTIONS = (Fraction(3, 2), Fraction(9, 4), Fraction(21, 8), Fraction(43, 4))
 _WORDS = ("Ann", "Bob", "Cy", "Dee Lee", "E", "F", "G")
 # The last two share a second with the first two, where a column has fractions.
 _TIMES = (time.min, time(9, 30), time(18), time.min, time.max, time(0, 0, 0, 250_000), time(9, 30, 0, 750_000))
+_WITHIN_A_SECOND = tuple(time(9, 30, 0, microsecond) for microsecond in (0, 1, 400_000))
+_CUTS_FRACTIONS = frozenset({
+    "second", "millisecond", "timestamp", "timestamp_s", "timestamp_ms", "datetime", "datetime2", "date_trunc",
+    "strftime", "to_char", "date_format", "epoch", "unixepoch", "unix_timestamp",
+})  # fmt: skip
 _DAYS_BACK = (0, 1, 15, 45, 200, 365, 380, 800)
 # Days in a week that belongs to the year before, or to the year after.
 _YEAR_TURNS = tuple(map(datetime.fromisoformat, ("2023-01-01", "2024-12-30")))
@@ -138,6 +143,8 @@ class Palette:
             passing += [*texts.joined([*wanted, *shapes]), *texts.overlaid(wanted, shapes)]
         elif form in (Kind.DATE, Kind.TIMESTAMP):
             passing += [*_in_other_years(passing), *apart(clues, self.today)]
+            if resolution_of(column).places and self._words & _CUTS_FRACTIONS:
+                near += [datetime.combine(self.today - DAY * 15, each) for each in _WITHIN_A_SECOND]
         passing = passing[:_MOST_VALUES]
         scores = [sum(passes(clue, value) for clue in clues[:_MOST_CLUES_SCORED]) for value in passing]
         best = [value for value, score in zip(passing, scores, strict=True) if score == max(scores)]
