@@ -17,6 +17,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from bizsem.diagnostics import Span
+from bizsem.ir.declared import TypeName
 from bizsem.ir.resolution import MICROSECONDS_A_SECOND, Resolution, as_timedelta
 from bizsem.ir.schema import FLOAT_DIGITS, Column, Schema, Table
 from bizsem.ir.types import Kind
@@ -101,11 +102,16 @@ class Universe:
         sort = "Bool" if column.type.kind == Kind.BOOL else "Real" if is_real else "Int"
         variable = self.variables[slot, column.name] = t.declare(sort)
         count = self.counts[variable] = t.floor(variable) if is_real else variable
-        if column.is_unsized:
+        # Engines hold an unsigned 64-bit number in a signed one, so ledgers have half of its range.
+        declared = column.declared_type
+        is_wider = self.exhaustive and declared is not None and declared.name == TypeName.UNSIGNED_BIGINT
+        if column.is_unsized or is_wider:
             self.storable.append(t.all(t.eq(variable, count), self._is_storable(column, count)))
         domain: Term = True
         if column.type.values is not None:
             domain = t.any(*(t.eq(variable, self.stored(column, value)) for value in column.type.values))
+        elif is_wider and declared and declared.capacity and not column.declared:
+            domain = t.within(variable, *declared.capacity)
         elif bounds := column.declared if is_real else column.range or self._horizon(column):
             domain = t.within(variable, *(self.stored(column, end) for end in bounds))
         is_stated = column.declared or column.type.values is not None

@@ -14,6 +14,7 @@ from typing import Any, Protocol, TypeVar
 
 from bizsem.ir import rewrite
 from bizsem.ir.nodes import Expr, Lookup
+from bizsem.ir.schema import UNSIZED_PLACES
 from bizsem.ledger import Ledger
 from bizsem.smt.encoder import Encoder
 from bizsem.smt.polynomials import Expander, Monomial, Polynomial, as_fraction
@@ -27,6 +28,7 @@ K = TypeVar("K", bound=Hashable)
 _MOST_CANDIDATES = 4
 _QUICK_STEPS = 80_000
 UNSPECIFIED = "the result may depend on how the engine breaks ties, or on clock changes in distant years"
+_BEYOND_LEDGERS = f"it may differ on numbers too large or too fine for a ledger, which has {UNSIZED_PLACES} places"
 
 
 class Provable(Protocol):
@@ -202,6 +204,9 @@ class _Proof:
         answer = self._check(fault)
         if answer == Answer.SAT:
             self._try(fault)
+            storable = self._space.universe.storable
+            if storable and self._check(self._terms.all(fault, *storable)) == Answer.UNSAT:
+                raise Unproved(_BEYOND_LEDGERS)
             raise Unproved(doubt)
         if answer == Answer.UNKNOWN:
             raise OutOfBudget

@@ -18,6 +18,7 @@ from bizsem.values import Number, Value, exact
 from bizsem.verify.roles import Roles, days_after
 
 _NULL_SHARE = 0.25
+_LONG_TEXT, _LONGEST_TEXT = 52, 255  # where no length is declared, and where one is
 _UNSIZED_FACTOR_PLACES = 3  # with many more, the solver cannot bring a product to an exact tie
 
 
@@ -34,6 +35,12 @@ def made_up_text(column: Column, number: int) -> str:
     if column.sql_type == "UUID":
         return str(uuid.UUID(int=number % 2**128))
     return f'{{"n": {number}}}' if column.sql_type == "JSON" else f"A{number}"
+
+
+def long_text(column: Column, ending: str = "Z") -> str:
+    """As long as the column allows, within reason. Texts with different endings differ only there."""
+    length = min(column.length or _LONG_TEXT, _LONGEST_TEXT)
+    return (ascii_uppercase * length)[: length - 1] + ending
 
 
 class Sampler:

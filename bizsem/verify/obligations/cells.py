@@ -14,6 +14,7 @@ from bizsem.values import DAY, Value
 from bizsem.verify.obligations.boundaries import Situation
 from bizsem.verify.obligations.focus import Focus, Obligation, Place
 from bizsem.verify.roles import ColumnId, Roles, days_after
+from bizsem.verify.sampling import long_text
 
 _MOST_VALUES = 12
 _MOST_PAIRED = 5
@@ -64,6 +65,8 @@ def _values(focus: Focus, place: Place, column: Column, roles: Roles) -> Iterato
         yield from ((f"{op} {pivot.value}", build.apply(op, cell, pivot)) for op in (Op.LT, Op.EQ, Op.GT))
         if short := _short_in_binary(column):
             yield "just short in binary", build.eq(cell, build.const(short))
+    elif column.sql_type == "VARCHAR" and id_ not in roles.matched:
+        yield "long", build.eq(cell, build.const(long_text(column)))  # a cast or a LEFT would cut it
     elif _is_own_date(place, column, roles):
         day, request = column.day(place.row, focus.schema.zone), focus.definition.request
         if request.period:

@@ -24,7 +24,7 @@ from bizsem.values import DAY, format_value
 from bizsem.verify.pairs import texts
 from bizsem.verify.pairs.values import apart, number_in, passes, resolution_of, span_in, suggestion
 from bizsem.verify.roles import ColumnId, cells_in
-from bizsem.verify.sampling import made_up_text
+from bizsem.verify.sampling import long_text, made_up_text
 
 _MOST_VALUES, _MOST_CLUES_SCORED = 400, 12
 _WHOLE = (1, 2, 3, 5, 10, 20, 100)
@@ -46,6 +46,7 @@ _AS_NUMBER = re.compile(r"sum|avg|add|sub|mul|div|round|abs|as \w*(int|float|dou
 _ROUNDS = frozenset(("round", "floor", "ceil", "ceiling", "trunc"))
 _CASTS = frozenset(("cast", "::", "try_cast", "safe_cast", "convert", "truncate", "to_number", "format", "printf"))
 _MINDS_CASE = frozenset(("lower", "upper", "ilike", "nocase", "initcap", "collate", "binary", "glob"))
+_CUTS_TEXT = frozenset(("left", "substr", "substring", "char", "varchar", "nvarchar", "varchar2"))
 _TRIMS = frozenset(("trim", "ltrim", "rtrim"))
 _SPELLED = {op: str(op) for op in COMPARISONS} | {Op.IN: "="}
 
@@ -166,6 +167,8 @@ class Palette:
             yield from self._numbers(id_)
         elif form == Kind.TEXT:
             yield from _WORDS if column.sql_type == "VARCHAR" else (made_up_text(column, n) for n in range(1, 8))
+            if column.sql_type == "VARCHAR" and self._words & _CUTS_TEXT:
+                yield from (long_text(column, ending) for ending in "YZ")
             yield from ("ann", "BOB") if self._words & _MINDS_CASE or column.collation else ()
             yield from (" Ann", "Bob ") if self._words & _TRIMS or column.collation else ()
         else:
