@@ -176,7 +176,7 @@ class Encoder:
         is_known = t.within(argument, (first + 1) * SECONDS_A_DAY, (last - 1) * SECONDS_A_DAY) if is_zoned else True
         if is_known is True and not isinstance(formula, Symbol):
             return formula
-        whole = t.floor(argument)  # days and offsets change on whole seconds
+        whole = operators.whole_seconds(t, argument)  # days and offsets change on whole seconds
         result: Term = t.call(f"{op} {option}", whole)
         if op == Op.TO_UTC and sort_of(argument) == "Real":
             result = t.add(result, t.sub(argument, whole))

@@ -7,8 +7,9 @@ from fractions import Fraction
 from typing import Any
 
 from bizsem.ir.nodes import Op
+from bizsem.ir.resolution import MICROSECONDS_A_SECOND
 from bizsem.smt import calendar
-from bizsem.smt.terms import Term, Terms
+from bizsem.smt.terms import Term, Terms, sort_of
 
 # The arguments from this position on are constants, and reach `strict` as Python values.
 OPTIONS_FROM = {Op.ROUND: 1, Op.LOCAL_DAY: 1, Op.TO_UTC: 1, Op.START_OF: 1, Op.DATE_PART: 1}
@@ -49,7 +50,7 @@ def strict(t: Terms, op: Op, args: list[Term], options: list[Any], years: tuple[
             unit = Fraction(10) ** -options[0]
             return t.mul(unit, _whole(t, t.quotient(a, unit), options[1]))
         case Op.LOCAL_DAY:
-            return calendar.local_day(t, t.floor(a), options[0], years)
+            return calendar.local_day(t, whole_seconds(t, a), options[0], years)
         case Op.TO_UTC:
             return calendar.to_utc(t, a, options[0], years)
         case Op.START_OF:
@@ -58,6 +59,12 @@ def strict(t: Terms, op: Op, args: list[Term], options: list[Any], years: tuple[
             return calendar.part_of(t, a, options[0])
     assert op == Op.WEEKDAY, op
     return calendar.weekday(t, a)
+
+
+def whole_seconds(t: Terms, moment: Term) -> Term:
+    if sort_of(moment) == "Int":
+        return moment
+    return t.div(t.times(moment, MICROSECONDS_A_SECOND), MICROSECONDS_A_SECOND)
 
 
 def _whole(t: Terms, number: Term, mode: str) -> Term:

@@ -178,14 +178,24 @@ class Terms:
     def floor(self, term: Term) -> Term:
         if not isinstance(term, Symbol):
             return term // 1
+        return term if term.sort == "Int" else self._define("Int", "to_int", term.name)
+
+    def times(self, term: Term, factor: int) -> Term:
+        """As an integer, a term that the factor makes whole. Z3 is far quicker where no real number is rounded."""
+        if not isinstance(term, Symbol):
+            return term * factor // 1
         if term.sort == "Int":
-            return term
-        if term.head == "*":
-            # A count of steps, such as cents or microseconds, stays within integer arithmetic.
-            step, count = term.args
-            if isinstance(step, Fraction) and step.numerator == 1 and sort_of(count) == "Int":
-                return self.div(count, step.denominator)
-        return self._define("Int", "to_int", term.name)
+            return self.mul(factor, term)
+        if term.head == "+":
+            return self.add(*(self.times(part, factor) for part in term.args))
+        if term.head == "ite":
+            condition, then, otherwise = term.args
+            return self.ite(condition, self.times(then, factor), self.times(otherwise, factor))
+        if term.head == "*" and not isinstance(coefficient := term.args[0], Symbol):
+            merged = Fraction(coefficient * factor)
+            if merged.denominator == 1:
+                return self.times(term.args[1], merged.numerator)
+        return self.floor(self.mul(factor, term))
 
     def div(self, term: Term, divisor: int) -> Term:
         """Of an integer by a positive constant, rounding down."""
