@@ -125,8 +125,7 @@ def at_time_zone(context: Context, term: Term, zone: str) -> Term:
         term = as_instant(context, term)
     if term.kind == Kind.INSTANT:
         return in_zone(term, zone) if keeps_zone else casts.as_timestamp(in_zone(term, zone))
-    if term.type.form == Form.CIVIL:
-        raise context.mistake("a DATETIME has no zone to convert from", "make it an instant with TIMESTAMP(…) first")
+    times.refuse_civil(context, term)
     if rules.date_has_time:
         return in_zone(as_instant(context, casts.as_timestamp(term)), zone)
     if context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):  # it is taken to be in UTC already

@@ -250,6 +250,12 @@ def elapsed(context: Context, start: Term, end: Term, part: str) -> Term:
     return Term(f"((date_diff('month', {a}, {b}) + {short}) // {_MONTHS[part]})", BIGINT)
 
 
+def refuse_civil(context: Context, term: Term) -> None:
+    """For where BigQuery wants an instant."""
+    if term.type.form == Form.CIVIL:
+        raise context.mistake("a DATETIME has no zone to convert from", "make it an instant with TIMESTAMP(…) first")
+
+
 def from_zone(context: Context, local: Term, zone: str) -> Term:
     """The instant at which the zone's clocks show this."""
     return instant_at(context, casts.as_timestamp(local), zone, is_midnight=local.kind == Kind.DATE)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -57,15 +57,15 @@ def lowered(query: Runner, schema: Schema) -> tuple[View, Diagnostic | None, boo
     except Unmodelled as refusal:
         raise QueryError(_located(refusal, modelled)) from None
     if modelled.query.dialect is None:  # a translation spells out how text compares, but DuckDB's own query does not
-        loose = [*loose, *_collations_read(view, schema)]
+        _refuse_collations(view, schema)
     return view, _located(loose[0], modelled) if loose else None, any("float" in each.what for each in loose)
 
 
-def _collations_read(view: View, schema: Schema) -> Iterator[Unmodelled]:
+def _refuse_collations(view: View, schema: Schema) -> None:
     for table, name in sorted(rewrite.columns_read(view.rows(), *(column.expr for column in view.columns))):
         collation = schema.tables[table].columns[name].collation
         if collation and not collation.is_binary:
-            yield Unmodelled(f"the collation of {table}.{name}")
+            raise QueryError(Diagnostic(f"the collation of {table}.{name} is not modelled"))
 
 
 def obstacle_of(error: QueryError | Unmodelled) -> Diagnostic:

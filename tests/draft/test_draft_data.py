@@ -78,7 +78,14 @@ def test_what_duckdb_declares_is_no_guess(tmp_path):
     before = path.read_bytes()
     assert drafted(path) == [
         *("table s.c {", "a int or null", "b text or null", "n int in 1..5 or null unique"),
-        *("foreign key (a, b) references p as p", "}", "table s.p {", "a int", "b text", 'z text in ["s", "m"] declared "ENUM"'),
+        *(
+            "foreign key (a, b) references p as p",
+            "}",
+            "table s.p {",
+            "a int",
+            "b text",
+            'z text in ["s", "m"] declared "ENUM"',
+        ),
         *('blob other("BLOB") # BLOB; always NULL here', "key (a, b)", "}"),
     ]
     assert drafted(path, tables=["v"]) == ["table v {", "yes bool # guess: never null", "}"]

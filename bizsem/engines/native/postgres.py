@@ -28,7 +28,8 @@ _SETTINGS = {
     "lc_monetary": "C",
 }
 _TYPES = {16: "BOOLEAN", 21: "SMALLINT", 23: "INTEGER", 20: "BIGINT", 700: "FLOAT", 701: "DOUBLE", 1082: "DATE"}
-_TYPES |= {1114: "TIMESTAMP", 1184: "TIMESTAMP WITH TIME ZONE", 1186: "INTERVAL", 790: "DECIMAL(19,2)"}
+_TYPES |= {1114: "TIMESTAMP", 1184: "TIMESTAMP WITH TIME ZONE", 1186: "INTERVAL"}
+_IN_RESULTS = {790: "DECIMAL(19,2)"}  # money is a number once fetched, though the server compares it with none
 _NUMERIC, _FIRST_USER_OID = 1700, 16384
 # PostgreSQL marks these as stable, not immutable, only since they read settings such as the time zone.
 _STABLE = words(
@@ -104,7 +105,7 @@ class PostgresSession(NativeSession):
     def _read(self, sql: str) -> tuple[Columns, ResultSet]:
         self._execute("ROLLBACK TO start")
         cursor = self._execute(sql)
-        return _columns(cursor), cursor.fetchall()
+        return _columns(cursor, _TYPES), cursor.fetchall()
 
     def _execute(self, sql: str | EditedSql) -> Any:
         """A user's text goes by the extended protocol, which takes only one statement."""
@@ -125,7 +126,7 @@ class PostgresSession(NativeSession):
             self._execute(view)
             self._vet(screen)
             self._execute("SET TRANSACTION READ ONLY")
-            return _columns(self._execute(_limited(screen.sql, 0)))
+            return _columns(self._execute(_limited(screen.sql, 0)), _TYPES | _IN_RESULTS)
 
     def _vet(self, screen: Screen) -> None:
         """By the tree that PostgreSQL stores for a view, in which it has resolved every name and run nothing."""
@@ -174,10 +175,10 @@ def _money_loader(driver: Any) -> type:
     return type("MoneyLoader", (driver.adapt.Loader,), {"load": load})
 
 
-def _columns(cursor: Any) -> Columns:
+def _columns(cursor: Any, types: dict[int, str]) -> Columns:
     def type_of(column: Any) -> str:
         digits = f"({column.precision},{column.scale})" if column.precision else ""
-        return f"DECIMAL{digits}" if column.type_code == _NUMERIC else _TYPES.get(column.type_code, "VARCHAR")
+        return f"DECIMAL{digits}" if column.type_code == _NUMERIC else types.get(column.type_code, "VARCHAR")
 
     return tuple((column.name, type_of(column)) for column in cursor.description or ())
 

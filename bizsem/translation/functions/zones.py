@@ -85,6 +85,8 @@ def _local(c: Call) -> Term:
         return meaning("make_date" if is_date else "make_timestamp", c.nodes, c.scope, name=c.name)
     if len(c) == 2 and c[0].kind == Kind.DATE:
         raise c.context.refuse(f"this form of {c.name.upper()}")
+    if len(c) == 2:
+        times.refuse_civil(c.context, c[0])
     value = in_zone(c.time(0), _zone(c, 1)) if len(c) == 2 else c.time(0)
     return conversions.as_day(value) if is_date else casts.as_timestamp(value)
 
