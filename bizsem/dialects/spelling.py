@@ -70,6 +70,7 @@ _POSTGRES = Dialect(
         "character": "CHR({0})",
         "wide character": "CHR({0})",  # beyond ASCII
         "join text": " || ",
+        "exact text": None,  # under a collation that minds case, where the usual one does not
         "alias": " AS ",
     },
 )
@@ -130,6 +131,7 @@ _MYSQL = _POSTGRES.changed(
     "mysql",
     {
         "bigint": "SIGNED",
+        "exact text": "(CAST({0} AS CHAR) COLLATE utf8mb4_bin)",
         "null": "NULL",
         "divide": "CAST({0} AS DOUBLE) / {1}",
         "add days": "DATE_ADD({0}, INTERVAL {1} DAY)",
@@ -227,6 +229,7 @@ _TSQL = _POSTGRES.changed(
         "character": "CHAR({0})",
         "wide character": "NCHAR({0})",
         "join text": " + ",
+        "exact text": "({0} COLLATE Latin1_General_BIN2)",
         "add days": "DATEADD(day, {1}, {0})",
         "add seconds": "DATEADD(second, {1}, {0})",
         "days between": "DATEDIFF(day, {1}, {0})",
@@ -254,8 +257,8 @@ DIALECTS = {
         replace(_SQLITE, controls="function", has_decimals=False),
         replace(_ORACLE, controls="function", folds_to_upper=True, has_booleans=False),
         replace(_TSQL, controls="function", quotes="[]", has_booleans=False),
-        replace(_SNOWFLAKE, folds_to_upper=True, escapes_backslash=True),
-        replace(_BIGQUERY, quotes="``", escapes_backslash=True),
+        replace(_SNOWFLAKE, reads_clock_changes_early=True, folds_to_upper=True, escapes_backslash=True),
+        replace(_BIGQUERY, reads_clock_changes_early=True, quotes="``", escapes_backslash=True),
         replace(_SPARK, quotes="``", escapes_backslash=True, reads_clock_changes_early=True),
         replace(_SPARK, name="databricks", quotes="``", escapes_backslash=True, reads_clock_changes_early=True),
     )

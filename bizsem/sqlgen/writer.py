@@ -27,7 +27,7 @@ from bizsem.ir.nodes import (
 from bizsem.ir.resolution import MICROSECONDS_A_SECOND
 from bizsem.ir.schema import Schema, Table
 from bizsem.ir.types import Kind
-from bizsem.sqlgen import numbers
+from bizsem.sqlgen import numbers, texts
 from bizsem.sqlgen.fragments import Binding, Spelling, Sql, predicate
 from bizsem.values import decimal_places
 
@@ -122,12 +122,20 @@ class Writer:
         if op == Op.IS_NULL:
             return self._is_null(first, at, negated=False)
         if op in COMPARISONS:
-            return self.numbers.compare(self.operand(first, at), op.replace("!=", "<>"), self.operand(last, at))
+            left, right = self._compared(first, last, at), self._compared(last, first, at)
+            return self.numbers.compare(left, op.replace("!=", "<>"), right)
         assert op == Op.IN and isinstance(last, Const) and isinstance(last.value, tuple), expr
-        subject, members = self.operand(first, at), [build.const(member) for member in last.value]
+        subject, members = self._compared(first, last, at), [build.const(member) for member in last.value]
         if subject.over or not members:
             return self.condition(build.or_(build.ne(first, first), *(build.eq(first, m) for m in members)), at)
         return predicate(f"{subject.within(Binding.SUM)} IN ({', '.join(self.value(m, at).text for m in members)})")
+
+    def _compared(self, expr: Expr, other: Expr, at: Source) -> Sql:
+        value = self.operand(expr, at)
+        if isinstance(expr, Field) and expr.kind == Kind.TEXT and isinstance(other, Const):
+            column = self.schema.tables[expr.row.type.table or ""].columns[expr.column]
+            return texts.beside_a_constant(self.spelling, column, value)
+        return value
 
     def _is_null(self, expr: Expr, at: Source, negated: bool) -> Sql:
         if isinstance(expr, Lookup):
@@ -234,6 +242,8 @@ class Writer:
             text = self._looked_up(row, column.name, at)
         if column.sql_type == "TIMESTAMPTZ":
             return Sql(self.spelling.template("instant", text))
+        if column.type.kind == Kind.TEXT:
+            return texts.cell(self.spelling, column, Sql(text))
         return self.numbers.column(text, column) if column.type.kind == Kind.NUMBER else Sql(text)
 
     def _looked_up(self, row: Lookup, column: str, at: Source) -> str:
