@@ -20,6 +20,7 @@ class Trait(Enum):
     # Text
     ESCAPE_STRINGS = auto()  # E'…'
     JOINS_WITHOUT_SEPARATOR = auto()  # LISTAGG
+    JOINS_NO_EMPTY_TEXT = auto()
     TRIMS_WHOLE_TEXT = auto()  # and not each of its characters
     TRIMMED_TEXT_COMES_FIRST = auto()
     TRIMS_ALL_WHITESPACE = auto()
@@ -104,7 +105,7 @@ REDSHIFT = _traits("""
     ratio_is_float joins_without_separator zero_pictures picture_keeps_room_for_sign compact_dates
     subtracts_timestamps time_of_day_is_optional trunc_takes_codes weeks_turn_on_sunday repeated_hour_is_the_second
     date_part_is_float numbers_are_truths abbreviations_are_offsets leap_day_runs_over months_give_timestamps
-    zones_ignore_case slashed_dates lengths_count_bytes converts_from_utc
+    zones_ignore_case slashed_dates lengths_count_bytes joins_no_empty_text converts_from_utc
 """)
 MYSQL = _traits("""
     trims_whole_text substring_counts_back substring_at_zero_is_empty negative_length_is_empty compact_dates
@@ -138,5 +139,5 @@ BIGQUERY = _traits("""
 SPARK = _traits("""
     trimmed_text_comes_first substring_counts_back substring_at_zero_is_at_one negative_length_is_empty
     text_plus_interval subtracts_timestamps truncates_to_instants series_may_run_backwards has_arrays values_are_col
-    seconds_keep_fractions case_may_change_length subscripts_are_checked
+    seconds_keep_fractions case_may_change_length subscripts_are_checked rollup_of_nothing_is_empty
 """)

@@ -192,6 +192,8 @@ def _join_texts(c: Call) -> Term:
         collation.key(c.context, value).sql != value.sql or any(s.key.sql != value.sql for s in order)
     ):
         raise c.context.refuse("joining distinct values of this kind")
+    if c.context.has(Trait.JOINS_NO_EMPTY_TEXT) and not c.clauses.distinct:
+        value = call("NULLIF", value.type, value, "''")
     joined = c.fold("string_agg", TEXT, value, separator, order=order)
     return call("COALESCE", TEXT, joined, "''") if c.option == "or_empty" else joined
 

@@ -187,7 +187,8 @@ class Palette:
         if self.is_label(id_):
             yield from range(1, 8)
         else:
-            yield from (*_WHOLE, 0, -4, *(_FRACTIONS if column.type.scale else ()))
+            may_have_fraction = column.type.scale or column.type.kind == Kind.TEXT
+            yield from (*_WHOLE, 0, -4, *(_FRACTIONS if may_have_fraction else ()))
             yield from (Fraction(1, 100), Fraction(1234, 100)) if self._words & _ROUNDS and not self._divides else ()
             if column.type.scale and column.type.scale > 2 and self._may_round:
                 # Every place in use; and the last alone, whose loss cannot pass for noise.

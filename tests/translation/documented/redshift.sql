@@ -13,3 +13,4 @@ SELECT len('cat   '), length(name || ' '), char_length('cat   '::varchar(6)) FRO
 SELECT len(name::char(6)), name::char(6) || '|', name::char(6) LIKE 'Ann', name::char(6) = name, extract(second FROM t), date_part(second, t) FROM items, (SELECT TIMESTAMP '2009-09-21 11:10:03.189717' AS t) x WHERE id = 1  =>> 3, Ann|, 0, 1, 3, 3.189717
 raises: price::varchar::int  =>> cannot read a text as an integer
 raises: (name || 'é')::varchar(4)  =>> does not model
+SELECT listagg(substring(name, 3, 1) || left(status, id - 1), ',') WITHIN GROUP (ORDER BY id), listagg(left(status, id - 1), ',') WITHIN GROUP (ORDER BY id) FROM items WHERE id < 3  =>> n,np, p
