@@ -37,8 +37,8 @@ class Runner:
         def prepare_in(zone: str) -> Prepared:
             return Runner(replace(self.question, session_zone=zone), self.engine).prepare(chain, columns, clauses)
 
-        schema = self.question.definition.schema
-        if not may_meet_instants(chain.select(), column_types(schema, chain.tables[chain.parts[-1].node.id])):
+        types = column_types(self.question.definition.schema, chain.tables[chain.parts[-1].node.id])
+        if not may_meet_instants(chain.select(), chain.dialect, types):
             return False
         return changes_with_zone(
             self.prepare(chain, columns, clauses),

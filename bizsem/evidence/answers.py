@@ -6,7 +6,7 @@ import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -179,7 +179,8 @@ def _label(cell: Any, name: str, type_: Type, zone: str) -> Value:
         case Kind.DATE:
             return start_of(_day(cell, name, zone), name if name in GRAINS else "day")
         case Kind.TIMESTAMP:
-            return (cell if isinstance(cell, datetime) else datetime.fromisoformat(cell)).replace(tzinfo=None)
+            moment = cell if isinstance(cell, datetime) else datetime.fromisoformat(cell)
+            return moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
         case Kind.NUMBER if not isinstance(cell, bool):
             return exact(Fraction(str(cell)))
         case Kind.BOOL if cell in (0, 1):

@@ -158,7 +158,8 @@ class _Judge:
         note, world = session_note(self._database.zone), self._world(self._predicted)
         types = column_types(world.schema, world.schema.tables) if world else {"TIMESTAMPTZ"}
         counts = ((self._gold, score.gold_rows), (self._predicted, score.predicted_rows))
-        in_doubt = [query for query, rows in counts if rows is not None and may_meet_instants(query.text, types)]
+        ran = [query for query, rows in counts if rows is not None]
+        in_doubt = [query for query in ran if may_meet_instants(query.text, self._task.dialect, types)]
         if note in score.notes or not any(map(self._database.depends_on_session, in_doubt)):
             return score
         return replace(score, notes=(*score.notes, note))

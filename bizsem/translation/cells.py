@@ -12,7 +12,6 @@ from bizsem.sqlfront.catalog import Layout
 from bizsem.translation import sized_text
 from bizsem.translation.context import Context
 from bizsem.translation.conversions import wall_clock
-from bizsem.translation.instants import in_zone
 from bizsem.translation.terms import BOOL, DATE, FLOAT, INSTANT, TEXT, TIMESTAMP, Form, Kind, Term, Type, cast
 
 _TYPES = {
@@ -60,7 +59,9 @@ def _stored(context: Context, sql: str, sql_type: str) -> Term:
         form = Form.BIG if rules.decimals == "bigquery" and scale > 9 else Form.PLAIN
         return stored.typed(Type(Kind.DECIMAL, digits, scale, scale, form))
     if sql_type == "TIMESTAMPTZ":
-        instant = in_zone(stored, context.zone)
+        instant = (
+            stored if context.zone == "UTC" else stored.typed(replace(INSTANT, zone=context.zone, form=Form.STORED))
+        )
         return cast(wall_clock(instant), "TIMESTAMP", TIMESTAMP) if context.has(Trait.INSTANTS_ARE_PLAIN) else instant
     return stored
 

@@ -179,6 +179,8 @@ def _widest(term: Term) -> Term:
 
 def _returned(cell: Term) -> Term:
     """A timestamp that keeps its zone is returned as its clock shows it, since that says which month it labels."""
+    if cell.type.form == Form.STORED:  # it labels nothing but itself
+        return cell
     return sized_text.padded(cell) if cell.type.shows_padding else conversions.wall_clock(cell)
 
 

@@ -36,6 +36,7 @@ TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
 
 class Form(StrEnum):
     PLAIN = ""
+    STORED = "an instant as its column holds it"
     MONEY = "money"
     BIG = "BIGNUMERIC"
     AFFINITY = "an integer where it is whole"  # SQLite's NUMERIC

@@ -173,7 +173,7 @@ def truncated(context: Context, term: Term, part: str) -> Term:
     """Of the same kind as the term."""
     reject_time_part(context, term, part)
     if term.type.zone != "UTC":
-        return from_zone(context, truncated(context, wall_clock(term), part), term.type.zone).typed(term.type)
+        return in_zone(from_zone(context, truncated(context, wall_clock(term), part), term.type.zone), term.type.zone)
     if part in ("sunday_week", "us_week"):
         day = as_day(term)
         start = Term(f"({day.sql} - CAST(date_part('dow', {day.sql}) AS INTEGER))", DATE)

@@ -17,15 +17,21 @@ from bizsem.ledger import Ledger
 # Thirteen hours east and eleven west. A time that any session could move to another day is moved by one of these.
 FAR_ZONES = ("Etc/GMT-13", "Etc/GMT+11")
 MOST_LEDGERS = 24
-_MAKES_INSTANTS = re.compile(r"zone|tz|timestamp|datetime|\bnow\b|current_|local|unix|epoch|utc|getdate|\bago\b", re.I)
+_MAKES_INSTANTS = re.compile(
+    r"zone|tz|utc|unix|epoch|getdate|\b(now|ago)\b|(current_|local)time|(to|transaction|statement|clock|sys)_?timestamp",
+    re.I,
+)
+_TIMESTAMP_IS_AN_INSTANT = ("bigquery", "spark", "databricks")
 
 
 def session_note(zone: str) -> str:
     return f"The result depends on the session's time zone, which is taken to be {zone}; --session-zone sets it."
 
 
-def may_meet_instants(sql: str, column_types: Iterable[str]) -> bool:
+def may_meet_instants(sql: str, dialect: str, column_types: Iterable[str]) -> bool:
     """If not, no zone can matter. Most queries are spared the runs by this."""
+    if dialect in _TIMESTAMP_IS_AN_INSTANT and "timestamp" in sql.lower():
+        return True
     return "TIMESTAMPTZ" in column_types or bool(_MAKES_INSTANTS.search(sql))
 
 
@@ -34,9 +40,9 @@ def column_types(schema: Schema, tables: Iterable[str]) -> set[str]:
 
 
 def depends_on_session(query: Runner, schema: Schema, ledgers: Sequence[Ledger]) -> bool:
-    if not may_meet_instants(query.source.text, column_types(schema, query.query.tables)):
-        return False
     engine, sample = query.engine, ledgers[:MOST_LEDGERS]
+    if not may_meet_instants(query.source.text, engine.target.dialect, column_types(schema, query.query.tables)):
+        return False
     return changes_with_zone(
         query.query,
         lambda zone: engine.prepare(query.source, replace(query.clock, zone=zone)),

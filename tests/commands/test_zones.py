@@ -166,3 +166,11 @@ def test_zone_data_that_differs_withholds_the_proof_of_a_comparison(tmp_path, ot
     result = bizsem.compare(gold_sql=gold, candidate_sql=f"{gold} AND true", policy=policy(tmp_path, "UTC"))
     assert (result.verdict, result.bound) == ("agrees", None)
     assert "disagree on the time in America/Thule" in result.to_json()["results"][0]["unproved"]
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "snowflake"])
+def test_an_instant_labels_the_same_group_in_any_session(tmp_path, dialect):
+    (tmp_path / "p.bz").write_text(POLICY.format("UTC").replace("amount v.fee", "amount v.fee by began = v.began"))
+    options = {"by": "began", "period": "all", "dialect": dialect, "session_zone": LOS_ANGELES}
+    report = bizsem.check(policy=tmp_path / "p.bz", sql="SELECT began, sum(fee) FROM visits GROUP BY 1", **options)
+    assert (report.results[0].verdict, report.results[0].session_zone) == ("agrees", None)

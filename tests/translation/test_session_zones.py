@@ -96,6 +96,17 @@ ON_MYSQL = [
     "CONVERT_TZ(at_tz, @@session.time_zone, '+00:00')",
 ]
 
+ON_SPARK = [
+    "CAST(at_tz AS DATE)",
+    "at_tz < at_wall",
+    "CAST(from_utc_timestamp(at_tz, 'Asia/Tokyo') AS TIMESTAMP_NTZ)",
+    "CAST(at_tz + INTERVAL 1 DAY AS TIMESTAMP_NTZ)",
+    "convert_timezone('UTC', at_wall)",
+    "convert_timezone(date_format(at_tz, 'xxxxx'), 'UTC', at_tz)",
+    "timestampdiff(HOUR, at_wall, at_tz)",
+    "unix_timestamp(at_wall)",
+]
+
 
 def rows_near_clock_changes():
     pick = random.Random(11)
@@ -114,15 +125,18 @@ def rows_near_clock_changes():
         ("postgres", "America/Los_Angeles", ON_POSTGRES),
         ("postgres", "Asia/Kolkata", ON_POSTGRES),
         ("mysql", "Etc/GMT+8", ON_MYSQL),
+        ("spark", "America/Los_Angeles", ON_SPARK),
     ],
 )
 def test_translations_match_the_engine(schema, translator, name, zone, expressions):
-    rows = rows_near_clock_changes()
+    rows, differing = rows_near_clock_changes(), []
     with open_engine(target_of(None, engine_address(name)), Limits()) as engine:
         engine.use(schema)
         for expression in expressions:
             real = values(engine, expression, rows, zone)
-            assert values(translator, expression, rows, zone, name) == real, expression
+            if values(translator, expression, rows, zone, name) != real:
+                differing.append(expression)
+    assert not differing
 
 
 def test_sqlite_has_the_session_as_its_local_time(schema):
