@@ -234,9 +234,8 @@ def boundaries(context: Context, start: Term, end: Term, part: str) -> Term:
 
 def elapsed(context: Context, start: Term, end: Term, part: str) -> Term:
     """How many whole parts pass."""
-    if context.has(Trait.DAYS_ARE_24_HOURS):
-        start, end = meeting(context, (start, end))
-    else:
+    start, end = meeting(context, (start, end))
+    if not context.has(Trait.DAYS_ARE_24_HOURS):
         start, end = (wall_clock(term) if term.type.zone == context.zone else term for term in (start, end))
     a, b = (cast(term, "TIMESTAMP", TIMESTAMP).sql for term in (start, end))
     if part in _MICROSECONDS:

@@ -35,7 +35,9 @@ def translator(schema):
 def values(engine, expression, rows, zone, dialect=None):
     source = Source("q", f"SELECT id, {expression} AS v FROM t")
     query = engine.prepare(source, Clock({}, date(2026, 3, 8), zone), dialect=dialect)
-    return [value for _, value in sorted(engine.run_alone(query, {"t": rows}))]
+    result = engine.run_alone(query, {"t": rows})
+    assert isinstance(result, list), (expression, result)
+    return [value for _, value in sorted(result)]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +71,7 @@ def test_what_the_session_decides(translator, dialect, zone, expression, expecte
 ON_POSTGRES = [
     "at_tz::date",
     "to_char(at_wall, 'YYYY-MM-DD HH24:MI:SS')::timestamptz::date",
-    "(to_char(at_wall, 'YYYY-MM-DD HH24:MI:SS') || '+02')::timestamptz::date",
+    "(to_char(at_wall, 'YYYY-MM-DD HH24:MI:SS') || '+02:00')::timestamptz::date",
     "at_tz::timestamp",
     "at_wall::timestamptz AT TIME ZONE 'UTC'",
     "at_tz >= on_day",
@@ -105,6 +107,7 @@ ON_SPARK = [
     "convert_timezone(date_format(at_tz, 'xxxxx'), 'UTC', at_tz)",
     "timestampdiff(HOUR, at_wall, at_tz)",
     "unix_timestamp(at_wall)",
+    "unix_timestamp(on_day)",
 ]
 
 

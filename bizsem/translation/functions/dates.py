@@ -47,7 +47,8 @@ def _clock(c: Call) -> Term:
 @means("part", 1)
 def _named_part(c: Call) -> Term:
     value = c[0]
-    if c.name == "unix_timestamp":
+    # Spark counts a TIMESTAMP_NTZ as if in UTC, but MySQL's timestamps are on the session's clock.
+    if c.name == "unix_timestamp" and (value.kind != Kind.TIMESTAMP or c.context.has(Trait.INSTANTS_ARE_PLAIN)):
         value = as_instant(c.context, conversions.as_time(c.context, value, Kind.INSTANT))
     if c.option == "epoch" and c.context.semantics.decimals == "mysql":
         return times.with_fraction(c.context, value, "epoch")

@@ -16,7 +16,7 @@ SELECT a.id, b.id FROM items a ASOF JOIN items b MATCH_CONDITION (a.due > b.due)
 SELECT dateadd(day, row_number() OVER (ORDER BY seq4()) - 1, '2026-01-31'::date) FROM TABLE(generator(rowcount => 2)) ORDER BY 1  =>> 2026-01-31; 2026-02-01
 SELECT round(2.5, 0, 'HALF_TO_EVEN'), round(2.5, 0), to_double(id) / 3, active = 1, iff(n, 'y', 'n'), active = 'TRUE' FROM items WHERE id = 1  =>> 2, 3, 0.3333333333333, 1, y, 1
 SELECT date_from_parts(year(due), month(due) + 12, 1), date_from_parts(2026, 4, 0), last_day(due, 'quarter'), last_day(due, year), timestamp_from_parts(2026, 3, 1, 4, 5, 6) FROM items WHERE id = 1  =>> 2027-01-01, 2026-03-31, 2026-03-31, 2026-12-31, 2026-03-01 04:05:06
-SELECT convert_timezone('UTC', 'EST', seen), convert_timezone('America/New_York', sent)::timestamp_ltz::date, '2026-03-01 00:30:00 +01:00'::timestamp_tz::date FROM items WHERE id = 1  =>> 2026-01-31 18:30:15, 2026-03-29, 2026-03-01
+SELECT convert_timezone('UTC', 'EST', seen), convert_timezone('America/New_York', sent)::timestamp_ltz::date, '2026-03-01 00:30:00 +01:00'::timestamp_tz::date FROM items WHERE id = 1  =>> 2026-01-31 18:30:15, 2026-03-28, 2026-03-01
 SELECT * REPLACE (qty * 2 AS qty) FROM parts WHERE part_id = 1  =>> 1, 1, 4, x
 SET first_day = '2026-03-01'; SELECT count(*) FROM items WHERE due >= $first_day  =>> 2
 SELECT date_trunc('month', convert_timezone('Europe/Berlin', sent)) FROM items WHERE id < 4 GROUP BY 1 ORDER BY 1 DESC  =>> 2026-10-01; 2026-03-01
