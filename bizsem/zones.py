@@ -38,7 +38,8 @@ def spelled(name: str) -> str | None:
 
 def naming_hint(name: str) -> str:
     """For a name that is no zone's."""
-    return did_you_mean(name, sorted(names())) or 'zones are named like "America/New_York"'
+    places = sorted(each for each in names() if "/" in each or each == "UTC")  # MST is no likely slip for PST
+    return did_you_mean(name, places) or 'zones are named like "America/New_York"'
 
 
 def named(given: str) -> str:
