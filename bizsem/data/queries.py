@@ -65,8 +65,8 @@ def _subject(source: Source, question: Question, engine: Engine, snapshot: Snaps
     for name in subject.query.tables:
         if snapshot.offer(name, snapshot.schema.tables[name].columns) is None:
             return query_error(f"the query reads the table {name}, which {snapshot.options.path} lacks")
-        if problem := snapshot.other_table(name, subject.query.table_names.get(name, ())):
-            return problem
+        if mix_up := snapshot.other_table(name, subject.query.table_names.get(name, ())):
+            return mix_up
     return subject
 
 

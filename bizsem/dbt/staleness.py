@@ -21,10 +21,10 @@ _READS_VARIABLE = re.compile(r"\bvar\s*\(")
 def refuse_stale(project: Project, nodes: Sequence[Node]) -> None:
     """`nodes` are the models and seeds whose code makes up one query. Raises QueryError."""
     for node in nodes:
-        macros = project.macros_of(node)
-        for code in (node, *macros):
+        own_code: list[Node | Macro] = [node, *project.macros_of(node)]
+        for code in own_code:
             _refuse_changed(project, code)
-        if any(_READS_VARIABLE.search(code.template) for code in (node, *macros)):
+        if any(_READS_VARIABLE.search(code.template) for code in own_code):
             _refuse_changed_variables(project, node)
 
 
@@ -50,7 +50,7 @@ def _is_unchanged(code: Node | Macro, content: bytes) -> bool:
         return _plain(code.template) in text
     if code.template and _plain(code.template) == text:
         return True
-    return _checksum(code) in _digests(content)
+    return _checksum(code) in set(_digests(content))
 
 
 def _checksum(node: Node) -> str | None:
