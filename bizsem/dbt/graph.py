@@ -21,6 +21,8 @@ from bizsem.dialects import DIALECTS
 from bizsem.engines.protocol import Edit, EditedSql
 from bizsem.ir.schema import Schema, Table
 from bizsem.ledger.sql import quoted
+from bizsem.sqlfront.catalog import agree
+from bizsem.sqlfront.qualifiers import TableNames, two_tables
 from bizsem.sqlgen.fragments import Spelling
 
 
@@ -133,6 +135,13 @@ class Graph:
                         f"both {node} and {rival} could be the policy's table {table.name}",
                         hint=f"give the table its schema in the policy, as in {'.'.join(node.path[-2:])}",
                     )
+
+    def refuse_namesakes(self, spelled: TableNames) -> None:
+        """A model may spell a table's name out, but not as another schema's than the relation that dbt knows."""
+        for name, path in spelled.items():
+            known = [self.project.nodes[id_].path for id_, table in self._tables.items() if table.name == name]
+            if known and not any(agree(path, each) for each in known):
+                raise two_tables(known[0], path, None)
 
     def code_of(self, top: Node) -> list[Node]:
         """The models and seeds that dbt says a node is built from, ephemeral ones too, down to the policy's tables."""

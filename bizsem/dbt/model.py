@@ -124,7 +124,9 @@ def _load(graph: Graph, question: Question, engine: Engine, progress: Progress) 
         chain = _as_built(graph)
         refuse_hollow(chain, definition)
         runner = Runner(question, engine)
-        reading = read(graph.selected, runner.prepare(chain), definition, question.value_column)
+        query = runner.prepare(chain)
+        graph.refuse_namesakes(query.table_names)
+        reading = read(graph.selected, query, definition, question.value_column)
         ledgers = suite_for(Roles(definition), progress).ledgers
         check_dates(chain, reading.dating, ledgers[0], runner)
         # The checker learns this for itself of SQL that is DuckDB's own.

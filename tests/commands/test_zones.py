@@ -12,7 +12,9 @@ from support import run
 import bizsem
 from bizsem import zones
 from bizsem.compile import Overrides, load, select
+from bizsem.engines import Limits, open_engine, target_of
 from bizsem.sqlgen import metric_sql
+from bizsem.verify.zone_data import dispute
 
 POLICY = """
 reporting zone "{}"
@@ -174,3 +176,11 @@ def test_an_instant_labels_the_same_group_in_any_session(tmp_path, dialect):
     options = {"by": "began", "period": "all", "dialect": dialect, "session_zone": LOS_ANGELES}
     report = bizsem.check(policy=tmp_path / "p.bz", sql="SELECT began, sum(fee) FROM visits GROUP BY 1", **options)
     assert (report.results[0].verdict, report.results[0].session_zone) == ("agrees", None)
+
+
+@pytest.mark.parametrize("engine", ["postgres", "spark"])
+def test_a_server_is_asked_for_its_zone_data(other_data, engine):
+    summer = [(datetime(2020, 7, 1), datetime(2020, 7, 2))]
+    with open_engine(target_of(None, engine_address(engine)), Limits()) as running:
+        assert dispute(running, ["Europe/Paris"], summer) is None
+        assert "America/Thule on 2020-07-01" in dispute(running, ["America/Thule"], summer).message

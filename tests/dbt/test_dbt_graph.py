@@ -66,6 +66,11 @@ def test_a_model_that_reads_one_of_two_namesakes_needs_the_tables_schema(verdict
     assert "(db.old.sales), which is no table of the policy" in verdict(old, policy=policy)
 
 
+def test_a_name_that_is_spelled_out_must_be_the_sources(verdict):
+    assert verdict({"mart": FROM_SALES.format("raw.sales")}) == "agrees"
+    assert "db.raw.sales and archive.sales are two tables" in verdict({"mart": FROM_SALES.format("archive.sales")})
+
+
 def test_ephemeral_models(verdict):
     def ephemeral(name, sql):
         mart = f" with __dbt__cte__{name} as (\n{sql}\n) " + FROM_SALES.format(f"__dbt__cte__{name}")
