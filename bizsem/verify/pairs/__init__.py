@@ -202,9 +202,9 @@ class _Comparison:
             return failed(blank, self._roles, self._pair, trials, _RULE_IT_OUT)
         for each in trials:
             if each.gold_failure and each.gold_failure.is_unmodelled:  # the two may differ just there
-                problem = each.gold_failure.problem
-                problem = replace(problem, message=f"in the gold query, {problem.message}")
-                return replace(blank, problem=problem, ledgers_checked=self._checked)
+                gap = each.gold_failure.problem
+                gap = replace(gap, message=f"in the gold query, {gap.message}")
+                return replace(blank, problem=gap, ledgers_checked=self._checked)
         if problem := remarks.emptiness(self._pair, trials):
             return replace(blank, problem=problem, gold_at_fault=True, ledgers_checked=self._checked)
         if murky := [each for each in trials if each.relation == Relation.MURKY]:
