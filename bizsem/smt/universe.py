@@ -141,8 +141,9 @@ class Universe:
             return t.within(steps, low, high)
         largest = max(map(abs, column.range)) * 10**column.type.scale
         bands = []
-        for dropped in range(0, column.type.scale + 1, _PLACES_A_BAND):
-            limit = 10 ** (FLOAT_DIGITS + dropped)
+        most_dropped = column.type.scale + FLOAT_DIGITS - column.float_digits
+        for dropped in range(0, most_dropped + 1, _PLACES_A_BAND):
+            limit = 10 ** (column.float_digits + dropped)
             is_round = t.eq(t.mod(steps, 10**dropped), 0) if dropped else True
             bands.append(t.all(t.within(steps, -limit, limit), is_round))
             if limit >= largest:

@@ -86,8 +86,8 @@ def _on_integers(context: Context, operator: str, left: Term, right: Term) -> Te
             return whole(value)
     own = max(left.type.precision, right.type.precision)
     digits = max(own, context.semantics.integer_digits)
-    value = infix(left if digits == own else as_integer(left, digits), operator, right, Type(Kind.INT, digits))
-    return _never_negative(value, operator, left, right)
+    result = infix(left if digits == own else as_integer(left, digits), operator, right, Type(Kind.INT, digits))
+    return _never_negative(result, operator, left, right)
 
 
 def _never_negative(value: Term, operator: str, left: Term, right: Term) -> Term:
