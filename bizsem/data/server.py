@@ -174,10 +174,8 @@ class ServerTables(Tables):
         if stored_type in _FLOATS:
             is_long = f"{cell} IS NOT NULL AND NOT {sizes.is_short_float(cell)}"
             return sizes.LONG if stored_type == "FLOAT" or self._count(found, is_long) else sizes.SHORT
-        # Only PostgreSQL has decimals whose type states no places.
-        stated = stored_type.rstrip(")").partition(",")[2] or "0"
-        places = f"MAX(MIN_SCALE({cell}))" if stored_type == "DECIMAL" else stated
-        sql = f"SELECT MAX(ABS({cell})), {places} FROM {found.name} WHERE {cell} - {cell} = 0"
+        is_finite = f"{cell} - {cell} = 0"
+        sql = f"SELECT MAX(ABS({cell})), MAX({sizes.places_of(cell)}) FROM {found.name} WHERE {is_finite}"
         ((largest, most_places),) = self.rows(sql, f"read {found.name}")
         assert isinstance(largest, int | Fraction | None) and isinstance(most_places, int | None)
         return sizes.Size(len(str(int(largest or 0))), most_places or 0)

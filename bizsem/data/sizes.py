@@ -31,6 +31,12 @@ def is_short_float(cell: str) -> str:
     return f"CASE WHEN ABS({cell}) < 1e{SHORT.whole} THEN ROUND({cell} * {unit}) / {unit} = {cell} ELSE 1 = 0 END"
 
 
+def places_of(cell: str) -> str:
+    """SQL for every engine: the places that a decimal uses."""
+    tests = " ".join(f"WHEN {cell} = ROUND({cell}, {places}) THEN {places}" for places in range(_MOST_DIGITS))
+    return f"CASE {tests} ELSE {_MOST_DIGITS} END"
+
+
 def size_sql(cell: str, relation: str) -> str:
     """A query for the `Size` of numbers in any spelling. A mark before three digits is given room either way."""
     texts = f"SELECT DISTINCT {cell}::VARCHAR AS text FROM {relation}"

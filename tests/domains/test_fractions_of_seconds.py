@@ -91,7 +91,7 @@ def test_engines_store_fractions(engine, tmp_path):
 def test_drawn_databases_have_moments_within_one_second(candidate, tmp_path):
     schema = write(tmp_path, "s.sql", "CREATE TABLE t (id int NOT NULL, a timestamp, b timestamp)")
     gold, other = (f"SELECT count(*) FROM t WHERE {each}" for each in ("a < b", candidate))
-    (result,) = bizsem.compare(gold_sql=gold, candidate_sql=other, schema=schema, bound=0).results
+    result = bizsem.compare(gold_sql=gold, candidate_sql=other, schema=schema, bound=0)
     assert result.verdict == "nonconforming"
 
 

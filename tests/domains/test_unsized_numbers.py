@@ -48,14 +48,14 @@ def test_a_right_query_is_proved(dialect, tmp_path):
 def test_drawn_databases_have_many_places(dialect, sql_type, tmp_path):
     schema = write(tmp_path, "s.sql", f"CREATE TABLE t (id INT NOT NULL, x {sql_type} NOT NULL)")
     queries = {"gold_sql": "SELECT sum(x) FROM t", "candidate_sql": "SELECT sum(round(x, 4)) FROM t"}
-    (result,) = bizsem.compare(**queries, schema=schema, dialect=dialect, bound=0).results
+    result = bizsem.compare(**queries, schema=schema, dialect=dialect, bound=0)
     assert result.verdict == "nonconforming"
 
 
 def test_a_strict_check_leaves_room_below_a_cent(tmp_path):
     schema = write(tmp_path, "s.sql", "CREATE TABLE t (x numeric NOT NULL CHECK (x > 0 AND x < 10))")
     gold = "SELECT count(*) FROM t"
-    (result,) = bizsem.compare(gold_sql=gold, candidate_sql=f"{gold} WHERE x >= 0.01", schema=schema).results
+    result = bizsem.compare(gold_sql=gold, candidate_sql=f"{gold} WHERE x >= 0.01", schema=schema)
     assert result.verdict == "nonconforming"
 
 

@@ -29,7 +29,7 @@ def test_ledgers_find_a_label_that_is_cut(page_type, kept, verdict, tmp_path):
 def test_drawn_databases_have_texts_that_differ_late(tmp_path):
     schema = write(tmp_path, "s.sql", "CREATE TABLE t (name varchar(40) NOT NULL)")
     gold, candidate = (f"SELECT count(DISTINCT {each}) FROM t" for each in ("name", "left(name, 20)"))
-    (result,) = bizsem.compare(gold_sql=gold, candidate_sql=candidate, schema=schema, bound=0).results
+    result = bizsem.compare(gold_sql=gold, candidate_sql=candidate, schema=schema, bound=0)
     assert result.verdict == "nonconforming"
 
 
