@@ -16,7 +16,7 @@ from bizsem.evidence.contestants import Contestant, Output
 from bizsem.evidence.relations import Comparer, Relation
 from bizsem.evidence.spellings import in_one_spelling
 from bizsem.evidence.tables import row_order, same_rows
-from bizsem.evidence.tolerance import LedgerExtents, Noise, cancelled_by, stored_floats
+from bizsem.evidence.tolerance import LedgerExtents, Noise, cancelled_by, casts_to_single, stored_floats
 from bizsem.evidence.verdict import Json, Judgement, format_amount, judgement_to_json
 from bizsem.evidence.worlds import World
 from bizsem.ir.declared import TypeName
@@ -27,7 +27,6 @@ from bizsem.sqlfront.tie_breaks import PLAIN_VARIATIONS
 
 USUAL_TODAY = date(2026, 6, 30)  # both queries read one clock, so any day will do, but it must not move
 _NO_TABLE = "the policy has no table "
-_SINGLES = frozenset(("real", "float", "float4"))
 _PLAIN = range(PLAIN_VARIATIONS)
 _THOROUGH = range(12)
 # A search keeps whatever slips past its own variations, so a witness faces others.
@@ -155,16 +154,19 @@ class Pair:
         facts = [each.query.facts for each in self.contestants]
         divide = all(each.uses_floats for each in facts)
         scales = [each.quotient_scale for each in self.contestants] if divide else []
-        stored: set[bool] = set()
-        for query in (each.query for each in self.contestants):
-            for position, (name, _) in enumerate(query.columns):
-                stored |= stored_floats(self.gold.world.schema, query.facts.flow.into(position, name))
-        has_singles = self.engine.name != "sqlite"
+        width = max(len((each.unlimited or each).query.columns) for each in self.contestants)
+        flows = [steps for position in range(width) for steps in self._flows(position)]
+        stored = [stored_floats(self.gold.world.schema, steps) for steps in flows]
+        singles = (at for at in range(width) if any(map(self._is_single, self._flows(at))))
         return Noise(
-            through_floats=bool(stored) or any(each.uses_floats for each in facts),
-            is_single=has_singles and (any(stored) or any(each.names & _SINGLES for each in facts)),
+            through_floats=any(stored) or any(each.uses_floats for each in facts),
+            singles=frozenset(singles),
             quotient_scale=min((scale for scale in scales if scale is not None), default=None),
         )
+
+    def _is_single(self, steps: dict[int, Step]) -> bool:
+        is_stored_so = self.engine.name != "sqlite" and any(stored_floats(self.gold.world.schema, steps))
+        return is_stored_so or casts_to_single(steps, self.engine.name)
 
     def noise_on(self, ledger: Ledger) -> Noise:
         extents = LedgerExtents(self.gold.world.schema, ledger)

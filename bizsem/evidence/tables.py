@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from fractions import Fraction
@@ -190,7 +190,7 @@ def ranks_of(
     keys = [keys[0]._replace(column=at) for at in range(len(rows[0]))] if ordering.sorts_by_all else keys
     try:
         places = [lowered.index(key.column) if isinstance(key.column, str) else key.column for key in keys]
-        keyed = replace(noise, cancelled=lambda at: noise.cancelled(places[at] % len(rows[0])))
+        keyed = noise.of_columns([at % len(rows[0]) for at in places])
         (values,) = comparable([[[row[at] for at in places] for row in rows]], keyed)
     except (ValueError, IndexError):
         return None

@@ -27,7 +27,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
@@ -358,7 +358,7 @@ class Noise:
     """How far apart two queries' numbers may be and still be one. Floats always get their allowance."""
 
     through_floats: bool = False  # decimals get it too
-    is_single: bool = False
+    singles: frozenset[int] = frozenset()  # the positions of the columns that have only single precision
     quotient_scale: int | None = None  # both sides divide, and a quotient keeps only so many decimals
     rows: int = UNCOUNTED_ROWS
     cancelled: Callable[[int], float] = _nothing  # in a column, by its position; asked only if it matters
@@ -370,8 +370,13 @@ class Noise:
         size, gap = max(abs(float(one)), abs(float(other))), abs(float(one) - float(other))
         if not math.isfinite(size):
             return False
-        relative = relative_noise(self.rows, self.is_single)
-        allowed = relative * size + last_digits(1, self.quotient_scale)
+        is_single = position in self.singles
+        allowed = relative_noise(self.rows, is_single) * size + last_digits(1, self.quotient_scale)
         if gap <= allowed:
             return True
-        return gap <= allowed + relative_noise(math.sqrt(self.rows), self.is_single) * self.cancelled(position)
+        return gap <= allowed + relative_noise(math.sqrt(self.rows), is_single) * self.cancelled(position)
+
+    def of_columns(self, positions: Sequence[int]) -> Noise:
+        """For rows that were cut down to these columns."""
+        singles = frozenset(at for at, position in enumerate(positions) if position in self.singles)
+        return replace(self, singles=singles, cancelled=lambda at: self.cancelled(positions[at]))

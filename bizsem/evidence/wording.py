@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from bizsem.diagnostics import Diagnostic
+from bizsem.evaluate import Group
 from bizsem.evidence.answers import Shape
 from bizsem.evidence.comparison import Understood
-from bizsem.evidence.labels import Sense
+from bizsem.evidence.labels import Sense, says_nothing
 from bizsem.ledger.sql import literal
 from bizsem.values import listed
 
@@ -46,7 +47,13 @@ def about_an_agreement(shape: Shape, understood: Iterable[Understood]) -> Iterat
             yield f"The label {label} was read as the group whose {name} is NULL."
 
 
-def about_a_refutation(shape: Shape) -> Iterator[str]:
+def about_a_refutation(shape: Shape, differing: Sequence[Group]) -> Iterator[str]:
+    for index, (name, labels) in enumerate(zip(shape.definition.request.by, shape.labels, strict=True)):
+        for label in dict.fromkeys(group[index] for group in differing if labels.is_special(group[index])):
+            if labels.has_totals:
+                yield f"The row whose {name} is {literal(label)} is not right as a total of all groups either."
+            elif says_nothing(label):
+                yield f"The label {literal(label)} is not right for the group whose {name} is NULL either."
     value = shape.names[shape.value]
     if others := [rival.names[rival.value] for rival in shape.rivals]:
         yield f"The value shown is the last column's, {value}. Neither is {listed(others, 'or')} right here."

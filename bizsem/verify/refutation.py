@@ -70,7 +70,7 @@ def _values(trial: Trial) -> tuple[object, ...]:
 
 def remarks(subject: Subject, witness: Trial) -> Iterator[str]:
     """Causes that the rows and the arithmetic do not show."""
-    yield from about_a_refutation(subject.shape)
+    yield from about_a_refutation(subject.shape, witness.comparison.differing)
     is_absent = any(group not in witness.expected.values for group in witness.comparison.differing)
     if is_absent and subject.definition.tells_absence_from_zero:
         yield "A group in which no row counts does not exist, so the metric's `result` gives it no value."

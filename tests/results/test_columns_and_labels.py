@@ -58,7 +58,7 @@ def test_the_value_column(policy):
 
 def test_total_rows(policy):
     by_month = f"SELECT {MONTH}, sum(fee) {ROWS} GROUP BY 1"
-    checked(
+    found = checked(
         policy,
         {
             f"SELECT {MONTH}, sum(fee) {ROWS} GROUP BY ROLLUP (1)": "agrees",
@@ -70,6 +70,7 @@ def test_total_rows(policy):
         },
         by="month",
     )
+    assert "'Total' is not right as a total" in found[3].notes[0]
 
 
 def test_a_total_row_does_not_hide_a_fault_from_the_solver(policy):
