@@ -9,6 +9,7 @@ from bizsem.compile import literals
 from bizsem.diagnostics import Diagnostic, PolicyError, suggest
 from bizsem.ir import build
 from bizsem.ir.nodes import ROUNDING_MODES, Const, Expr, Field, Op
+from bizsem.ir.resolution import MICROSECONDS
 from bizsem.ir.schema import Schema, as_day
 from bizsem.ir.types import Kind
 from bizsem.syntax import Syntax
@@ -109,7 +110,9 @@ def function(schema: Schema, call: Syntax, compile_: Callable[[Syntax], Expr]) -
             ]
             return reduce(lambda one, other: build.apply(Op(name), one, other), rest, first)
         case "add_seconds":
-            seconds = expect_whole(schema, nodes[1], compile_(nodes[1]))
+            seconds = argument(1, Kind.NUMBER)
+            if seconds.kind == Kind.NUMBER and seconds.type.scale not in range(MICROSECONDS.places + 1):
+                raise nodes[1].error("this may be finer than a microsecond", "round it to at most 6 places")
             return build.apply(Op.SHIFT, argument(0, Kind.TIMESTAMP), seconds)
         case "seconds_between":
             return build.apply(Op.DISTANCE, argument(1, Kind.TIMESTAMP), argument(0, Kind.TIMESTAMP))

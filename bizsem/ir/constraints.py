@@ -38,10 +38,6 @@ def column_rules(table: Table) -> Iterator[Rule]:
                 build.apply(op, cell, build.const(end)) for op, end in zip((Op.GE, Op.LE), column.declared, strict=True)
             )
             demands[f"{name} lies in {'..'.join(map(format_value, column.declared))}"] = build.and_(*ends)
-        resolution = column.type.resolution
-        if resolution and resolution != MICROSECONDS and column.type.values is None:
-            any_moment = build.field(row, column.name, types.TIMESTAMP)
-            demands[f"{name} has {resolution.describe()}"] = _is_on_tick(any_moment, resolution)
         yield from (Rule(title, build.every(row, build.TRUE, holds), column.span) for title, holds in demands.items())
     if table.fixed_rows is not None:
         tests = [
@@ -52,6 +48,17 @@ def column_rules(table: Table) -> Iterator[Rule]:
         counts = ((build.aggregate(Fold.COUNT, build.rows_of(row, test)), tests.count(test)) for test in tests)
         complete = build.and_(*(build.eq(count, build.const(times)) for count, times in counts))
         yield Rule(f"{table.name} has each of its fixed rows", complete, table.span)
+
+
+def resolution_rules(table: Table) -> Iterator[Rule]:
+    """What the timestamps' types demand, for data that is held in microseconds."""
+    row = build.row_of(table.name, table.name[0])
+    for column in table.columns.values():
+        resolution = column.type.resolution
+        if resolution and resolution != MICROSECONDS and column.type.values is None:
+            holds = _is_on_tick(build.field(row, column.name, types.TIMESTAMP), resolution)
+            name = f"{table.name}.{column.name} has {resolution.describe()}"
+            yield Rule(name, build.every(row, build.TRUE, holds), column.span)
 
 
 def size_rules(table: Table, column: Column) -> Iterator[Rule]:

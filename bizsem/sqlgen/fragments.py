@@ -68,7 +68,11 @@ class Spelling:
     def template(self, name: str, *operands: Sql | object, **named: str) -> str:
         template = self.dialect.templates[name]
         if template is None:
-            need = {"convert": "convert between time zones", "remainder": "round a quotient exactly"}[name]
+            need = {
+                "convert": "convert between time zones",
+                "remainder": "round a quotient exactly",
+                "add microseconds": "add a fraction of a second",
+            }[name]
             raise usage_error(f"the policy needs to {need}, and that cannot be written for {self.dialect.name}")
         return template.format(*(o.within(Binding.SIGN) if isinstance(o, Sql) else o for o in operands), **named)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bizsem.dialects import DUCKDB, Dialect, dialect_named
 from bizsem.ir import build, rewrite
-from bizsem.ir.constraints import column_rules, offenders
+from bizsem.ir.constraints import column_rules, offenders, resolution_rules
 from bizsem.ir.nodes import Var
 from bizsem.ir.schema import Column, Rule, Schema, Table
 from bizsem.sqlgen.fragments import Binding, Spelling
@@ -48,7 +48,7 @@ def rules_sql(schema: Schema, dialect: str = DUCKDB.name) -> str:
 
 def _checks(schema: Schema, writer: Writer, labelled: bool) -> Iterator[RuleCheck]:
     for table in schema.tables.values():
-        yield from (_check(writer, rule, labelled) for rule in column_rules(table))
+        yield from (_check(writer, rule, labelled) for rule in (*column_rules(table), *resolution_rules(table)))
         for column in table.columns.values():
             if column.length is not None and column.type.values is None:
                 yield _length_check(writer, table, column, column.length, labelled)

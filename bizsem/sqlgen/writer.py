@@ -188,6 +188,12 @@ class Writer:
         unit = "days" if expr.args[0].kind == Kind.DATE else "seconds"
         option = str(last.value) if isinstance(last, Const) else ""
         match expr.op:
+            case Op.SHIFT if last.type.scale:
+                # In two steps, since some engines count microseconds in 32 bits.
+                whole = build.apply(Op.ROUND, last, build.ZERO, build.const("floor"))
+                rest = build.apply(Op.MUL, build.apply(Op.SUB, last, whole), build.const(MICROSECONDS_A_SECOND))
+                shifted = Sql(spell.template("add seconds", first, self.value(whole, at)))
+                return Sql(spell.template("add microseconds", shifted, self.value(rest, at)))
             case Op.SHIFT:
                 return Sql(spell.template(f"add {unit}", first, self.value(last, at)))
             case Op.DISTANCE if expr.type.scale:

@@ -14,7 +14,8 @@ from bizsem.ir.constraints import column_rules
 from bizsem.ir.definition import Definition, define, differs
 from bizsem.ir.nodes import Expr, Setting
 from bizsem.ir.policy import Choice
-from bizsem.ir.schema import Schema
+from bizsem.ir.resolution import coarsest
+from bizsem.ir.schema import Schema, Table
 from bizsem.ledger import Ledger, row_count, to_json
 from bizsem.smt.solver import EFFORT, Answer
 from bizsem.values import listed
@@ -131,7 +132,17 @@ def _both(old: Schema, new: Schema) -> Schema:
     narrower = [
         rule for table in old.tables.values() if table != new.tables[table.name] for rule in column_rules(table)
     ]
-    return replace(new, rules=(*rules.values(), *narrower))
+    tables = {name: _with_coarser_timestamps(table, old.tables[name]) for name, table in new.tables.items()}
+    return replace(new, tables=tables, rules=(*rules.values(), *narrower))
+
+
+def _with_coarser_timestamps(table: Table, other: Table) -> Table:
+    columns = dict(table.columns)
+    for name, column in table.columns.items():
+        mine, theirs = column.type.resolution, other.columns[name].type.resolution
+        if mine and theirs:
+            columns[name] = replace(column, type=column.type._replace(resolution=coarsest(mine, theirs)))
+    return replace(table, columns=columns)
 
 
 def _other_changes(old: Definition, new: Definition) -> Iterator[str]:

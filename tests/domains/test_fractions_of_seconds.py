@@ -79,6 +79,14 @@ def test_compiled_durations_keep_their_fractions(dialect, tmp_path):
     assert (result.verdict, result.reason) == ("agrees", None)
 
 
+@pytest.mark.parametrize("engine", ["duckdb", "postgres", "mysql"])
+def test_a_duration_with_a_fraction_can_be_added(engine, tmp_path):
+    policy = CALLS.replace("c.opened, 5", "c.closed, seconds_between(c.opened, c.closed)")
+    sql = metric_sql(definition(write(tmp_path, "p.bz", policy)), engine)
+    address = None if engine == "duckdb" else engine_address(engine)
+    assert checked(tmp_path, policy, sql, engine=address, bound=0).verdict == "agrees"
+
+
 @pytest.mark.parametrize("engine", ["sqlite", "postgres", "mysql"])
 def test_engines_store_fractions(engine, tmp_path):
     sql = metric_sql(definition(write(tmp_path, "p.bz", CALLS)), engine)
