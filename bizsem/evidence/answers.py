@@ -17,7 +17,9 @@ from bizsem.engines import Prepared, ResultSet
 from bizsem.evaluate import Group
 from bizsem.evidence.labels import Labels
 from bizsem.evidence.tolerance import tables_with
+from bizsem.ir.declared import TypeName
 from bizsem.ir.definition import Definition
+from bizsem.ir.nodes import Field
 from bizsem.ir.types import Kind, Type
 from bizsem.sqlfront.flow import PASSING, Operation, is_rolled_up, is_united, written_out
 from bizsem.values import GRAINS, Value, exact, listed, plural, start_of
@@ -107,6 +109,8 @@ class Shape:
 
     def _label(self, index: int, cell: Any) -> Value:
         name, type_ = self.definition.request.by[index], self.definition.group_types[index]
+        if isinstance(cell, str) and cell.endswith(" ") and _may_be_padded(self.definition, index):
+            cell = cell.rstrip(" ")
         with contextlib.suppress(*_NOT_A_LABEL):
             return _label(cell, name, type_, self.definition.schema.zone)
         if isinstance(cell, str) and cell in self.labels[index].stand_ins:
@@ -128,6 +132,13 @@ class Shape:
                     f"its column {self.names[self.groups[index]]} holds {seen[0]!r}, which is not a {name}",
                     f"call the right column {name}; its values are {listed(map(str, type_.values[:8]))}",
                 )
+
+
+def _may_be_padded(definition: Definition, index: int) -> bool:
+    """Whether a dimension is a CHAR column, whose trailing spaces are no part of its value."""
+    fields = (each for term in definition.terms if isinstance(each := term.group[index], Field) and each.row.type.table)
+    columns = (definition.schema.tables[field.row.type.table or ""].columns[field.column] for field in fields)
+    return any(column.is_declared(TypeName.CHAR) for column in columns)
 
 
 def _named_groups(query: Prepared, definition: Definition) -> dict[str, int]:

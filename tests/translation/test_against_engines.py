@@ -3,6 +3,7 @@
 import pytest
 from constructs import CLOCK, FIXED, constructs, random_ledger, same_results
 from servers import engine_address
+from support import run, write
 
 from bizsem.engines import Failure
 
@@ -21,3 +22,26 @@ def test_translation_matches_the_engine(construct, engine_for):
     differing = [pair for pair in pairs if not same_results(*pair, construct.is_ordered)]
     assert bool(differing) == is_other_engine, f"{translated.alone.text}\n{differing[:1]}"
     assert any(isinstance(ours, Failure) for ours, _ in pairs) == (construct.mark == "raises")
+
+
+BY_DEPOT = """
+table parcels {
+  id     int key
+  depot  text declared "CHAR(6)"
+  kilos  int in 1..100
+}
+
+metric load {
+  add p in parcels
+    amount p.kilos
+    by     depot = p.depot
+}
+"""
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgres"])
+def test_the_padding_of_a_char_column_is_no_part_of_a_label(engine, tmp_path):
+    query = write(tmp_path, "q.sql", "SELECT depot, SUM(kilos) FROM parcels GROUP BY depot")
+    options = ("--policy", write(tmp_path, "p.bz", BY_DEPOT), "--by", "depot", "--dialect", "postgres", "--jobs", "1")
+    address = engine if engine == "duckdb" else engine_address(engine)
+    assert run("check", query, *options, "--engine", address).returncode == 0
