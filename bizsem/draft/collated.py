@@ -4,25 +4,32 @@ from __future__ import annotations
 
 import re
 
-from bizsem.draft.model import Column, Table
+from bizsem.draft.model import Check, Column, Table
 from bizsem.draft.unsaid import columns_in
 from bizsem.ir.collations import Collation, collation_named
 from bizsem.ir.declared import TypeName
 from bizsem.ir.types import Kind
 
+_CONVERTS = re.compile(r"::|\b(cast|collate|binary)\b", re.I)
 _STRING = re.compile(r"'((?:[^']|'')*)'")
 
 
 def respect_collations(table: Table, default: Collation | None) -> None:
     """Leaves each such CHECK to the engine. `default` is the collation of the DDL's dialect, if it ignores anything."""
+    converting = [check for check in table.checks if _CONVERTS.search(_STRING.sub("''", check.sql))]
+    converted = {column.name for check in converting for column in _columns_of(table, check)}
     for column in table.columns.values():
-        _add_spellings(column)
-    for check in dict.fromkeys(table.checks):
-        names = [*columns_in(table, check.sql), *filter(table.column, [check.value_of])]
-        literals = _STRING.findall(check.sql)
-        if _minds_collation([table[name] for name in dict.fromkeys(names)], literals, default):
+        if column.name not in converted:  # its list may then be compared under another collation
+            _add_spellings(column)
+    for check in dict.fromkeys(rule.check for rule in table.rules):
+        if _minds_collation(_columns_of(table, check), _STRING.findall(check.sql), default):
             table.rules = [rule for rule in table.rules if rule.check != check]
             table.unsaid.append(check)
+
+
+def _columns_of(table: Table, check: Check) -> list[Column]:
+    names = [*columns_in(table, check.sql), *filter(table.column, [check.value_of])]
+    return [table[name] for name in dict.fromkeys(map(str.lower, names))]
 
 
 def _collation_of(column: Column, default: Collation | None) -> Collation | None:

@@ -35,6 +35,9 @@ def _respelled(sql: str, table: Table, dialect: str, quotes_names: bool) -> str:
     names_column = any(table.column(each["word"] or each["ticked"] or "") for each in _TOKEN.finditer(sql))
 
     def token(match: re.Match[str]) -> str:
+        is_introducer = (match["word"] or "").startswith("_") and sql.startswith("'", match.end())
+        if dialect == "mysql" and is_introducer:  # its dumps write each text as _utf8mb4'…'
+            return ""
         if match["quoted"] is None:
             return match[0]
         content = match["quoted"].replace('""', '"')

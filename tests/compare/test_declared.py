@@ -99,6 +99,15 @@ RUNNABLE = [
     ("mysql", table("a VARCHAR(9)"), where("a = 'pro'", "BINARY a = 'pro'"), DIFFERENT),
     ("mysql", table("a VARCHAR(9) UNIQUE"), selects("count(a)", "count(DISTINCT BINARY lower(a))"), SAME),
     ("mysql", table("a VARCHAR(9), UNIQUE KEY u (a(1))"), selects("count(a)", "count(DISTINCT left(a, 1))"), SAME),
+    (
+        "mysql",
+        table(
+            "a CHAR(3), b INT, CHECK (a IN (_utf8mb4'x', 'y')), CHECK (a <> _utf8mb4'x' OR b > 0)",
+            "COLLATE=utf8mb4_unicode_ci",
+        ),
+        where("a = 'y'", "BINARY a = 'y'"),
+        DIFFERENT,
+    ),
     ("mysql", table("a INT UNSIGNED NOT NULL"), selects("CAST(a AS SIGNED) - 5", "a - 5"), UNKNOWN),
     ("mysql", table("a ENUM('low', 'high') NOT NULL"), (BY_ENUM, BY_ENUM.replace("a,", "concat(a),")), DIFFERENT),
 ]
