@@ -10,6 +10,7 @@ from typing import Literal
 
 from bizsem.dialects import traits
 from bizsem.dialects.traits import Trait
+from bizsem.ir.collations import Collation
 
 Rounding = Literal["half_up", "half_even", "down"]
 # How the digits of a decimal result follow from its operands'; translation/precision.py has the formulas.
@@ -86,6 +87,16 @@ class Semantics:
     batch_end: str = ""  # the line with which its command-line client sends a query
     has_dual: bool = False
     has_rownum: bool = False
+
+    @property
+    def collation(self) -> Collation:
+        """Of text that declares none."""
+        return Collation(
+            "default",
+            ignores_case=self.ignores_case,
+            ignores_accents=self.ignores_accents,
+            ignores_trailing_spaces=self.ignores_trailing_spaces,
+        )
 
 
 _POSTGRES = Semantics(

@@ -10,13 +10,7 @@ from bizsem.sqlgen.fragments import Spelling, Sql
 
 
 def _collation(spelling: Spelling, column: Column) -> Collation:
-    rules = SEMANTICS[spelling.dialect.name]
-    return column.collation or Collation(
-        "default",
-        ignores_case=rules.ignores_case,
-        ignores_accents=rules.ignores_accents,
-        ignores_trailing_spaces=rules.ignores_trailing_spaces,
-    )
+    return column.collation or SEMANTICS[spelling.dialect.name].collation
 
 
 def cell(spelling: Spelling, column: Column, stored: Sql) -> Sql:

@@ -18,16 +18,6 @@ from bizsem.translation.terms import BOOL, INT, TEXT, Form, Kind, Term, call, ch
 _LETTERLESS = (Form.DIGITS, Form.CASELESS)
 
 
-def _default(context: Context) -> Collation:
-    rules = context.semantics
-    return Collation(
-        "default",
-        ignores_case=rules.ignores_case,
-        ignores_accents=rules.ignores_accents,
-        ignores_trailing_spaces=rules.ignores_trailing_spaces,
-    )
-
-
 def _in_force(context: Context, terms: Sequence[Term]) -> Collation:
     """The collation under which these are compared with each other."""
     texts = [term for term in terms if term.kind == Kind.TEXT]
@@ -36,10 +26,10 @@ def _in_force(context: Context, terms: Sequence[Term]) -> Collation:
     stated = [term for term in texts if term.type.is_collation_stated]
     found = [term.type.collation for term in stated or texts if term.type.collation]
     if not found:
-        return _default(context)
+        return context.semantics.collation
     plain = [term for term in texts if not term.type.collation and term.constant is None]
     if is_citext(found[0]) and plain:
-        return _default(context)  # beside text, a citext is text
+        return context.semantics.collation  # beside text, a citext is text
     if context.dialect == "sqlite" and not stated and plain and plain[0] is texts[0]:
         raise context.refuse("comparing text of two collations", "say which with COLLATE")
     chosen = found[0] if context.dialect == "sqlite" else common_types.one_collation(context, found)
@@ -203,7 +193,7 @@ def _with_classes(context: Context, subject: Term, pattern: str, escape: str, sk
 
 def stated(context: Context, term: Term, name: str) -> Term:
     """The text under the query's own COLLATE."""
-    collation = _default(context) if name.lower() in DEFAULT_NAMES else collation_named(name)
+    collation = context.semantics.collation if name.lower() in DEFAULT_NAMES else collation_named(name)
     if not collation.is_modelled:
         raise context.refuse(f"the collation {name}")
     return term.typed(replace(term.type, collation=collation, is_collation_stated=True))
