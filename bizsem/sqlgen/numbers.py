@@ -155,7 +155,8 @@ class Numbers:
             sql = self.cast(replace(self.plain(sql), largest=10**20), WIDEST, 9)
         if sql.over is None and (sql.scale or 0) <= places:
             return sql
-        if sql.over is None and mode == "half_up":
+        takes_places = places >= 0 or self._spelling.dialect.has_decimals  # SQLite reads negative places as none
+        if sql.over is None and mode == "half_up" and takes_places:
             return replace(
                 sql,
                 text=f"ROUND({sql.text}, {places})",
@@ -178,6 +179,7 @@ class Numbers:
             self._times(steps, constant(Fraction(1, 2))),
         )
         return {
+            "half_up": f"ROUND({steps.text}, 0)",
             "floor": f"FLOOR({steps.text})",
             "ceiling": self._spelling.template("ceiling", steps.text),
             "down": f"{sign} * FLOOR(ABS({steps.text}))",

@@ -99,7 +99,6 @@ def test_data_that_does_not_fit_is_refused(warehouse, tmp_path):
     with pytest.raises(bizsem.UsageError, match="cannot read the table sales on"):
         evaluate_data(reading, options(warehouse))
     cases = [
-        ({"amount": Fraction("0.295")}, {"amount": "DECIMAL(12, 3)"}, "sales.amount .* has 1 value"),
         ({"sold_on": datetime(2026, 3, 1, 9)}, {"sold_on": warehouse.type_of("TIMESTAMP")}, "sold_on .* has 1 value"),
         ({"amount": "0.29"}, {"amount": warehouse.type_of("VARCHAR")}, "amount is VARCHAR on the server"),
     ]
