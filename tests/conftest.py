@@ -14,6 +14,18 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # A bug of ours must fail its test, and not pass for an unresolved query.
 os.environ["BIZSEM_DEBUG"] = "1"
+# Else each command that a test runs would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process, and so their fixtures. Those of the engines share one, as Spark starts slowly."""
+    for item in items:
+        uses_spark = item.path.parent.name == "native"
+        item.add_marker(pytest.mark.xdist_group("native" if uses_spark else item.path.stem))
+        if "chromium" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)

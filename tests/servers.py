@@ -18,7 +18,7 @@ def engine_address(name):
         return name
     if address := os.environ.get(_VARIABLES[name]):
         return address
-    reason = f"needs a real {name} engine: set {_VARIABLES[name]} to its address, as .ci/engines does"
+    reason = f"needs a real {name} engine: set {_VARIABLES[name]} to its address, as .ci/run does"
     if os.environ.get("BIZSEM_CI") == "1":
         pytest.fail(reason)
     pytest.skip(reason)

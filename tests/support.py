@@ -12,10 +12,10 @@ SHOP, BILLING = ROOT / "examples" / "shop", ROOT / "examples" / "billing"
 EXAMPLE_QUERY = ROOT / "examples" / "revenue" / "query.sql"
 
 
-def run(*arguments, stdin=b"", cwd=None, env=None):
+def run(*arguments, stdin=b"", cwd=None, env=None, timeout=300):
     """The real command, in a process of its own."""
     command = [sys.executable, "-m", "bizsem", *map(str, arguments)]
-    done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, env=env, timeout=300, check=False)
+    done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, env=env, timeout=timeout, check=False)
     return subprocess.CompletedProcess(command, done.returncode, done.stdout.decode(), done.stderr.decode())
 
 

@@ -1,6 +1,5 @@
 """`identify`: from queries back to readings."""
 
-import os
 import random
 import re
 from itertools import product
@@ -22,8 +21,6 @@ from bizsem.verify import reading_search, readings
 from bizsem.verify.roles import Roles
 from bizsem.verify.suite import suite_for
 
-IS_THOROUGH = os.environ.get("BIZSEM_THOROUGH") == "1"
-slow = pytest.mark.skipif(not IS_THOROUGH, reason="it builds several suites; .ci/browser runs it")
 STATUS_LISTS = [("completed",), ("completed", "shipped"), ("shipped", "pending", "cancelled")]
 SOLD = """SELECT SUM(fare) FROM tickets WHERE class <> 'child' AND fare >= 30
 AND sold_on >= :period_start AND sold_on < :period_end AND sold_on <= :cutoff"""
@@ -42,7 +39,7 @@ def compiled(settings):
     return "\n".join(line for line in metric_sql(definition(V1).under(settings)).splitlines() if line[:2] != "--")
 
 
-@slow
+@pytest.mark.slow
 def test_a_compiled_commerce_reading_comes_back(tmp_path):
     chosen = commerce_readings()
     assert len(chosen) == 30
@@ -51,7 +48,7 @@ def test_a_compiled_commerce_reading_comes_back(tmp_path):
     assert [(each["reading"], each["undetermined"]) for each in results] == [(settings_to_json(s), {}) for s in chosen]
 
 
-@slow
+@pytest.mark.slow
 def test_the_dashboards_come_back_as_the_docs_show():
     page = (ROOT / "docs" / "clarify.md").read_text("utf-8")
     (shown,) = re.findall(r"```text\n(.*?)```", page, re.S)
@@ -62,7 +59,7 @@ def test_the_dashboards_come_back_as_the_docs_show():
     assert (code, [piece for piece in pieces if piece not in output]) == (1, [])
 
 
-@slow
+@pytest.mark.slow
 def test_seeded_readings_with_a_threshold_come_back(tmp_path):
     policy, pick, chosen = load(BOOKINGS), random.Random(5), []
     metric = policy.metrics["bookings"]
@@ -77,7 +74,7 @@ def test_seeded_readings_with_a_threshold_come_back(tmp_path):
     assert determined == list(map(settings_to_json, chosen))
 
 
-@slow
+@pytest.mark.slow
 def test_the_solver_and_the_list_find_the_same_readings(monkeypatch):
     base = definition(V1)
     ledgers = suite_for(Roles(base), lambda *_: None).ledgers[::3]
@@ -115,7 +112,7 @@ def test_twelve_choices_are_not_tried_one_combination_at_a_time(tmp_path, monkey
     assert len(tried) < 50
 
 
-@slow
+@pytest.mark.slow
 def test_a_folder_shows_where_its_queries_disagree(office):
     (office / "boards").mkdir()
     queries = {"sold": SOLD, "used": USED, "stray": SOLD.replace("SUM(", "SUM(DISTINCT "), "broken": "SELECT nope"}
@@ -149,14 +146,14 @@ def test_the_reading_is_written_as_a_revision_that_the_query_follows(office):
     assert call("identify", "q.sql", "-p", "tickets.bz", "--out", "v1.bz")[0] == 2
 
 
-@slow
+@pytest.mark.slow
 def test_a_threshold_that_the_query_does_not_spell_is_found(office):
     write(office, "q.sql", SOLD.replace("fare >= 30", "fare / 4 >= 10"))
     reading = as_json("identify", "q.sql", "-p", "tickets.bz", "--bound", "0")["results"][0]["reading"]
     assert (reading["least"], reading["least_operator"]) == (40, "at_least")
 
 
-@slow
+@pytest.mark.slow
 def test_a_fault_that_only_the_querys_constants_show_matches_no_reading(office):
     write(office, "q.sql", SOLD + " AND id <> 4711")
     (result,) = as_json("identify", "q.sql", "-p", "tickets.bz", code=1)["results"]
@@ -178,7 +175,7 @@ def test_bad_arguments_exit_2(office, flags):
     assert call("identify", "q.sql", *flags, "-p", "tickets.bz")[0] == 2
 
 
-@slow
+@pytest.mark.slow
 def test_queries_whose_thresholds_are_undetermined_can_still_disagree(tmp_path):
     policy = """table t { id int key, n int in 0..1000 }
     metric m { choice least decimal(6, 1) in 0..1000  add r in t where r.n >= least amount r.n }"""

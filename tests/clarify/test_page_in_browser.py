@@ -1,4 +1,4 @@
-"""The page in headless Chromium. .ci/browser installs what this needs."""
+"""The page in headless Chromium."""
 
 from support import definition, run, write
 from visitors import Visitor, clarifying

@@ -1,6 +1,5 @@
 """The labelled pairs in cases/, and a check of witnesses that shares nothing with bizsem."""
 
-import os
 import sqlite3
 from collections import Counter
 from pathlib import Path
@@ -16,7 +15,6 @@ from bizsem.verify.pairs import compare_pair
 
 CASES = Path(__file__).parent / "cases"
 DIALECTS = {"airline": "duckdb", "concerts": "sqlite"}
-RUNS_ALL = os.environ.get("BIZSEM_ALL_PAIRS") == "1"
 
 
 class Case(NamedTuple):

@@ -1,12 +1,9 @@
-"""Labelled pairs get their label, and every witness loads into the real DDL and separates them there.
-
-The plain run takes a sample. .ci/compare runs all, and the example bank's as well.
-"""
+"""Labelled pairs get their label, and every witness loads into the real DDL and separates them there."""
 
 import json
 
 import pytest
-from pair_cases import CASES, DIALECTS, RUNS_ALL, cases, judged, loaded, separates
+from pair_cases import CASES, DIALECTS, cases, judged, loaded, separates
 from support import ROOT
 
 from bizsem.engines import Limits, open_engine, target_of
@@ -14,7 +11,12 @@ from bizsem.evidence.pairs import pair_finding_to_json
 from bizsem.ledger import row_count
 
 BANK = ROOT / "examples" / "bank"
-SAMPLE = [*cases("airline")[:: 1 if RUNS_ALL else 8], *cases("concerts")[:: 1 if RUNS_ALL else 3]]
+# The quick run takes a sample.
+PAIRS = [
+    pytest.param(case, id=f"{case.schema}-{case.name}", marks=[pytest.mark.slow] if at % step else [])
+    for schema, step in (("airline", 8), ("concerts", 3))
+    for at, case in enumerate(cases(schema))
+]
 OUTCOMES = {
     "wrong": ("nonconforming", None),
     "equivalent": ("agrees", None),
@@ -24,7 +26,7 @@ OUTCOMES = {
 }
 
 
-@pytest.mark.parametrize("case", SAMPLE, ids=lambda case: f"{case.schema}-{case.name}")
+@pytest.mark.parametrize("case", PAIRS)
 def test_a_pair_gets_its_label(engines, case):
     ddl, dialect = (CASES / f"{case.schema}.sql").read_text("utf-8"), DIALECTS[case.schema]
     finding = judged(engines[dialect], ddl, case.gold, case.candidate)
@@ -38,7 +40,7 @@ def test_a_pair_gets_its_label(engines, case):
         assert row_count(finding.witness.ledger) <= 10 or "limit" in case.name or "threshold" in case.name
 
 
-@pytest.mark.skipif(not RUNS_ALL, reason="set BIZSEM_ALL_PAIRS=1, as .ci/compare does")
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["duckdb", "oracle"])
 def test_every_witness_of_the_example_bank_loads(dialect):
     ddl, pairs = (

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from extras import absent
 from support import ROOT, SHOP, run
 
 OWN_DAY = "case when refunded_on >= date '2026-03-01' then refunded_on else ordered_on end"
@@ -16,8 +17,7 @@ OFFLINE = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DBT_
 def dbt():
     program = os.environ.get("BIZSEM_TEST_DBT") or shutil.which("dbt")
     if not program:
-        stop = pytest.fail if os.environ.get("BIZSEM_REQUIRE_DBT") == "1" else pytest.skip
-        stop("dbt is not on PATH, and BIZSEM_TEST_DBT does not name it")
+        absent("dbt is not on PATH, and BIZSEM_TEST_DBT does not name it")
 
     def call(project, *arguments, status=0):
         command = [program, *arguments, "--no-use-colors", "--profiles-dir", "."]

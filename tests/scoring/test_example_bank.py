@@ -1,4 +1,4 @@
-"""The figures that the docs give for examples/bank. Scoring all of it is slow, so .ci/bank asks for it."""
+"""The figures that the docs give for examples/bank."""
 
 import json
 import os
@@ -16,7 +16,6 @@ from bizsem.diagnostics import Source
 from bizsem.draft.schemas import read_schema
 from bizsem.engines import Clock, Limits, open_engine, target_of
 
-whole = pytest.mark.skipif(not os.environ.get("BIZSEM_WHOLE_BANK"), reason="slow: run .ci/bank")
 RANDOM_DATABASES = 100
 
 
@@ -42,7 +41,7 @@ def results(tmp_path_factory):
     return [{**row, "label": pair["label"]} for pair, row in zip(PAIRS, rows, strict=True)]
 
 
-@whole
+@pytest.mark.slow
 def test_wrong_predictions_that_match_are_confirmed(results):
     silent = [row for row in results if row["label"] == "wrong" and row["execution_match"]]
     missed = [row["id"] for row in silent if not row["confirmed_silent_divergence"]]
@@ -51,7 +50,7 @@ def test_wrong_predictions_that_match_are_confirmed(results):
     assert len(missed) <= 0.05 * len(silent), missed
 
 
-@whole
+@pytest.mark.slow
 def test_no_equivalent_pair_is_rejected(results):
     rows = [row for row in results if row["label"] == "equivalent" and row["outcome"] != "gold_empty"]
     print(f"{len(rows)} equivalent pairs match, {sum(bool(row['bound']) for row in rows)} with a bound")
@@ -59,7 +58,7 @@ def test_no_equivalent_pair_is_rejected(results):
     assert [row["id"] for row in rows if not (row["exact_match"] or row["verdict"] == "agrees")] == []
 
 
-@whole
+@pytest.mark.slow
 def test_ties_and_invalid_predictions_are_called_so(results):
     ties = [row for row in results if row["label"] == "tie"]
     assert {(row["tie_break"], row["confirmed_silent_divergence"]) for row in ties} == {(True, False)}
@@ -67,7 +66,7 @@ def test_ties_and_invalid_predictions_are_called_so(results):
     assert Counter(row["outcome"] for row in results).keys() == {"match", "mismatch", "failed", "gold_empty"}
 
 
-@whole
+@pytest.mark.slow
 def test_every_witness_loads_into_the_real_ddl_and_replays(results):
     confirmed = [row for row in results if row["confirmed_silent_divergence"]]
     assert confirmed
@@ -80,7 +79,7 @@ def test_every_witness_loads_into_the_real_ddl_and_replays(results):
         assert main(["replay", row["evidence"]]) == 0, row["id"]
 
 
-@whole
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["duckdb", "oracle"])
 def test_the_labels_hold_on_random_databases(dialect):
     """Each wrong prediction differs on one of them, and no equivalent one on any."""
@@ -115,7 +114,7 @@ def _rounded(cell):
     return round(float(cell), 6) if isinstance(cell, float | Decimal) else cell
 
 
-@whole
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_rows(results, tmp_path):
     import distributed
 
