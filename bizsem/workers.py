@@ -190,6 +190,13 @@ def serve(target: str) -> None:
         requests.put(request)
 
     threading.Thread(target=_receive, args=(sys.stdin.buffer, deliver), daemon=True).start()
+    try:
+        _answer(served, requests, replies)
+    except OSError:  # the parent went while a reply was on its way
+        _leave(served)
+
+
+def _answer(served: object, requests: queue.Queue[Any], replies: IO[bytes]) -> None:
     _send(replies, (None, None, None))
     while True:
         method, arguments = requests.get()
