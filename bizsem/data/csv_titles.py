@@ -32,6 +32,10 @@ def _shape(cell: str) -> _Shape:
     return _Shape.NUMBER if _NUMBER.fullmatch(cell) else _Shape.WORDS
 
 
+def _is_marked_as_title(cells: Sequence[str]) -> bool:
+    return cells[0].startswith("#") or cells[0].rstrip().endswith(":")
+
+
 class Body:
     """What the rows below a header are like. `expected` says of the policy's columns whether they may be NULL."""
 
@@ -39,8 +43,12 @@ class Body:
         self._names = [loosely(name) for name in header]
         self._known = {*self._names, *map(loosely, expected)} - {""}
         self._shapes: list[set[_Shape]] = [set() for _ in header]
+        self._texts: set[str] = set()
+        # Order numbers are often written as #1001.
+        self._rows_are_marked = any(len(row) > 1 and _is_marked_as_title(row) for row in rows)
         for row in rows:
             if list(map(loosely, row)) != self._names:
+                self._texts.update(cell.strip() for cell in row if _shape(cell) is _Shape.WORDS)
                 for seen, cell in zip(self._shapes, row, strict=False):
                     seen.add(_shape(cell))
         nullable = {loosely(name) for name, may_be_null in expected.items() if may_be_null}
@@ -50,11 +58,15 @@ class Body:
 
     def could_hold(self, cells: Sequence[str], previous: Sequence[str]) -> bool:
         """Whether a row above the header may be data. `previous` is the row before it."""
-        if list(map(loosely, cells)) == self._names or cells[0].rstrip().endswith(":") or cells[0].startswith("#"):
+        if list(map(loosely, cells)) == self._names:
+            return False
+        if _is_marked_as_title(cells) and not self._rows_are_marked:
             return False
         shapes = list(map(_shape, cells))
         if self._is_like_the_rows(shapes) or self._has_own_header(shapes, previous):
             return True
+        if cells[0].strip() in self._texts and _Shape.NUMBER in shapes:
+            return True  # its label is one of the table's own values
         return _is_figures(shapes) or _continues_a_table(shapes, list(map(_shape, previous)))
 
     def _fits(self, shape: _Shape, column: int) -> bool:
@@ -70,10 +82,17 @@ class Body:
         width = len(self._names)
         if filled in ([], [_Shape.WORDS]):
             return False
-        if len(shapes) < width and (len(filled) == 1 or (len(filled) == 2 and filled[0] is _Shape.WORDS)):
+        is_labelled = filled in ([_Shape.WORDS, _Shape.WORDS], [_Shape.WORDS, _Shape.DATE])
+        is_stray_number = filled == [_Shape.WORDS, _Shape.NUMBER] and not self._holds_numbers(shapes)
+        if len(shapes) < width and (len(filled) == 1 or is_labelled or is_stray_number):
             return False  # a date, or a label and its value
         padded = shapes + [_Shape.EMPTY] * width
         return all(self._fits(padded[column], column) for column in range(width))
+
+    def _holds_numbers(self, shapes: list[_Shape]) -> bool:
+        """Whether each number of a row stands over a column of numbers."""
+        pairs = zip(shapes, self._shapes, strict=False)
+        return all(_Shape.NUMBER in seen for shape, seen in pairs if shape is _Shape.NUMBER)
 
     def _has_own_header(self, shapes: list[_Shape], previous: Sequence[str]) -> bool:
         """As when two exports with different columns were joined."""

@@ -45,13 +45,26 @@ def test_a_title_is_passed_over(title, tmp_path):
         ("town;day\nLund;2026-02-01", 2),
         ("nr,betrag\n1,100", 2),
         ("Ort,Tag,Betrag\nLund,2026-02-01,100", 2),
-        ("Lund,2026-02-01,100\nLund,2026-02-02,100", 2),
+        ("Lund,2026-02-01,100\nLund,2026-02-02,100", 1),
         ("1;Lund;2026-02-01;1,5", 1),
+        ("Fares\nYstad,100", 2),
     ],
 )
 def test_data_above_the_header_is_refused(above, line, tmp_path):
     with pytest.raises(UsageError, match=f"t.csv:{line}: this looks like a row of data"):
         values(tmp_path, f"{above}\n{TABLE}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Kalmar,100\ntown,v,remark\nLund,5,late\nYstad,6\nLund,7,\n",
+        "#1001,100\norder,v\n#1002,5\n",
+    ],
+)
+def test_a_row_that_only_starts_like_a_title_is_refused(text, tmp_path):
+    with pytest.raises(UsageError, match="1: this looks like a row of data"):
+        values(tmp_path, text)
 
 
 @pytest.mark.parametrize("seed", range(20))
