@@ -17,11 +17,12 @@ from bizsem.engines import Prepared, ResultSet
 from bizsem.evaluate import Group
 from bizsem.evidence.labels import Labels
 from bizsem.evidence.tolerance import tables_with
+from bizsem.ir import rewrite
 from bizsem.ir.declared import TypeName
 from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Field
 from bizsem.ir.types import Kind, Type
-from bizsem.sqlfront.flow import PASSING, Operation, is_rolled_up, is_united, written_out
+from bizsem.sqlfront.flow import PASSING, Operation, is_rolled_up, is_united, origins, written_out
 from bizsem.values import GRAINS, Value, exact, listed, plural, start_of
 
 Amount: TypeAlias = int | Decimal | float | None
@@ -60,6 +61,7 @@ class Shape:
         others = [at for at in range(len(names)) if at not in keys]
         named = [at for at in others if names[at] == definition.metric.name.lower()]
         numbers = [at for at in named or others if _may_be_a_number(query, definition, at)]
+        numbers = [at for at in numbers if not _repeats_a_dimension(query, definition, at)] or numbers
         if len(numbers) == 1:
             return cls.with_value(query, definition, numbers[0])
         shape = cls.with_value(query, definition, named[-1] if named else len(names) - 1)
@@ -159,6 +161,18 @@ def _may_be_a_number(query: Prepared, definition: Definition, position: int) -> 
         elif step.operation not in (Operation.TEXT, *PASSING):
             return True
     return False
+
+
+def _repeats_a_dimension(query: Prepared, definition: Definition, position: int) -> bool:
+    """Whether a column comes from the groups' own columns with no arithmetic, as an alias or GROUPING(…) does."""
+    in_groups = rewrite.columns_read(*(label for term in definition.terms for label in term.group))
+    in_amounts = rewrite.columns_read(*(term.amount for term in definition.terms))
+    only_in_groups = {name.lower() for _, name in in_groups} - {name.lower() for _, name in in_amounts}
+    steps = query.facts.flow.into(position, query.columns[position][0])
+    if any(step.operation not in (Operation.COLUMN, Operation.TEXT, *PASSING) for step in steps.values()):
+        return False
+    read = {origin.column for origin in origins(steps) if tables_with(definition.schema, origin)}
+    return bool(read) and read <= only_in_groups
 
 
 def _labels(query: Prepared, definition: Definition, index: int, position: int) -> Labels:

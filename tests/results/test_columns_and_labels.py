@@ -51,7 +51,10 @@ def test_the_value_column(policy):
     assert "read from the last column" in found[0].notes[-1]
     grouped = {
         f"SELECT sum(fee), room {ROWS} GROUP BY 2": "agrees",
-        f"SELECT sum(fee), room r {ROWS} GROUP BY 2": unclear,
+        f"SELECT sum(fee), room r {ROWS} GROUP BY 2": "agrees",
+        f"SELECT sum(fee), room r {LATE} GROUP BY 2": "nonconforming",
+        f"SELECT room, sum(fee), grouping(room) {ROWS} GROUP BY ROLLUP (room)": "agrees",
+        f"SELECT room, sum(fee), sum(room) {ROWS} GROUP BY 1": unclear,
     }
     checked(policy, grouped, by="room")
 
