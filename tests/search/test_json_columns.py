@@ -18,6 +18,9 @@ LOSING = {
     "coalesce((extra->>'seats')::INT, 0) <= 40": '{"seats": 41}',
     "(extra->>'test')::BOOLEAN IS NOT TRUE": '{"test": true}',
     "(extra->>'voucher') IS NULL": '{"voucher": 7}',
+    "(extra.app)::TEXT IS DISTINCT FROM '\"desk\"'": '{"app": "desk"}',
+    "coalesce(extra['car']['doors']::INT, 0) <= 4": '{"car": {"doors": 5}}',
+    "id NOT IN (SELECT id FROM (SELECT id, extra->>'app' AS app FROM trips) WHERE app = 'van')": '{"app": "van"}',
 }
 
 
