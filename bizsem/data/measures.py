@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,6 @@ from bizsem.evidence.tolerance import (
     Extent,
     Summed,
     extent_of_column,
-    size_of_amount,
     tables_with,
     widest,
     with_amounts,
@@ -21,6 +21,7 @@ from bizsem.evidence.tolerance import (
 from bizsem.evidence.yardstick import Sums
 from bizsem.ir import build
 from bizsem.ir.definition import Definition
+from bizsem.ir.nodes import Expr
 from bizsem.ir.policy import Settings
 from bizsem.ir.types import Kind
 from bizsem.ledger.sql import quoted
@@ -38,9 +39,9 @@ class OnSnapshot:
     def outcome(self, definition: Definition) -> Outcome:
         return outcome_of(definition, totals_on(self._snapshot, definition))
 
-    def sums(self, definition: Definition, expected: Outcome) -> Sums:
+    def sums(self, definition: Definition, expected: Outcome, size_of: Callable[[Expr], Expr]) -> Sums:
         values = totals_on(self._snapshot, definition)
-        sizes = totals_on(self._snapshot, with_amounts(definition, size_of_amount))
+        sizes = totals_on(self._snapshot, with_amounts(definition, size_of))
         counts = totals_on(self._snapshot, with_amounts(definition, lambda _: build.const(1)))
         return {
             group: {name: Summed(v, float(sizes[group][name]), int(counts[group][name])) for name, v in named.items()}

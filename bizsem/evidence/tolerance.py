@@ -43,7 +43,7 @@ from bizsem.ir.nodes import Aggregate, Apply, Expr, Fold, Op, Parameter
 from bizsem.ir.policy import Total
 from bizsem.ir.schema import Schema, Table
 from bizsem.ledger import Ledger
-from bizsem.sqlfront.flow import Operation, Origin, Step, origins
+from bizsem.sqlfront.flow import PASSING, Operation, Origin, Step, origins
 
 DOUBLE_ROUNDING = 2.0**-53
 SINGLE_ROUNDING = 2.0**-24
@@ -55,6 +55,7 @@ ROUNDING_NUDGE = "1e-12"
 COMPARISON_NUDGE = "1e-13"
 # The worst case pairs cells that may never meet, so it excuses no more than this share of a group's size.
 _MOST_AT_WORST = 1e-11
+_KEEP_INTEGERS = (Operation.ADD, Operation.NEGATE, *PASSING)
 _DIGITS_IN_A_LIST = 10
 _DAYS = 1e5  # about how large a date is, as a number
 
@@ -93,6 +94,7 @@ class Extent(NamedTuple):
     is_signed: bool = False
     cancelled: float = 0  # the size of what may have cancelled in it
     is_total: bool = False  # it comes from a sum or a count
+    is_natural: bool = False  # all are integers from `least` up, which a float holds exactly
 
 
 class Extents(Protocol):
@@ -124,7 +126,7 @@ def casts_to_single(steps: dict[int, Step], engine: str) -> bool:
 
 
 def widest(extents: Iterable[Extent]) -> Extent:
-    largest, least, signs, cancelled, totals = zip(Extent(), *extents, strict=True)
+    largest, least, signs, cancelled, totals, _ = zip(Extent(), *extents, strict=True)
     return Extent(max(largest), min(least), any(signs), max(cancelled), any(totals))
 
 
@@ -158,9 +160,19 @@ class LedgerExtents:
     def of(self, origin: Origin) -> Extent:
         if origin not in self._known:
             places = tables_with(self.schema, origin)
-            cells = (row[name] for table, name in places for row in self.ledger.get(table.name, ()))
-            self._known[origin] = widest(map(extent_of, cells))
+            cells = [row[name] for table, name in places for row in self.ledger.get(table.name, ())]
+            is_natural = _is_integer_column(origin, self.schema) and all(map(_is_natural_or_null, cells))
+            self._known[origin] = widest(map(extent_of, cells))._replace(is_natural=is_natural)
         return self._known[origin]
+
+
+def _is_integer_column(origin: Origin, schema: Schema) -> bool:
+    columns = [table.columns[name] for table, name in tables_with(schema, origin)]
+    return bool(columns) and all(column.type.scale == 0 and column.sql_type != "DOUBLE" for column in columns)
+
+
+def _is_natural_or_null(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, int) and 0 < cell * DOUBLE_ROUNDING < 1)
 
 
 class Scale(NamedTuple):
@@ -177,9 +189,24 @@ def cancelled_in(steps: dict[int, Step], extents: Extents, scale: Scale | None =
     """
     known: dict[int, Extent] = {}
     for number, step in steps.items():
-        known[number] = _after(step, [known[each] for each in step.inputs], extents, scale)
+        if exact := _exact_difference(step, steps, known):
+            known[number] = exact
+        else:
+            known[number] = _after(step, [known[each] for each in step.inputs], extents, scale)
     cancelled = known[max(known)].cancelled if known else 0
     return cancelled if math.isfinite(cancelled) else 0
+
+
+def _exact_difference(step: Step, steps: dict[int, Step], known: dict[int, Extent]) -> Extent | None:
+    """Of two stored integers, such as a duration. It loses no digit, and is no larger than their spread."""
+    if step.operation != Operation.ADD or steps[step.inputs[-1]].operation != Operation.NEGATE:
+        return None
+    operands = (step.inputs[0], steps[step.inputs[-1]].inputs[0])
+    # A deviation is traced as one step less itself, and does lose digits.
+    if operands[0] == operands[1] or not all(known[each].is_natural for each in operands):
+        return None
+    both = widest(known[each] for each in operands)
+    return Extent(max(0, both.largest - both.least), least=1, is_signed=True)
 
 
 def _after(step: Step, inputs: list[Extent], extents: Extents, scale: Scale | None) -> Extent:
@@ -213,6 +240,8 @@ def _after(step: Step, inputs: list[Extent], extents: Extents, scale: Scale | No
             dividend, divisor = inputs
             largest, cancelled = _divided(dividend, divisor, scale)
             return joint._replace(largest=largest, least=dividend.least / divisor.largest, cancelled=cancelled)
+        case operation if operation in PASSING and len(inputs) == 1:
+            return inputs[0]
     return joint
 
 
@@ -239,23 +268,45 @@ class Summed(NamedTuple):
     rows: int
 
 
-def size_of_amount(amount: Expr) -> Expr:
-    """The amount with every sign made positive, so that nothing cancels in it."""
+def subtracts_only_integers(steps: dict[int, Step], schema: Schema, extents: Extents) -> bool:
+    """Whether a query's only differences are those of stored integers, as in (end_ms - start_ms) / 1000.
+
+    Such a difference is exact, however large its operands are.
+    """
+    integers: set[int] = set()
+    for number, step in steps.items():
+        is_derived = step.operation in _KEEP_INTEGERS and step.inputs and integers.issuperset(step.inputs)
+        if is_derived or (step.origin and _is_exact_integer(step.origin, schema, extents)):
+            integers.add(number)
+    negated = {number for number, step in steps.items() if step.operation == Operation.NEGATE}
+    additions = {number for number, step in steps.items() if step.operation == Operation.ADD}
+    added = {each for number in additions for each in steps[number].inputs}
+    return bool(negated) and negated <= added and additions <= integers
+
+
+def _is_exact_integer(origin: Origin, schema: Schema, extents: Extents) -> bool:
+    """Even as a float, since a query may cast before it subtracts."""
+    return _is_integer_column(origin, schema) and extents.of(origin).largest * DOUBLE_ROUNDING < 1
+
+
+def size_of_amount(amount: Expr, exact_integers: bool = False) -> Expr:
+    """The amount with every sign made positive, so that nothing cancels in it but, if so told, integers."""
+    size = functools.partial(size_of_amount, exact_integers=exact_integers)
     if isinstance(amount, Aggregate) and amount.fold == Fold.SUM:
-        return build.aggregate(Fold.SUM, amount.rows, size_of_amount(amount.body[0]))
-    if not isinstance(amount, Apply):
+        return build.aggregate(Fold.SUM, amount.rows, size(amount.body[0]))
+    if not isinstance(amount, Apply) or (exact_integers and amount.op == Op.SUB and amount.type.scale == 0):
         return build.apply(Op.ABS, amount)
     first, *others = amount.args
     match amount.op:
         case Op.NEG | Op.ABS:
-            return size_of_amount(first)
+            return size(first)
         case Op.IF:
-            return build.if_(first, *map(size_of_amount, others))
+            return build.if_(first, *map(size, others))
         case Op.DIV:
-            return build.apply(Op.DIV, size_of_amount(first), build.apply(Op.ABS, *others))
+            return build.apply(Op.DIV, size(first), build.apply(Op.ABS, *others))
         case Op.ADD | Op.SUB | Op.MUL | Op.LEAST | Op.GREATEST | Op.COALESCE:
             op = {Op.SUB: Op.ADD, Op.LEAST: Op.GREATEST}.get(amount.op, amount.op)
-            return build.apply(op, *map(size_of_amount, amount.args))
+            return build.apply(op, *map(size, amount.args))
     return build.apply(Op.ABS, amount)
 
 

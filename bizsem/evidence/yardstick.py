@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol, TypeAlias
 
 from bizsem.evaluate import Contribution, Evaluation, Group, Outcome, outcome
@@ -16,6 +16,7 @@ from bizsem.evidence import tolerance
 from bizsem.evidence.answers import Amount
 from bizsem.evidence.tolerance import Extents, LedgerExtents, Summed
 from bizsem.ir.definition import Definition
+from bizsem.ir.nodes import Expr
 from bizsem.ir.policy import Settings
 from bizsem.sqlfront.flow import Step
 from bizsem.values import Number
@@ -31,7 +32,7 @@ class Data(Extents, Protocol):
         """For the choices that a definition leaves open."""
 
     def outcome(self, definition: Definition) -> Outcome: ...
-    def sums(self, definition: Definition, expected: Outcome) -> Sums: ...
+    def sums(self, definition: Definition, expected: Outcome, size_of: Callable[[Expr], Expr]) -> Sums: ...
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class OnLedger(LedgerExtents):
     def outcome(self, definition: Definition) -> Outcome:
         return outcome(definition, self.ledger, self.settings)
 
-    def sums(self, definition: Definition, expected: Outcome) -> Sums:
-        sized = self.outcome(tolerance.with_amounts(definition, tolerance.size_of_amount))
+    def sums(self, definition: Definition, expected: Outcome, size_of: Callable[[Expr], Expr]) -> Sums:
+        sized = self.outcome(tolerance.with_amounts(definition, size_of))
         sizes, sums = _by_total(sized), dict[Group, dict[str, Summed]]()
         for (group, name), contributions in _by_total(expected).items():
             value, size = (total_of(each[0].total, each) for each in (contributions, sizes[group, name]))
@@ -123,7 +124,9 @@ class Yardstick:
 
     @cached_property
     def _sums(self) -> Sums:
-        return self._data.sums(self.definition, self.expected)
+        is_exact = tolerance.subtracts_only_integers(self._arithmetic.steps, self.definition.schema, self._data)
+        size_of = partial(tolerance.size_of_amount, exact_integers=is_exact)
+        return self._data.sums(self.definition, self.expected, size_of)
 
     @cached_property
     def _takes_a_detour(self) -> bool:

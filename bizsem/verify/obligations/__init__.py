@@ -10,7 +10,7 @@ from bizsem.ir import build
 from bizsem.ir.definition import Definition, differs
 from bizsem.ir.nodes import Expr
 from bizsem.verify import readings
-from bizsem.verify.obligations import boundaries, cells, histories, shapes
+from bizsem.verify.obligations import boundaries, cells, histories, quotients, shapes
 from bizsem.verify.obligations.focus import Focus, Obligation, focuses, inputs_of
 from bizsem.verify.roles import Roles, days_after
 
@@ -22,6 +22,7 @@ def of_policy(roles: Roles) -> list[Obligation]:
     all_focuses = focuses(roles.definition)
     found = [focus.counts("a row counts") for focus in all_focuses]
     found += shapes.whole_ledger(all_focuses)
+    found += quotients.obligations(roles.definition)
     for focus in all_focuses:
         found += boundaries.obligations(focus, roles)
         found += shapes.obligations(focus, all_focuses, roles)

@@ -142,6 +142,10 @@ class Palette:
         if form == Kind.TEXT:
             wanted, shapes = ([s.passing[0] for s in each if s.passing and s.passing[0]] for each in (found, demanded))
             passing += [*texts.joined([*wanted, *shapes]), *texts.overlaid(wanted, shapes)]
+        elif form == Kind.NUMBER:
+            # A CHECK with a high floor, as for epoch milliseconds, shuts out all the usual numbers.
+            floors = [number_in(clue.text) for clue in others if clue.test in (">", ">=", "=")]
+            usual += [floor + step for floor in floors if floor and floor >= max(_WHOLE) for step in _WHOLE]
         elif form in (Kind.DATE, Kind.TIMESTAMP):
             passing += [*_in_other_years(passing), *apart(clues, self.today)]
             if resolution_of(column).places and self._words & _CUTS_FRACTIONS:
