@@ -101,9 +101,9 @@ def report(tmp_path, sql, *flags):
 
 
 def test_a_witness_shows_local_time_and_the_column_that_was_read(tmp_path):
-    text = report(tmp_path, "SELECT sum(secs) AS seconds, count(*) AS calls FROM calls", "--metric", "seconds")
+    text = report(tmp_path, "SELECT sum(secs) + 1 AS talk, count(*) AS calls FROM calls", "--metric", "seconds")
     assert "12:00:00 (21:00 in Tokyo)" in text
-    assert "The value was read from the last column, calls. --value seconds reads another." in text
+    assert "The value shown is the last column's, calls. Neither is talk right here." in text
 
 
 def test_a_text_is_never_longer_than_its_column(tmp_path):
