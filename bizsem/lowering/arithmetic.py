@@ -80,6 +80,8 @@ def _quotient(dividend: Expr, divisor: Expr) -> Expr:
 def _needs_rounding(lowering: Lowering, value: Val, places: int) -> bool:
     """Whether a ledger's numbers can give the value more places than these."""
     columns = (column for table in lowering.schema.tables.values() for column in table.columns.values())
+    if value.sql != Sql.FLOAT:  # a float's cast to a decimal is itself approximate
+        columns = (column for column in columns if column.sql_type != "DOUBLE")
     scale = value.expr.type.scale
     if scale is not None and UNSIZED_PLACES <= scale <= places and any(column.is_unsized for column in columns):
         # Legal data has more places than ledgers do, so a proof must not pass over this.

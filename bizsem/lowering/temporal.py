@@ -6,7 +6,7 @@ import calendar
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 from fractions import Fraction
 
 from bizsem import zones
@@ -42,6 +42,8 @@ UNITS: dict[str, tuple[str, Number]] = {
 _PARTS = {"dayofmonth": "day", "dayofweek": "dow", "weekday": "dow"} | {
     name: name for name in ("year", "quarter", "month", "day", "dow", "isodow")
 }
+_CLOCK_UNITS = ("hour", "minute", "second", "millisecond")
+_MIDNIGHT = build.const(datetime(2000, 1, 1))  # any would do
 _LONGEST = {"month": 31, "quarter": 92, "year": 366}
 
 
@@ -140,6 +142,8 @@ def call(name: str, args: list[Val], session: str) -> Val | None:
             return (
                 cast(start, "TIMESTAMPTZ", session) if moment.sql == Sql.INSTANT else replace(start, sql=Sql.MIDNIGHT)
             )
+        case "date_trunc" | "datetrunc", [_, moment] if option in _CLOCK_UNITS and moment.sql in KINDS:
+            return _truncated_time(moment, UNITS[option][1], session)
         case "date_part" | "datepart", [_, moment] if option in _PARTS:
             return integer(_part(local_day(moment), _PARTS[option]))
         case _, [moment] if name in _PARTS:
@@ -174,6 +178,18 @@ def truncated(day: Val, grain: str) -> Val:
     if grain in ("day", day.grain) or is_coarser:
         return day_value(day.expr, grain=day.grain)
     return day_value(calculate(Op.START_OF, day.expr, grain), grain=grain)
+
+
+def _truncated_time(moment: Val, step: Number, session: str) -> Val:
+    """Cut down to a multiple of so many seconds."""
+    if moment.sql in DAYS:
+        return replace(moment, sql=Sql.MIDNIGHT)
+    is_local = moment.sql == Sql.WALL_CLOCK or (moment.sql == Sql.INSTANT and session != "UTC")
+    if is_local and step > 1:  # a zone's offset is whole seconds, but not always whole hours or minutes
+        raise Unmodelled("cutting a local time to the hour or the minute")
+    steps = calculate(Op.DIV, calculate(Op.DISTANCE, moment.expr, _MIDNIGHT), build.const(step))
+    elapsed = calculate(Op.MUL, calculate(Op.ROUND, steps, 0, "floor"), build.const(step))
+    return moment.holding(calculate(Op.SHIFT, _MIDNIGHT, elapsed))
 
 
 def _part(day: Expr, part: str) -> Expr:

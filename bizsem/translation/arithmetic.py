@@ -28,6 +28,7 @@ from bizsem.translation.terms import (
     FLOAT,
     Form,
     Kind,
+    LongDivision,
     Term,
     Type,
     choose,
@@ -63,20 +64,24 @@ def arithmetic(context: Context, operator: str, left: Term, right: Term) -> Term
     held = left.type.held + right.type.held if operator == "*" else max(left.type.held, right.type.held)
     if Kind.QUOTIENT in (left.kind, right.kind) or held > MOST_HELD:
         value = infix(as_float(left), operator, as_float(right), Type(Kind.QUOTIENT))
-        if operator == "*" and (ratio := _scaled_ratio(context, left, right) or _scaled_ratio(context, right, left)):
-            value = replace(value, quotient=ratio)
+        if operator == "*":
+            ratio, factor = (left, right) if left.quotient else (right, left)
+            value = _as_scaled_ratio(value, ratio, factor)
     else:
         value = infix(holding(left, left.type.held), operator, right, Type(Kind.DECIMAL, held=held))
     return _sized(context, value, size, left, right)
 
 
-def _scaled_ratio(context: Context, ratio: Term, factor: Term) -> tuple[Term, Term] | None:
+def _as_scaled_ratio(value: Term, ratio: Term, factor: Term) -> Term:
+    """The product of the two, with the exact operands that a rounding can go back to."""
     if not ratio.quotient or factor.kind not in (Kind.INT, Kind.DECIMAL) or ratio.type.scale < 20:
-        return None
+        return value
+    if division := ratio.long_division:
+        value = replace(value, long_division=replace(division, factors=(*division.factors, factor)))
     dividend, divisor = ratio.quotient
     held = dividend.type.held + factor.type.held
     product = infix(holding(dividend, dividend.type.held), "*", factor, Type(Kind.DECIMAL, held=held))
-    return (product, divisor) if held <= MOST_HELD_QUOTIENT else None
+    return replace(value, quotient=(product, divisor)) if held <= MOST_HELD_QUOTIENT else value
 
 
 def _on_integers(context: Context, operator: str, left: Term, right: Term) -> Term:
@@ -182,6 +187,8 @@ def decimal_quotient(context: Context, left: Term, right: Term, scale: int, mode
     is_narrow = scale <= MOST_HELD_QUOTIENT or (are_exact and scale <= SNAPPED and left.type.precision <= 10)
     if is_narrow and context.follows(Rule.QUOTIENT_SCALE):
         return rounded(context, value, scale, mode)
+    if are_exact and context.dialect == "postgres":
+        return replace(value, long_division=LongDivision(left, right))
     return value
 
 

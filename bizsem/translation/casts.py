@@ -233,6 +233,8 @@ def _to_decimal(context: Context, number: Term, target: Target) -> Term:
         if not (target.sizes or context.follows(Rule.BARE_DECIMAL)):
             return value
         value = numbers.rounded(context, value, scale, "half_up")
+    elif scale < WIDEST:
+        value = numbers.marked_rounding(value, scale)
     return _within(context, value.typed(replace(value.type, precision=digits, scale=scale, form=form)), digits - scale)
 
 

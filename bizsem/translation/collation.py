@@ -11,11 +11,12 @@ from dataclasses import replace
 
 from bizsem.dialects.traits import Trait
 from bizsem.ir.collations import BINARY, DEFAULT_NAMES, Collation, collation_named, is_citext
-from bizsem.translation import common_types, conversions, numbers, sized_text
+from bizsem.translation import common_types, conversions, numbers, sized_text, time_text
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.terms import BOOL, INT, TEXT, Form, Kind, Term, call, choose, infix, text, unmodelled
 
 _LETTERLESS = (Form.DIGITS, Form.CASELESS)
+_COARSE = (Form.TICKS, Form.MINUTES)  # T-SQL rejects a text with many decimals beside these
 
 
 def _in_force(context: Context, terms: Sequence[Term]) -> Collation:
@@ -106,6 +107,8 @@ def operands(context: Context, terms: Sequence[Term], ordered: bool = False) -> 
 
 
 def compare(context: Context, left: Term, operator: str, right: Term) -> Term:
+    if operator in ("<=", ">") and left.kind in (Kind.TIMESTAMP, Kind.INSTANT) and left.type.form not in _COARSE:
+        right = time_text.as_upper_bound(context, right)
     rules, is_day_and_text = context.semantics, left.kind == Kind.DATE and isinstance(right.constant, str)
     if is_day_and_text and operator in ("<=", ">") and rules.timed_text_as_date is None and not rules.dates_are_text:
         right = conversions.as_day(conversions.as_time(context, right, Kind.DATE))  # its time cannot matter

@@ -7,6 +7,8 @@ from decimal import Decimal
 from fractions import Fraction
 
 from bizsem.dialects.semantics import Rounding
+from bizsem.ir.schema import UNSIZED_PLACES
+from bizsem.translation import long_division
 from bizsem.translation.context import Context, Rule
 from bizsem.translation.terms import (
     FLOAT,
@@ -16,6 +18,7 @@ from bizsem.translation.terms import (
     Type,
     call,
     cast,
+    choose,
     infix,
     whole,
 )
@@ -72,7 +75,30 @@ def snapped(term: Term) -> Term:
     """A long decimal's first fifteen digits, which are free of the float's noise."""
     if term.kind != Kind.QUOTIENT:
         return term
-    return holding(call("format", term.type, "'{:.14e}'", term), SNAPPED)
+    value = holding(call("format", term.type, "'{:.14e}'", term), SNAPPED)
+    drift = _drift(term)
+    if not (drift and term.quotient):
+        return value
+    value = holding(value, SNAPPED + 1)
+    unit = exact_literal(Fraction(1, 10 ** (SNAPPED + 1)), value.type)
+    nudged = f"({value.sql} + sign({value.sql}) * {drift} * {unit.sql})"
+    return choose(_ends_early(*term.quotient), nudged, value)
+
+
+def _ends_early(dividend: Term, divisor: Term) -> str:
+    """SQL for whether the exact quotient is so short that it may lie on a boundary."""
+    shift = max(dividend.type.held, divisor.type.held)
+    top, bottom = _units(dividend, shift).sql, _units(divisor, shift).sql
+    return f"{top} % {bottom} * {10**MOST_HELD_QUOTIENT} % {bottom} = 0"
+
+
+def _drift(term: Term) -> str | None:
+    """SQL for whether the engine's value is further from zero than the exact one (1) or nearer (-1), if it matters."""
+    division = term.long_division
+    if not (division and long_division.can_tip(division)):
+        return None
+    held = max(division.dividend.type.held, division.divisor.type.held)
+    return long_division.direction(_units(division.dividend, held).sql, _units(division.divisor, held).sql, held)
 
 
 def meeting(context: Context, terms: list[Term]) -> list[Term]:
@@ -104,9 +130,12 @@ def _units(term: Term, shift: int) -> Term:
     return infix(units, "*", whole(10 ** (shift - held)), units.type) if shift > held else units
 
 
-def truncated_quotient(left: Term, right: Term, places: int) -> Term:
+def truncated_quotient(left: Term, right: Term, places: int, drift: str | None = None) -> Term:
     shift = max(right.type.held, left.type.held - places)
-    units = infix(_units(left, shift + places), "//", _units(right, shift), Type(Kind.DECIMAL))
+    dividend = _units(left, shift + places)
+    if drift:  # a quotient that falls just short of a whole unit is cut to the one before
+        dividend = Term(f"({dividend.sql} - sign({dividend.sql}) * CAST({drift} < 0 AS INTEGER))", dividend.type)
+    units = infix(dividend, "//", _units(right, shift), Type(Kind.DECIMAL))
     if not places:
         return units
     unit = exact_literal(Fraction(1, 10**places), units.type)
@@ -120,14 +149,23 @@ def rounded(context: Context, term: Term, places: int, mode: Rounding) -> Term:
         raise context.refuse("rounding to this many places")
     if term.quotient and mode != "half_even" and places <= SNAPPED:
         # One more digit, cut off, decides a rounding away from zero exactly.
-        term = truncated_quotient(*term.quotient, max(places, 0) + (mode == "half_up"))
+        term = truncated_quotient(*term.quotient, max(places, 0) + (mode == "half_up"), _drift(term))
     term = snapped(term)
     if term.type.held > places:
         name = {"half_up": "round", "half_even": "round_even", "down": "trunc"}[mode]
         operand = holding(term, 0) if term.kind == Kind.INT and mode == "half_even" else term
         term = call(name, replace(term.type, held=max(places, 0)), operand, places)
+    else:
+        term = marked_rounding(term, places)
     kind = Kind.INT if declared.kind == Kind.INT else Kind.DECIMAL
     return Term(term.sql, replace(declared, kind=kind, held=term.type.held))
+
+
+def marked_rounding(term: Term, places: int) -> Term:
+    """It changes nothing on a ledger, but a proof must see it: a number of no declared size has more places."""
+    if term.kind != Kind.DECIMAL or term.constant is not None or not UNSIZED_PLACES <= term.type.held <= places:
+        return term
+    return call("round", term.type, term, term.type.held)
 
 
 def float_digits(context: Context, term: Term) -> Term:

@@ -90,6 +90,7 @@ class Term:
     constant: Fraction | str | date | None = None
     quotient: tuple[Term, Term] | None = None  # the exact operands, which a rounding can go back to
     is_nonzero: bool = False
+    long_division: LongDivision | None = None
 
     @property
     def kind(self) -> Kind:
@@ -97,6 +98,15 @@ class Term:
 
     def typed(self, type_: Type) -> Term:
         return replace(self, type=type_)
+
+
+@dataclass(frozen=True)
+class LongDivision:
+    """A quotient that PostgreSQL rounded, and all that it has been multiplied by since."""
+
+    dividend: Term
+    divisor: Term
+    factors: tuple[Term, ...] = ()
 
 
 NULL = Term("NULL", NULL_TYPE)

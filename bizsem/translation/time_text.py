@@ -23,6 +23,8 @@ from bizsem.translation.zone_names import zone_at_offset, zone_named
 _ISO = re.compile(
     r"([0-9]{4})([-/])([0-9]{1,2})\2([0-9]{1,2})(?:[ T]([0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?))?"
 )
+_FINER = re.compile(r"(?P<seconds>.*:[0-9]{2}:[0-9]{2})(?P<fraction>\.[0-9]{6})(?P<beyond>[0-9]+)")
+_DIGITS_BEYOND = {"tsql": 1, "snowflake": 3}  # that a dialect keeps of a text, after the microseconds
 _ZONED = re.compile(r"(.*?:[0-9.]+) ?([-+][0-9:]+)|(.*[0-9]) ([A-Za-z]+/[\w/]+)")
 _UTC_SUFFIX = re.compile(r"(?<=:[0-9]{2})(Z| ?UTC| ?\+00(:00)?)$")
 
@@ -33,13 +35,29 @@ def read_time(context: Context, written: str) -> date:
     if re.match(r"[0-9]{8}( |$)", plain) and context.has(Trait.COMPACT_DATES):
         plain = f"{plain[:4]}-{plain[4:6]}-{plain[6:]}"
     try:
+        if context.dialect == "postgres" and (finer := _FINER.fullmatch(plain)):
+            return _rounded_to_microseconds(context, finer)
         match = _ISO.fullmatch(plain)
         if not match or (match[2] == "/" and not context.has(Trait.SLASHED_DATES)):
             raise ValueError
         day = date(int(match[1]), int(match[3]), int(match[4]))
         return datetime.combine(day, time.fromisoformat(match[5])) if match[5] else day
-    except ValueError:
+    except (ValueError, OverflowError):
         raise context.refuse(f"reading '{written[:40]}' as a date", "write it as YYYY-MM-DD") from None
+
+
+def _rounded_to_microseconds(context: Context, finer: re.Match[str]) -> date:
+    """So 23:59:59.9999999 is the next day."""
+    microseconds = round(float(finer["fraction"] + finer["beyond"]) * 1_000_000)
+    return read_time(context, finer["seconds"]) + timedelta(microseconds=microseconds)
+
+
+def as_upper_bound(context: Context, term: Term) -> Term:
+    """A text with digits beyond the microsecond, without them. No timestamp lies between the two."""
+    finer = _FINER.fullmatch(term.constant) if isinstance(term.constant, str) else None
+    if not finer or len(finer["beyond"]) > _DIGITS_BEYOND.get(context.dialect, 0):
+        return term
+    return text(finer["seconds"] + finer["fraction"])
 
 
 def time_constant(context: Context, written: str, may_have_zone: bool) -> Term:
