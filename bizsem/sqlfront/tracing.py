@@ -117,6 +117,8 @@ class _Tracer:
                 return self.either([*node.args["ifs"], node.args.get("default")])
             case exp.If():
                 return self.either([node.args.get("true"), node.args.get("false")])
+            case exp.Order() if node.this is None or isinstance(node.this, exp.Literal):
+                return self.either(node.expressions)  # a percentile or a mode is of its sort keys
             case exp.Sub():
                 return self._difference(self._step(node.this), self._step(node.expression))
         return self._function(node)

@@ -328,8 +328,8 @@ def _with_places(context: Context, value: Term, target: Target) -> Term:
 
 
 def _to_instant(context: Context, term: Term, target: Target) -> Term:
-    written = zoned_constant(context, term.constant) if isinstance(term.constant, str) else None
     keeps_zone = target.meaning == "zoned"
+    written = zoned_constant(context, term.constant, keeps_zone) if isinstance(term.constant, str) else None
     value = written or _time_of(context, term, target)
     if value.kind != Kind.INSTANT:
         return as_instant(context, as_timestamp(value).typed(TIMESTAMP))

@@ -28,7 +28,7 @@ def _time_literal(node: exp.Expr, scope: Scope) -> Term:
         raise scope.context.refuse("a cast with a format")
     if isinstance(node, exp.DateStrToDate):
         return moment(read_time(scope.context, node.name))
-    value = time_constant(scope.context, node.name, may_have_zone=True)
+    value = time_constant(scope.context, node.name, may_have_zone=True, keeps_zone=True)
     return value if value.kind == Kind.INSTANT else casts.as_timestamp(value)
 
 

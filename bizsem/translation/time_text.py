@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from dataclasses import replace
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from bizsem import zones
 from bizsem.dialects.traits import Trait
@@ -18,12 +18,12 @@ from bizsem.translation.terms import (
     moment,
     text,
 )
-from bizsem.translation.zone_names import zone_at_offset, zone_named
+from bizsem.translation.zone_names import offset_minutes, zone_at, zone_named
 
 _ISO = re.compile(
     r"([0-9]{4})([-/])([0-9]{1,2})\2([0-9]{1,2})(?:[ T]([0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?))?"
 )
-_FINER = re.compile(r"(?P<seconds>.*:[0-9]{2}:[0-9]{2})(?P<fraction>\.[0-9]{6})(?P<beyond>[0-9]+)")
+_FINER = re.compile(r"(?P<seconds>.*:[0-9]{2}:[0-9]{2})(?P<fraction>\.[0-9]{6})(?P<beyond>[0-9]+)(?P<zone>.*)")
 _DIGITS_BEYOND = {"tsql": 1, "snowflake": 3}  # that a dialect keeps of a text, after the microseconds
 _ZONED = re.compile(r"(.*?:[0-9.]+) ?([-+][0-9:]+)|(.*[0-9]) ([A-Za-z]+/[\w/]+)")
 _UTC_SUFFIX = re.compile(r"(?<=:[0-9]{2})(Z| ?UTC| ?\+00(:00)?)$")
@@ -35,7 +35,7 @@ def read_time(context: Context, written: str) -> date:
     if re.match(r"[0-9]{8}( |$)", plain) and context.has(Trait.COMPACT_DATES):
         plain = f"{plain[:4]}-{plain[4:6]}-{plain[6:]}"
     try:
-        if context.dialect == "postgres" and (finer := _FINER.fullmatch(plain)):
+        if context.dialect == "postgres" and (finer := _FINER.fullmatch(plain)) and not finer["zone"]:
             return _rounded_to_microseconds(context, finer)
         match = _ISO.fullmatch(plain)
         if not match or (match[2] == "/" and not context.has(Trait.SLASHED_DATES)):
@@ -57,24 +57,30 @@ def as_upper_bound(context: Context, term: Term) -> Term:
     finer = _FINER.fullmatch(term.constant) if isinstance(term.constant, str) else None
     if not finer or len(finer["beyond"]) > _DIGITS_BEYOND.get(context.dialect, 0):
         return term
-    return text(finer["seconds"] + finer["fraction"])
+    return text(finer["seconds"] + finer["fraction"] + finer["zone"])
 
 
-def time_constant(context: Context, written: str, may_have_zone: bool) -> Term:
+def time_constant(context: Context, written: str, may_have_zone: bool, keeps_zone: bool = False) -> Term:
     if written.lower() in ("infinity", "-infinity") and context.has(Trait.HAS_INFINITY):
         return Term(f"CAST('{written.lower()}' AS DATE)", DATE)
-    return (may_have_zone and zoned_constant(context, written)) or moment(read_time(context, written))
+    return (may_have_zone and zoned_constant(context, written, keeps_zone)) or moment(read_time(context, written))
 
 
-def zoned_constant(context: Context, written: str) -> Term | None:
-    """The instant, if the text ends in an offset or a zone."""
+def zoned_constant(context: Context, written: str, keeps_zone: bool) -> Term | None:
+    """The instant, if the text ends in an offset or a zone. With `keeps_zone`, it shows that zone's clock."""
     written = written.strip()
     if context.zone != "UTC":  # else it makes no difference
         written = _UTC_SUFFIX.sub("+00", written)
     if not (match := _ZONED.fullmatch(written)):
         return None
-    zone = zone_at_offset(context, match[2]) if match[1] else zone_named(context, text(match[4]))
-    local = datetime.fromisoformat(str(read_time(context, match[1] or match[3]))).replace(tzinfo=zones.load(zone))
+    clock: tzinfo
+    if match[1]:
+        minutes = offset_minutes(context, match[2])
+        zone, clock = zone_at(context, minutes) if keeps_zone else "UTC", timezone(timedelta(minutes=minutes))
+    else:
+        zone = zone_named(context, text(match[4]))
+        clock = zones.load(zone)
+    local = datetime.fromisoformat(str(read_time(context, match[1] or match[3]))).replace(tzinfo=clock)
     if local.utcoffset() != local.replace(fold=1).utcoffset() or not 1 < local.year < 9999:
         raise context.refuse(f"'{written[:40]}', which may be no single instant,")
     return Term(moment(local.astimezone(UTC).replace(tzinfo=None)).sql, replace(INSTANT, zone=zone))

@@ -45,7 +45,12 @@ def zone_at(context: Context, minutes_east: int) -> str:
 
 
 def zone_at_offset(context: Context, written: str) -> str:
+    return zone_at(context, offset_minutes(context, written))
+
+
+def offset_minutes(context: Context, written: str) -> int:
     """Of ISO 8601's -05:00."""
-    if not (offset := re.fullmatch(r"([-+])([0-9]{1,2})(?::?([0-9]{2}))?", written)):
+    offset = re.fullmatch(r"([-+])([0-9]{1,2})(?::?([0-5][0-9]))?", written)
+    if not offset or int(offset[2]) > 14:
         raise context.refuse(f"the offset '{written[:40]}'")
-    return zone_at(context, int(f"{offset[1]}1") * (int(offset[2]) * 60 + int(offset[3] or 0)))
+    return int(f"{offset[1]}1") * (int(offset[2]) * 60 + int(offset[3] or 0))

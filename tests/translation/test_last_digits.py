@@ -16,14 +16,16 @@ CREATE TABLE leases (
   days    INT NOT NULL,
   rent    DECIMAL(8, 2) NOT NULL,
   area    NUMERIC NOT NULL,
-  signed  TIMESTAMP NOT NULL
+  signed  TIMESTAMP NOT NULL,
+  paid    TIMESTAMPTZ NOT NULL
 )
 """
 
 
 def compared(tmp_path, dialect, gold, candidate):
     gold_sql, candidate_sql = (f"SELECT id, {each} FROM leases" for each in (gold, candidate))
-    schema = write(tmp_path, "s.sql", SCHEMA.replace("TIMESTAMP", "DATETIME2") if dialect == "tsql" else SCHEMA)
+    in_tsql = SCHEMA.replace("TIMESTAMPTZ", "DATETIMEOFFSET").replace("TIMESTAMP", "DATETIME2")
+    schema = write(tmp_path, "s.sql", in_tsql if dialect == "tsql" else SCHEMA)
     return bizsem.compare(gold_sql=gold_sql, candidate_sql=candidate_sql, schema=schema, dialect=dialect)
 
 
@@ -69,6 +71,8 @@ def test_the_last_digit_refutes(dialect, gold, candidate, tmp_path):
         ("postgres", "ROUND(rent * 100 / 7, 2)", "ROUND(rent / 7 * 100, 2)"),
         ("tsql", flag("signed < '2026-05-01'"), flag("signed <= '2026-04-30 23:59:59.9999999'")),
         ("snowflake", flag("signed >= '2026-05-01'"), flag("signed > '2026-04-30 23:59:59.999999999'")),
+        ("tsql", flag("paid < '2026-05-01 07:00:00 +00:00'"), flag("paid <= '2026-04-30 23:59:59.9999999 -07:00'")),
+        ("postgres", flag("paid < '2026-04-30 18:30+00'"), flag("paid < '2026-05-01 00:00+05:30'")),
         ("sqlite", flag("date(signed) < '2026-05-01'"), flag("datetime(signed) <= '2026-04-30 23:59:59'")),
         ("oracle", flag("signed < DATE '2026-05-01'"), flag("signed + 1 < DATE '2026-05-02'")),
         ("duckdb", flag("signed < '1969-05-01'"), flag("date_trunc('hour', signed) <= '1969-04-30 23:00:00'")),
@@ -82,3 +86,13 @@ def test_where_it_cannot_matter_there_is_a_proof(dialect, gold, candidate, tmp_p
 @pytest.mark.parametrize("candidate", ["area::numeric(38, 9)", "area::numeric(30, 12)", "ROUND(area, 10)"])
 def test_keeping_many_places_of_a_bare_numeric_is_not_proved(candidate, tmp_path):
     assert compared(tmp_path, "postgres", "area", candidate).bound is None
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
+def test_a_percentile_has_the_noise_of_its_sort_key(dialect, tmp_path):
+    gold, candidate = (
+        f"SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY {key}) FROM leases"
+        for key in ("rent / 7", "rent / 14 * 2")
+    )
+    schema = write(tmp_path, "s.sql", SCHEMA)
+    assert bizsem.compare(gold_sql=gold, candidate_sql=candidate, schema=schema, dialect=dialect).verdict == "agrees"
