@@ -71,6 +71,8 @@ SCALARS = [
     "DATE '2026-01-31' + INTERVAL 1 MONTH, date_trunc('month', d) - INTERVAL 13 MONTH, last_day(d)",
     "date_trunc('week', d), date_trunc('month', a), date_trunc('quarter', d), date_trunc('year', e)",
     "date_trunc('month', date_trunc('week', d)), date_trunc('week', date_trunc('year', d)), date_trunc('day', a)",
+    "date_trunc('hour', a), date_trunc('minute', a), date_trunc('second', a - INTERVAL 1 MILLISECOND)",
+    "date_trunc('hour', d), date_trunc('millisecond', a - INTERVAL 1 MICROSECOND)",
     "year(d), month(a), day(d), quarter(d), EXTRACT(dow FROM d), isodow(d), date_part('YEAR', e)",
     "strftime(d, '%Y-%m'), strftime(a, '%Y-%m-%d'), strftime(d, '%Y'), strftime(d, '%Y-%m-01')::DATE, d::TEXT",
     "strftime(d, '%Y-%m') BETWEEN '2024-02' AND '2026-02', strftime(d, '%Y-%m') = strftime(e, '%Y-%m')",

@@ -29,6 +29,7 @@ MODELLED = [
     "least(z, w)::DATE",
     "date_trunc('month', z) = DATE '2026-11-01'",
     "date_trunc('day', z) <= w",
+    "date_trunc('second', z - INTERVAL 1 MILLISECOND) <= w",
     "date_trunc('week', z)::DATE",
     "month(z) * 100 + date_part('day', z)",
     "last_day(z)",
