@@ -8,11 +8,11 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-from bizsem.version import __version__
+from bizsem.base.version import __version__
 
 if TYPE_CHECKING:
-    from bizsem.api import Comparison, Diff, Replay, Report, Result, check, compare, diff, load_policy, replay
-    from bizsem.diagnostics import BizsemError, PolicyError, UsageError
+    from bizsem.app.api import Comparison, Diff, Replay, Report, Result, check, compare, diff, load_policy, replay
+    from bizsem.base.diagnostics import BizsemError, PolicyError, UsageError
     from bizsem.evidence.verdict import Verdict
     from bizsem.ir.policy import Policy
 
@@ -37,9 +37,9 @@ __all__ = [
 
 # Worker processes import this package too, and must not pay for the compiler.
 _HOMES = {
-    **dict.fromkeys(("Comparison", "Diff", "Replay", "Report", "Result"), "api"),
-    **dict.fromkeys(("check", "compare", "diff", "load_policy", "replay"), "api"),
-    **dict.fromkeys(("BizsemError", "PolicyError", "UsageError"), "diagnostics"),
+    **dict.fromkeys(("Comparison", "Diff", "Replay", "Report", "Result"), "app.api"),
+    **dict.fromkeys(("check", "compare", "diff", "load_policy", "replay"), "app.api"),
+    **dict.fromkeys(("BizsemError", "PolicyError", "UsageError"), "base.diagnostics"),
     "Verdict": "evidence.verdict",
     "Policy": "ir.policy",
 }

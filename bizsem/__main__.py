@@ -1,5 +1,5 @@
 import sys
 
-from bizsem.cli import main
+from bizsem.app.cli import main
 
 sys.exit(main())

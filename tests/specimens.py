@@ -8,10 +8,10 @@ from itertools import product
 from support import definition, write
 
 import bizsem
-from bizsem.evaluate import violations
-from bizsem.verify.roles import Roles
-from bizsem.verify.sampling import Sampler
-from bizsem.verify.suite import suite_for
+from bizsem.ir.evaluate import violations
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.sampling import Sampler
+from bizsem.search.ledgers.suite import suite_for
 
 
 def suite(path):

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bizsem.compile import Overrides, load, select
+from bizsem.language.compile import Overrides, load, select
 
 ROOT = Path(__file__).parent.parent
 V1, V2 = ROOT / "policies" / "v1.bz", ROOT / "policies" / "v2.bz"

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bizsem.base.values import Number
 from bizsem.clarify.points import Figure
-from bizsem.values import Number
 
 _MOST_PLACES = 12
 _SMALL_PLACES = 4

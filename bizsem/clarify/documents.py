@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from bizsem.clarify.answers import allowed, typed
-from bizsem.clarify.completion import Readings
 from bizsem.clarify.points import Figure, Option, Point, Sheet, Status
 from bizsem.clarify.questionnaire import Questionnaire
-from bizsem.compile.thresholds import operator_of
-from bizsem.data.results import any_length
 from bizsem.evidence.verdict import Json, definition_to_json, format_amount, setting_to_json, settings_to_json
+from bizsem.ir.ledger import to_json
 from bizsem.ir.policy import Choice
-from bizsem.ledger import to_json
+from bizsem.language.compile.thresholds import operator_of
+from bizsem.search.readings.answers import allowed, typed
+from bizsem.search.readings.completion import Readings
+from bizsem.warehouse.data.results import any_length
 
 
 def about(readings: Readings) -> Json:

@@ -9,15 +9,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bizsem.clarify.completion import Readings
+from bizsem.base.diagnostics import Source, usage_error
+from bizsem.base.files import check_writable, shipped, write_output
 from bizsem.clarify.parameters import parameterised_sql
-from bizsem.compile import Overrides, compile_files, select
-from bizsem.diagnostics import Source, usage_error
-from bizsem.files import check_writable, shipped, write_output
-from bizsem.formatter import format_source
 from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Choice, PolicyFile, Request, Settings, spell_revision
+from bizsem.language.compile import Overrides, compile_files, select
+from bizsem.language.formatter import format_source
+from bizsem.search.readings.completion import Readings
 
 
 @dataclass(frozen=True)

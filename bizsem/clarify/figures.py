@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from bizsem.clarify.completion import Readings
-from bizsem.data import DataOptions
-from bizsem.data.results import OnData
-from bizsem.evaluate import Outcome, outcome
+from bizsem.base.values import plural
 from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
+from bizsem.ir.evaluate import Outcome, outcome
+from bizsem.ir.ledger import Ledger, row_count
 from bizsem.ir.nodes import Scan
-from bizsem.ledger import Ledger, row_count
-from bizsem.values import plural
+from bizsem.search.readings.completion import Readings
+from bizsem.warehouse.data import DataOptions
+from bizsem.warehouse.data.results import OnData
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ def on_sample(ledger: Ledger) -> Figures:
 @contextlib.contextmanager
 def on_data(readings: Readings, options: DataOptions) -> Iterator[Figures]:
     """The data is read once, with whatever any reading needs and it has."""
-    from bizsem.data.rules import RuleChecker
-    from bizsem.data.snapshot import open_snapshot
-    from bizsem.data.totals import outcome_of, totals_on
+    from bizsem.warehouse.data.rules import RuleChecker
+    from bizsem.warehouse.data.snapshot import open_snapshot
+    from bizsem.warehouse.data.totals import outcome_of, totals_on
 
     metric = readings.metric
     counted = [term.table for total in metric.totals for term in total.terms]

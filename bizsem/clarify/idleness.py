@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from bizsem.clarify.completion import Readings
 from bizsem.clarify.relevance import proved_idle
-from bizsem.clarify.sample import Teller
-from bizsem.compile.thresholds import operator_of
-from bizsem.evaluate import outcome
 from bizsem.ir.definition import unsettled
+from bizsem.ir.evaluate import outcome
+from bizsem.ir.ledger import Ledger
 from bizsem.ir.policy import Settings
-from bizsem.ledger import Ledger
+from bizsem.language.compile.thresholds import operator_of
+from bizsem.search.readings.completion import Readings
+from bizsem.search.readings.sample import Teller
 
 _MOST_KEPT = 12
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 
-from bizsem.dialects import dialect_named
+from bizsem.base.values import Period
 from bizsem.ir import build, rewrite, types
 from bizsem.ir.definition import Definition, define
 from bizsem.ir.nodes import Expr, Parameter
 from bizsem.ir.policy import Request
-from bizsem.sqlgen import metric_sql
-from bizsem.sqlgen.fragments import Spelling
-from bizsem.values import Period
-from bizsem.verify.choices import mapped
+from bizsem.search.readings.choices import mapped
+from bizsem.sql.dialects import dialect_named
+from bizsem.sql.generation import metric_sql
+from bizsem.sql.generation.fragments import Spelling
 
 # Days that no policy mentions. The IR folds no arithmetic, so each can be found again after `define`.
 _PERIOD, _CUTOFF = Period(date(3, 5, 7), date(3, 11, 13)), date(3, 12, 17)

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from bizsem.base.values import Number
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Choice, Settings
-from bizsem.values import Number
 
 
 class Status(StrEnum):

@@ -6,22 +6,22 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bizsem.clarify.completion import Readings
+from bizsem.base.diagnostics import UsageError
+from bizsem.base.values import listed, plural
 from bizsem.clarify.figures import Figures, on_data, on_sample
 from bizsem.clarify.idleness import Idleness
 from bizsem.clarify.points import Figure, Option, Point, Sheet, Status
 from bizsem.clarify.refusals import Forbidden, forbidden, messages, spelled
-from bizsem.clarify.sample import Teller, sample_for
-from bizsem.compile.thresholds import operator_of
-from bizsem.data import DataOptions
-from bizsem.diagnostics import UsageError
-from bizsem.evaluate import Outcome
 from bizsem.ir.definition import unsettled
+from bizsem.ir.evaluate import Outcome
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Choice, Settings, spell_revision
-from bizsem.values import listed, plural
-from bizsem.verify.readings import is_continuous, trimmed
-from bizsem.verify.suite import Progress
+from bizsem.language.compile.thresholds import operator_of
+from bizsem.search.ledgers.suite import Progress
+from bizsem.search.readings.completion import Readings
+from bizsem.search.readings.sample import Teller, sample_for
+from bizsem.search.readings.settings import is_continuous, trimmed
+from bizsem.warehouse.data import DataOptions
 
 _MOST_KEPT = 5_000
 

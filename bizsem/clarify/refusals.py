@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bizsem.clarify.answers import allowed, typed, values_of
-from bizsem.clarify.completion import Readings
-from bizsem.diagnostics import Diagnostic, UsageError
+from bizsem.base.diagnostics import Diagnostic, UsageError
+from bizsem.base.values import listed
 from bizsem.ir import rewrite
 from bizsem.ir.nodes import Parameter, Setting
 from bizsem.ir.policy import Requirement, Settings
-from bizsem.values import listed
+from bizsem.search.readings.answers import allowed, typed, values_of
+from bizsem.search.readings.completion import Readings
 
 
 class Forbidden(UsageError):

@@ -9,22 +9,22 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from bizsem.clarify.completion import Readings
+from bizsem.base.diagnostics import UsageError
 from bizsem.clarify.parameters import parameterised
-from bizsem.diagnostics import UsageError
 from bizsem.ir import build, rewrite, types
 from bizsem.ir.definition import Definition, differs
 from bizsem.ir.nodes import COMPARISONS, Aggregate, Apply, Binder, Expr, Fold, Node, Op, Parameter, Rows
 from bizsem.ir.policy import REQUEST_PARAMETERS, Metric, Settings
 from bizsem.ir.schema import Column
+from bizsem.search.ledgers.obligations.focus import focuses
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.synthesis import Space
+from bizsem.search.proof.bounded import sizes_for
+from bizsem.search.readings.choices import ROW, TABLE, cells_of, mapped, no_set_is_empty, opened, with_choices
+from bizsem.search.readings.completion import Readings
 from bizsem.smt.encoder import Encoder
 from bizsem.smt.solver import EFFORT, Answer
 from bizsem.smt.terms import TooManyTerms
-from bizsem.verify.choices import ROW, TABLE, cells_of, mapped, no_set_is_empty, opened, with_choices
-from bizsem.verify.obligations.focus import focuses
-from bizsem.verify.proof import sizes_for
-from bizsem.verify.roles import Roles
-from bizsem.verify.synthesis import Space
 
 _EFFORT = 4 * EFFORT
 _MOST_STEPS = 80_000

@@ -5,12 +5,12 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
-from bizsem.clarify.answers import typed
-from bizsem.clarify.completion import Readings
+from bizsem.base.diagnostics import BizsemError
 from bizsem.clarify.drafts import next_id
-from bizsem.compile import load
-from bizsem.diagnostics import BizsemError
 from bizsem.ir.policy import Settings
+from bizsem.language.compile import load
+from bizsem.search.readings.answers import typed
+from bizsem.search.readings.completion import Readings
 
 
 def as_flags(answers: Settings) -> str:

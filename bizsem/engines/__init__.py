@@ -6,7 +6,7 @@ from typing import Any
 from bizsem.engines.client import Engine, Limits
 from bizsem.engines.protocol import Failure, Prepared, ResultSet
 from bizsem.engines.target import TITLES, Target, target_of
-from bizsem.sqlfront.catalog import Clock
+from bizsem.sql.front.catalog import Clock
 
 __all__ = [
     "Clock",

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any, Self
 
-from bizsem.diagnostics import BizsemError, Diagnostic, QueryError, Source
+from bizsem.base.diagnostics import BizsemError, Diagnostic, QueryError, Source
+from bizsem.base.values import format_value
+from bizsem.base.workers import ENGINE, OutOfMemory, OutOfTime, Worker, WorkerStopped
 from bizsem.engines.declared import refuse_unknown_collations
 from bizsem.engines.protocol import Failure, Payload, Prepared, ResultSet, timed_out
 from bizsem.engines.target import TITLES, Target
+from bizsem.ir.ledger import Ledger
 from bizsem.ir.schema import Schema
 from bizsem.ir.types import Kind
-from bizsem.ledger import Ledger
-from bizsem.sqlfront.catalog import Clock, Layout
-from bizsem.values import format_value
-from bizsem.workers import ENGINE, OutOfMemory, OutOfTime, Worker, WorkerStopped
+from bizsem.sql.front.catalog import Clock, Layout
 
 OWN_WORK_SECONDS = 120  # for loading our own data, which no query can slow down
 _WORKER_OVERHEAD = 300 * 2**20

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from bizsem.diagnostics import query_error
+from bizsem.base.diagnostics import query_error
 from bizsem.engines.protocol import Prepared
 from bizsem.ir.collations import Collation
 from bizsem.ir.declared import UNSIGNED, TypeName
-from bizsem.ledger.sql import literal, quoted
-from bizsem.sqlfront.catalog import Layout
+from bizsem.ir.ledger_sql import literal, quoted
+from bizsem.sql.front.catalog import Layout
 
 # An engine that lacks a type, or whose type of that name is another one, holds the column as the policy's type.
 _TYPES: dict[str, dict[TypeName, str]] = {

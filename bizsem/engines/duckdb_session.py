@@ -12,24 +12,16 @@ from typing import Any
 
 import duckdb
 
-from bizsem.diagnostics import Diagnostic, QueryError, Source, query_error
-from bizsem.dialects.semantics import UNMODELLED
+from bizsem.base.diagnostics import Diagnostic, QueryError, Source, query_error
 from bizsem.engines.declared import on_duckdb
 from bizsem.engines.errors import details_of, explain, not_a_query, syntax_error
 from bizsem.engines.guard import Guard
-from bizsem.engines.protocol import (
-    MOST_RESULT_ROWS,
-    Edit,
-    EditedSql,
-    Failure,
-    Payload,
-    Prepared,
-    ResultSet,
-)
-from bizsem.ledger.sql import literal, quoted
-from bizsem.sqlfront.catalog import Clock, Layout
-from bizsem.sqlfront.statement import Statement, find_statement
-from bizsem.sqlfront.survey import survey
+from bizsem.engines.protocol import MOST_RESULT_ROWS, Edit, EditedSql, Failure, Payload, Prepared, ResultSet
+from bizsem.ir.ledger_sql import literal, quoted
+from bizsem.sql.dialects.semantics import UNMODELLED
+from bizsem.sql.front.catalog import Clock, Layout
+from bizsem.sql.front.statement import Statement, find_statement
+from bizsem.sql.front.survey import survey
 
 _MOST_BATCH_ROWS = 1_000_000
 _NUMBER = '"bizsem ledger"'
@@ -75,7 +67,7 @@ class DuckDbSession:
     def prepare(self, source: Source, clock: Clock, dialect: str, without: str | None) -> Prepared:
         if dialect == "duckdb":
             return self._prepare(source, clock)
-        from bizsem.translation import failure_of, translate
+        from bizsem.sql.translation import failure_of, translate
 
         translation = translate(source, dialect, self._layouts, clock, without)
         try:

@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from bizsem.diagnostics import Diagnostic, QueryError, Span, did_you_mean, query_error, suggest
+from bizsem.base.diagnostics import Diagnostic, QueryError, Span, did_you_mean, query_error, suggest
 from bizsem.engines.protocol import EditedSql, character_offset
-from bizsem.sqlfront.statement import Statement
+from bizsem.sql.front.statement import Statement
 
 _WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "DROP", "ALTER", "COPY", "EXPORT", "ATTACH")
 _UNKNOWN_COLUMN = re.compile(

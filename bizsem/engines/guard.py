@@ -9,11 +9,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
-from bizsem.diagnostics import QueryError, Span, query_error
+from bizsem.base.diagnostics import QueryError, Span, query_error
 from bizsem.engines.protocol import Edit, character_offset
-from bizsem.sqlfront.catalog import Clock, Layout, layouts_named, unknown_table
-from bizsem.sqlfront.qualifiers import Qualifiers
-from bizsem.sqlfront.statement import Statement
+from bizsem.sql.front.catalog import Clock, Layout, layouts_named, unknown_table
+from bizsem.sql.front.qualifiers import Qualifiers
+from bizsem.sql.front.statement import Statement
 
 Node: TypeAlias = dict[str, Any]
 

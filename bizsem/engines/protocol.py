@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from bizsem.diagnostics import Diagnostic, Source, Span
-from bizsem.sqlfront.facts import DialectFacts, QueryFacts
-from bizsem.sqlfront.qualifiers import TableNames
-from bizsem.values import duration
+from bizsem.base.diagnostics import Diagnostic, Source, Span
+from bizsem.base.values import duration
+from bizsem.sql.front.facts import DialectFacts, QueryFacts
+from bizsem.sql.front.qualifiers import TableNames
 
 MOST_RESULT_ROWS = 100_000
 

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from bizsem.diagnostics import did_you_mean, usage_error
-from bizsem.dialects import dialect_named
-from bizsem.values import listed
+from bizsem.base.diagnostics import did_you_mean, usage_error
+from bizsem.base.values import listed
+from bizsem.sql.dialects import dialect_named
 
 TITLES = {"duckdb": "DuckDB", "sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL", "spark": "Spark"}
 _LOCAL = ("duckdb", "sqlite", "spark")

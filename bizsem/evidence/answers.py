@@ -11,19 +11,19 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from bizsem import zones
-from bizsem.diagnostics import QueryError, query_error, suggest
+from bizsem.base import zones
+from bizsem.base.diagnostics import QueryError, query_error, suggest
+from bizsem.base.values import GRAINS, Value, exact, listed, plural, start_of
 from bizsem.engines import Prepared, ResultSet
-from bizsem.evaluate import Group
 from bizsem.evidence.labels import Labels
 from bizsem.evidence.tolerance import tables_with
 from bizsem.ir import rewrite
 from bizsem.ir.declared import TypeName
 from bizsem.ir.definition import Definition
+from bizsem.ir.evaluate import Group
 from bizsem.ir.nodes import Field
 from bizsem.ir.types import Kind, Type
-from bizsem.sqlfront.flow import PASSING, Operation, is_rolled_up, is_united, origins, written_out
-from bizsem.values import GRAINS, Value, exact, listed, plural, start_of
+from bizsem.sql.front.flow import PASSING, Operation, is_rolled_up, is_united, origins, written_out
 
 Amount: TypeAlias = int | Decimal | float | None
 Answer: TypeAlias = list[tuple[Group, Amount]]

@@ -7,11 +7,11 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from bizsem.base.version import __version__
 from bizsem.evidence.trials import Question
 from bizsem.evidence.verdict import Finding, Json, Judgement, definition_to_json, finding_to_json, trial_to_json
+from bizsem.ir.ledger import value_to_json
 from bizsem.ir.policy import Policy, PolicyFile
-from bizsem.ledger import value_to_json
-from bizsem.version import __version__
 
 if TYPE_CHECKING:
     from bizsem.evidence.pairs import PairFinding

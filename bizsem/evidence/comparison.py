@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import NamedTuple
 
-from bizsem.evaluate import Group
-from bizsem.evaluate.totals import group_order
+from bizsem.base.values import Value
 from bizsem.evidence.answers import Amount, Answer
 from bizsem.evidence.labels import Labels, Meaning, Sense, regrouped
 from bizsem.evidence.yardstick import Yardstick
-from bizsem.values import Value
+from bizsem.ir.evaluate import Group
+from bizsem.ir.evaluate.totals import group_order
 
 _MOST_ASSIGNMENTS = 20_000  # of meanings to rows that look alike; right rows need a handful
 

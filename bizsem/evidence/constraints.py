@@ -6,14 +6,14 @@ import contextlib
 import re
 from collections.abc import Sequence
 
-from bizsem.diagnostics import QueryError, Source
+from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
 from bizsem.evidence.spellings import Spellings
 from bizsem.evidence.trials import run_all
 from bizsem.evidence.worlds import Constraint, World
+from bizsem.ir.ledger import Ledger, Row
 from bizsem.ir.schema import Schema, Table
-from bizsem.ledger import Ledger, Row
-from bizsem.sqlfront.trees import respelled
+from bizsem.sql.front.trees import respelled
 
 _MINDS_NULL = re.compile(r"\b(null|case|is|distinct|exists|select)\b|<=>", re.I)
 _CALL = re.compile(r"([\w$]+)[\"`\]]?\s*\(")

@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from bizsem.diagnostics import QueryError, Source
+from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
 from bizsem.engines.client import layouts
 from bizsem.engines.protocol import EditedSql
 from bizsem.evidence.tolerance import COMPARISON_NUDGE, ROUNDING_NUDGE
 from bizsem.evidence.trials import Runner, run_all
+from bizsem.ir.ledger import Ledger
 from bizsem.ir.schema import Schema
-from bizsem.ledger import Ledger
-from bizsem.sqlfront import tie_breaks
-from bizsem.sqlfront.nudging import Play, nudged
-from bizsem.sqlfront.ordering import ordering_of
-from bizsem.sqlfront.trees import Tables, parsed
+from bizsem.sql.front import tie_breaks
+from bizsem.sql.front.nudging import Play, nudged
+from bizsem.sql.front.ordering import ordering_of
+from bizsem.sql.front.trees import Tables, parsed
 
 
 @dataclass(frozen=True)

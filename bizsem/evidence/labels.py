@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+from bizsem.base.values import Value
 from bizsem.ir import build, rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Const, Expr, Field
 from bizsem.ir.policy import Term
 from bizsem.ir.types import type_of
-from bizsem.values import Value
 
 _NOTHING = re.compile(
     r"|n ?a|null|nil|none|blank|empty|missing|others?|misc\w*|undefined|unknown|unnamed|unset"

@@ -9,7 +9,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from bizsem.diagnostics import QueryError, Source, suggest
+from bizsem.base.diagnostics import QueryError, Source, suggest
 from bizsem.engines import Clock, Engine, Failure, ResultSet
 from bizsem.evidence.constraints import Constraints
 from bizsem.evidence.contestants import Contestant, Output
@@ -20,10 +20,10 @@ from bizsem.evidence.tolerance import LedgerExtents, Noise, cancelled_by, casts_
 from bizsem.evidence.verdict import Json, Judgement, format_amount, judgement_to_json
 from bizsem.evidence.worlds import World
 from bizsem.ir.declared import TypeName
-from bizsem.ledger import Ledger, row_count, to_json
-from bizsem.sqlfront.flow import Step
-from bizsem.sqlfront.qualifiers import refuse_other_tables
-from bizsem.sqlfront.tie_breaks import PLAIN_VARIATIONS
+from bizsem.ir.ledger import Ledger, row_count, to_json
+from bizsem.sql.front.flow import Step
+from bizsem.sql.front.qualifiers import refuse_other_tables
+from bizsem.sql.front.tie_breaks import PLAIN_VARIATIONS
 
 USUAL_TODAY = date(2026, 6, 30)  # both queries read one clock, so any day will do, but it must not move
 _NO_TABLE = "the policy has no table "

@@ -9,20 +9,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from bizsem import zones
-from bizsem.compile import Overrides, compile_files, select
-from bizsem.compile.selection import as_date
-from bizsem.diagnostics import BizsemError, QueryError, Source, usage_error
+from bizsem.base import zones
+from bizsem.base.diagnostics import BizsemError, QueryError, Source, usage_error
+from bizsem.base.files import UnreadableFile, read_own_text
 from bizsem.engines import Engine
-from bizsem.evaluate import violations
 from bizsem.evidence.bundle import FORMAT, KIND, digest, policy_digest
 from bizsem.evidence.tolerance import is_repeated
 from bizsem.evidence.trials import Question, Subject, Trial
 from bizsem.evidence.verdict import Json, Verdict, definition_to_json, trial_to_json, values_to_json
-from bizsem.files import UnreadableFile, read_own_text
+from bizsem.ir.evaluate import violations
+from bizsem.ir.ledger import Ledger, from_json, to_json
 from bizsem.ir.policy import PolicyFile
 from bizsem.ir.schema import Schema
-from bizsem.ledger import Ledger, from_json, to_json
+from bizsem.language.compile import Overrides, compile_files, select
+from bizsem.language.compile.selection import as_date
 
 MOST_BYTES = 500_000_000
 EngineFor = Callable[[str, str], Engine]  # from the recorded engine's name and the dialect

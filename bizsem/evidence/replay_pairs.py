@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from bizsem.compile.selection import as_date
-from bizsem.diagnostics import Source
+from bizsem.base.diagnostics import Source
 from bizsem.engines import Engine
 from bizsem.evidence.contestants import Output
 from bizsem.evidence.pairs import Gold, Pair, PairTrial, cell_to_json
@@ -17,8 +16,9 @@ from bizsem.evidence.tables import same_rows, shared_rows
 from bizsem.evidence.tolerance import Noise
 from bizsem.evidence.verdict import Json, Verdict
 from bizsem.evidence.worlds import World
+from bizsem.ir.ledger import Ledger
 from bizsem.ir.policy import PolicyFile
-from bizsem.ledger import Ledger
+from bizsem.language.compile.selection import as_date
 
 _AGREEING = (Relation.SAME, Relation.GOLD_TIE, Relation.LOOSE)
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from bizsem.diagnostics import one_line
+from bizsem.base.diagnostics import one_line
 from bizsem.engines import title_of
 from bizsem.engines.client import layouts
 from bizsem.engines.declared import on_duckdb
 from bizsem.evidence.trials import Question, Trial
 from bizsem.evidence.verdict import Finding, Json, trial_to_json
 from bizsem.ir.definition import Definition
-from bizsem.ledger.sql import create_table, insert_rows, literal, quoted
+from bizsem.ir.ledger_sql import create_table, insert_rows, literal, quoted
 
 HEADER = "-- bizsem witness."
 

@@ -10,7 +10,7 @@ from bizsem.engines import ResultSet
 from bizsem.evidence.contestants import Output
 from bizsem.evidence.worlds import World
 from bizsem.ir.collations import BINARY, Collation
-from bizsem.ledger import Ledger
+from bizsem.ir.ledger import Ledger
 
 
 class Spellings:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from bizsem.evidence.tolerance import Noise, without_noise
 
 if TYPE_CHECKING:
-    from bizsem.sqlfront.ordering import Ordering
+    from bizsem.sql.front.ordering import Ordering
 
 Cells: TypeAlias = tuple[Any, ...]
 Rows: TypeAlias = Sequence[Sequence[Any]]

@@ -35,15 +35,15 @@ from fractions import Fraction
 from itertools import combinations
 from typing import Any, NamedTuple, Protocol
 
-from bizsem.evaluate import Evaluation
 from bizsem.ir import build, rewrite
 from bizsem.ir.declared import TypeName
 from bizsem.ir.definition import Definition
+from bizsem.ir.evaluate import Evaluation
+from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Aggregate, Apply, Expr, Fold, Op, Parameter
 from bizsem.ir.policy import Total
 from bizsem.ir.schema import Schema, Table
-from bizsem.ledger import Ledger
-from bizsem.sqlfront.flow import PASSING, Operation, Origin, Step, origins
+from bizsem.sql.front.flow import PASSING, Operation, Origin, Step, origins
 
 DOUBLE_ROUNDING = 2.0**-53
 SINGLE_ROUNDING = 2.0**-24

@@ -9,18 +9,18 @@ from datetime import date
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
-from bizsem.diagnostics import QueryError, Source
-from bizsem.dialects.semantics import SEMANTICS
+from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
-from bizsem.evaluate import Outcome, outcome
 from bizsem.evidence.answers import Answer, Shape
 from bizsem.evidence.comparison import Comparison, Understood, compare
 from bizsem.evidence.tolerance import casts_to_single, stored_floats
 from bizsem.evidence.wording import unclear_label, unclear_value
 from bizsem.evidence.yardstick import Arithmetic, Data, OnLedger, Yardstick
 from bizsem.ir.definition import Definition
+from bizsem.ir.evaluate import Outcome, outcome
+from bizsem.ir.ledger import Ledger
 from bizsem.ir.policy import Settings
-from bizsem.ledger import Ledger
+from bizsem.sql.dialects.semantics import SEMANTICS
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,16 @@ from enum import StrEnum
 from fractions import Fraction
 from typing import Any, Generic, TypeVar
 
-from bizsem.diagnostics import Diagnostic, Source
-from bizsem.evaluate import Group, Outcome
-from bizsem.evaluate.totals import group_order
+from bizsem.base.diagnostics import Diagnostic, Source
+from bizsem.base.values import GRAINS, Number, Value, format_number, grain_label
 from bizsem.evidence.answers import Amount
 from bizsem.evidence.trials import Trial, Tried
 from bizsem.ir.definition import Definition
+from bizsem.ir.evaluate import Group, Outcome
+from bizsem.ir.evaluate.totals import group_order
+from bizsem.ir.ledger import to_json, value_to_json
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Revision
-from bizsem.ledger import to_json, value_to_json
-from bizsem.values import GRAINS, Number, Value, format_number, grain_label
 
 Json = dict[str, Any]
 T = TypeVar("T", bound=Tried)

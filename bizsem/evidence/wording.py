@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from bizsem.diagnostics import Diagnostic
-from bizsem.evaluate import Group
+from bizsem.base.diagnostics import Diagnostic
+from bizsem.base.values import listed
 from bizsem.evidence.answers import Shape
 from bizsem.evidence.comparison import Understood
 from bizsem.evidence.labels import Sense, says_nothing
-from bizsem.ledger.sql import literal
-from bizsem.values import listed
+from bizsem.ir.evaluate import Group
+from bizsem.ir.ledger_sql import literal
 
 
 def unclear_value(shape: Shape, rival: Shape | None = None) -> Diagnostic:

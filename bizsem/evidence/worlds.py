@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
-from bizsem.compile import compile_files
-from bizsem.compile.constraints import implied_rules
-from bizsem.compile.tables import parents_first
-from bizsem.diagnostics import PolicyError, Source, policy_error
+from bizsem.base.diagnostics import PolicyError, Source, policy_error
 from bizsem.evidence.verdict import Json
 from bizsem.ir import rewrite
 from bizsem.ir.collations import Collation, collation_named
@@ -17,7 +14,10 @@ from bizsem.ir.policy import PolicyFile
 from bizsem.ir.resolution import coarsest
 from bizsem.ir.schema import Column, Rule, Schema, Table
 from bizsem.ir.types import Kind
-from bizsem.syntax import Syntax, parse
+from bizsem.language.compile import compile_files
+from bizsem.language.compile.constraints import implied_rules
+from bizsem.language.compile.tables import parents_first
+from bizsem.language.syntax import Syntax, parse
 
 
 @dataclass(frozen=True)

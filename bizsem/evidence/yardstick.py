@@ -10,16 +10,16 @@ from fractions import Fraction
 from functools import cached_property, partial
 from typing import Protocol, TypeAlias
 
-from bizsem.evaluate import Contribution, Evaluation, Group, Outcome, outcome
-from bizsem.evaluate.totals import total_of
+from bizsem.base.values import Number
 from bizsem.evidence import tolerance
 from bizsem.evidence.answers import Amount
 from bizsem.evidence.tolerance import Extents, LedgerExtents, Summed
 from bizsem.ir.definition import Definition
+from bizsem.ir.evaluate import Contribution, Evaluation, Group, Outcome, outcome
+from bizsem.ir.evaluate.totals import total_of
 from bizsem.ir.nodes import Expr
 from bizsem.ir.policy import Settings
-from bizsem.sqlfront.flow import Step
-from bizsem.values import Number
+from bizsem.sql.front.flow import Step
 
 Sums: TypeAlias = Mapping[Group, Mapping[str, Summed]]  # each total, by its parameter's name
 

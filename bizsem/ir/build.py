@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from fractions import Fraction
 
+from bizsem.base.values import exact
 from bizsem.ir import types
 from bizsem.ir.nodes import (
     COMPARISONS,
@@ -27,7 +28,6 @@ from bizsem.ir.nodes import (
 )
 from bizsem.ir.resolution import BY_PLACES, MICROSECONDS, finest
 from bizsem.ir.types import Kind, Type, common_type
-from bizsem.values import exact
 
 
 def const(value: Setting) -> Const:

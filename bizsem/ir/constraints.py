@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from fractions import Fraction
 
+from bizsem.base.values import format_value, plural
 from bizsem.ir import build, types
 from bizsem.ir.nodes import Aggregate, Expr, Fold, Op, Rows
 from bizsem.ir.resolution import MICROSECONDS, MINUTES, THREE_HUNDREDTHS, Resolution
 from bizsem.ir.schema import Column, Rule, Table
-from bizsem.values import format_value, plural
 
 _A_MIDNIGHT = datetime(2020, 1, 1)
 _ABOUT_A_SIXTIETH = Fraction(16_666_666_667, 10**12)  # near enough to find the nearest minute in any year

@@ -12,13 +12,13 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
-from bizsem.diagnostics import did_you_mean, usage_error
+from bizsem.base.diagnostics import did_you_mean, usage_error
+from bizsem.base.values import GRAINS, decimal_places
 from bizsem.ir import build, rewrite
 from bizsem.ir.nodes import Apply, Const, Expr, Fold, Op, Parameter, Rows, Select, Setting, Union
 from bizsem.ir.policy import KNOWN_BY, Metric, Request, Revision, Settings, Term, Total, spell_revision
 from bizsem.ir.schema import Schema
 from bizsem.ir.types import Type, common_type
-from bizsem.values import GRAINS, decimal_places
 
 
 @dataclass(frozen=True)

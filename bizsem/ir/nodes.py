@@ -12,8 +12,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from bizsem.base.values import Value
 from bizsem.ir.types import Kind, Type
-from bizsem.values import Value
 
 Setting: TypeAlias = Value | tuple[Value, ...]
 

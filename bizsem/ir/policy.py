@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import TypeAlias
 
-from bizsem.diagnostics import Source, Span
+from bizsem.base.diagnostics import Source, Span
+from bizsem.base.values import Period, format_value
 from bizsem.ir import types
 from bizsem.ir.nodes import Expr, Parameter, Setting, Var
 from bizsem.ir.schema import Column, Schema
 from bizsem.ir.types import Kind, Type
-from bizsem.values import Period, format_value
 
 RevisionId: TypeAlias = int | str
 Settings: TypeAlias = Mapping[str, Setting]

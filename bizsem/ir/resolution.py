@@ -6,7 +6,7 @@ from datetime import datetime, time, timedelta
 from fractions import Fraction
 from typing import NamedTuple
 
-from bizsem.values import Number, exact
+from bizsem.base.values import Number, exact
 
 MICROSECONDS_A_SECOND = 1_000_000
 

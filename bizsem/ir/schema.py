@@ -10,13 +10,13 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from bizsem.diagnostics import Span
+from bizsem.base.diagnostics import Span
+from bizsem.base.values import Number, Value, significant_digits
 from bizsem.ir import build, rewrite
 from bizsem.ir.collations import Collation
 from bizsem.ir.declared import DeclaredType, TypeName
 from bizsem.ir.nodes import Expr, Lookup, Op, Var
 from bizsem.ir.types import Kind, Type
-from bizsem.values import Number, Value, significant_digits
 
 FLOAT_DIGITS = 15  # a decimal with no more digits than this comes back unchanged from a 64-bit float
 # What made-up ledgers hold where a number's size is not declared. A product of three such decimals fits 38 digits.

@@ -7,8 +7,8 @@ from enum import StrEnum
 from fractions import Fraction
 from typing import NamedTuple
 
+from bizsem.base.values import DAY, Value, decimal_places
 from bizsem.ir.resolution import MICROSECONDS, Resolution, finest, needed_for
-from bizsem.values import DAY, Value, decimal_places
 
 
 class Kind(StrEnum):

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
 
-from bizsem import zones
+from bizsem.base import zones
 from bizsem.smt.terms import Term, Terms
 
 SECONDS_A_DAY = 86_400

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Any
 
-from bizsem.diagnostics import CutShort, Diagnostic
+from bizsem.base.diagnostics import CutShort, Diagnostic
 from bizsem.smt.terms import Symbol, Term, Terms, text
 
 # Z3's own count of work. Unlike seconds it is the same on every machine, so results are too.

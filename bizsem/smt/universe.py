@@ -16,14 +16,14 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from bizsem.diagnostics import Span
+from bizsem.base.diagnostics import Span
+from bizsem.base.values import Value, exact
 from bizsem.ir.declared import TypeName
 from bizsem.ir.resolution import MICROSECONDS_A_SECOND, Resolution, as_timedelta
 from bizsem.ir.schema import FLOAT_DIGITS, Column, Schema, Table
 from bizsem.ir.types import Kind
 from bizsem.smt import calendar
 from bizsem.smt.terms import Symbol, Term, Terms
-from bizsem.values import Value, exact
 
 _MOST_TERMS = 250_000
 _PLACES_A_BAND = 3

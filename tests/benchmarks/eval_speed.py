@@ -61,9 +61,9 @@ print(json.dumps({"seconds": time.perf_counter() - start, "rows": rows}, default
 """
 RUN_LIBRARY = """
 import json, pathlib, sys, time
-import bizsem.data.results, bizsem.data.rules, bizsem.data.totals
-from bizsem.compile import Overrides, load, select
-from bizsem.data import DataOptions, evaluate_data
+import bizsem.warehouse.data.results, bizsem.warehouse.data.rules, bizsem.warehouse.data.totals
+from bizsem.language.compile import Overrides, load, select
+from bizsem.warehouse.data import DataOptions, evaluate_data
 definition = select(load(pathlib.Path(sys.argv[1])), Overrides(None, None, *sys.argv[3::2]))
 start = time.perf_counter()
 evaluate_data(definition, DataOptions(pathlib.Path("."), check_rules=False))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import random_ledgers
 
-from bizsem.compile import Overrides, load, select
-from bizsem.sqlgen import metric_sql
+from bizsem.language.compile import Overrides, load, select
+from bizsem.sql.generation import metric_sql
 
 ROOT = Path(__file__).parents[2]
 

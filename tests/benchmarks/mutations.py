@@ -17,13 +17,13 @@ from mutation_operators import Mutant, mutants, parse, text
 from mutation_tables import RANDOM_LEDGERS, Fate, tables
 from random_ledgers import legal_ledgers
 
-from bizsem.diagnostics import QueryError, Source
+from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Engine, Limits
-from bizsem.evaluate import outcome
 from bizsem.evidence.trials import Question, Subject
 from bizsem.evidence.verdict import Verdict
-from bizsem.ledger import row_count
-from bizsem.verify.checker import Checker, Depth
+from bizsem.ir.evaluate import outcome
+from bizsem.ir.ledger import row_count
+from bizsem.search.check import Checker, Depth
 
 
 @dataclass

@@ -10,7 +10,7 @@ from datetime import datetime, time, timedelta
 from fractions import Fraction
 from itertools import pairwise
 
-from bizsem.evaluate import violations
+from bizsem.ir.evaluate import violations
 
 MARGIN = timedelta(30)
 

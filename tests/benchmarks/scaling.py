@@ -20,12 +20,12 @@ import psutil
 from mutation_cases import CASES
 from mutation_operators import mutants
 
-from bizsem.diagnostics import Source
+from bizsem.base.diagnostics import Source
 from bizsem.engines import Engine, Limits
 from bizsem.evidence.trials import Question
-from bizsem.ledger import row_count
-from bizsem.verify.roles import Roles
-from bizsem.verify.suite import suite_for
+from bizsem.ir.ledger import row_count
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.suite import suite_for
 
 CASE = CASES[0]
 LEAST_SPEED_UP, MOST_GROWTH = 30, 1.25

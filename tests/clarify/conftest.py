@@ -6,13 +6,13 @@ import pytest
 from support import write
 from worlds import TICKET_ROWS, TICKETS
 
-from bizsem.clarify.completion import Readings
 from bizsem.clarify.drafts import Destination
 from bizsem.clarify.questionnaire import open_questionnaire
 from bizsem.clarify.web import Page
 from bizsem.clarify.web.server import Server
-from bizsem.compile import Overrides, load
-from bizsem.data import DataOptions
+from bizsem.language.compile import Overrides, load
+from bizsem.search.readings.completion import Readings
+from bizsem.warehouse.data import DataOptions
 
 
 @pytest.fixture

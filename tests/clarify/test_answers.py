@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from support import V2, definition, run, write
 from worlds import COMMERCE, MARCH, TICKETS, answering, as_json, call
 
-from bizsem.clarify.answers import read_answer, typed
-from bizsem.compile import load
-from bizsem.diagnostics import Source
-from bizsem.dialects import DIALECTS
-from bizsem.formatter import format_source
+from bizsem.base.diagnostics import Source
 from bizsem.ir.policy import Choice, Metric
 from bizsem.ir.types import Kind, Type
+from bizsem.language.compile import load
+from bizsem.language.formatter import format_source
+from bizsem.search.readings.answers import read_answer, typed
+from bizsem.sql.dialects import DIALECTS
 
 CLARIFY = ("clarify", "-p", "tickets.bz", "--data", "data")
 ALL = answering("day=used", "classes=second,first", "least>=30")

@@ -8,18 +8,19 @@ import pytest
 from support import ROOT, V1, definition, write
 from worlds import BOOKINGS, COMMERCE, EXAMPLE, MARCH, TICKETS, as_json, call, twelve_choices
 
-from bizsem.compile import load
-from bizsem.diagnostics import Source
+from bizsem.base.diagnostics import Source
 from bizsem.engines import Limits, Target, open_engine
-from bizsem.evaluate import is_legal
 from bizsem.evidence.trials import Question, Subject
 from bizsem.evidence.verdict import settings_to_json
 from bizsem.ir.definition import define
-from bizsem.ledger import from_json
-from bizsem.sqlgen import metric_sql
-from bizsem.verify import reading_search, readings
-from bizsem.verify.roles import Roles
-from bizsem.verify.suite import suite_for
+from bizsem.ir.evaluate import is_legal
+from bizsem.ir.ledger import from_json
+from bizsem.language.compile import load
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.suite import suite_for
+from bizsem.search.readings import fitting as reading_search
+from bizsem.search.readings import settings as readings
+from bizsem.sql.generation import metric_sql
 
 STATUS_LISTS = [("completed",), ("completed", "shipped"), ("shipped", "pending", "cancelled")]
 SOLD = """SELECT SUM(fare) FROM tickets WHERE class <> 'child' AND fare >= 30

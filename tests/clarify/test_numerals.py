@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support import write
 from worlds import answering, call
 
-from bizsem.clarify.answers import read_answer, typed
-from bizsem.compile import load
-from bizsem.diagnostics import UsageError
+from bizsem.base.diagnostics import UsageError
+from bizsem.language.compile import load
+from bizsem.search.readings.answers import read_answer, typed
 
 POLICY = """table t { n int, u text }
 metric m {

@@ -7,11 +7,11 @@ from support import V2, write
 from worlds import BOOKINGS, COMMERCE, DATA, MARCH, TICKETS, answering, as_json, call
 
 from bizsem.clarify.display import Style
-from bizsem.compile import Overrides, load
-from bizsem.compile.selection import subject_of
-from bizsem.evaluate import is_legal, outcome
 from bizsem.ir.definition import define
-from bizsem.ledger import from_json
+from bizsem.ir.evaluate import is_legal, outcome
+from bizsem.ir.ledger import from_json
+from bizsem.language.compile import Overrides, load
+from bizsem.language.compile.selection import subject_of
 
 ON_DATA = ("clarify", "-p", "tickets.bz", "--data", "data")
 

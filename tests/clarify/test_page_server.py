@@ -9,13 +9,13 @@ import pytest
 from support import definition, write
 from worlds import TICKETS
 
-from bizsem.clarify.completion import Readings
 from bizsem.clarify.drafts import Destination
 from bizsem.clarify.questionnaire import open_questionnaire
 from bizsem.clarify.resuming import saved_answers
 from bizsem.clarify.web import Page
-from bizsem.compile import Overrides, load
-from bizsem.data import DataOptions
+from bizsem.language.compile import Overrides, load
+from bizsem.search.readings.completion import Readings
+from bizsem.warehouse.data import DataOptions
 
 ANSWERS = [["day", "used"], ["classes", "first"], ["least", ">=5"]]
 

@@ -6,7 +6,7 @@ import json
 
 from support import ROOT
 
-from bizsem.cli import main
+from bizsem.app.cli import main
 
 COMMERCE = ROOT / "policies" / "commerce.bz"
 EXAMPLE = ROOT / "examples" / "clarify"

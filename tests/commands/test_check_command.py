@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from support import EXAMPLE_QUERY, ROOT, V1, V2, run, write
 
-from bizsem import api
-from bizsem.cli import main
+from bizsem.app import api
+from bizsem.app.cli import main
 
 POLICY = ROOT / "tests" / "engine" / "tiny.bz"
 RIGHT = "SELECT sum(amount) FROM sales WHERE sold_on >= :period_start AND sold_on < :period_end"

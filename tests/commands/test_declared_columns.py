@@ -9,9 +9,9 @@ from servers import engine_address
 from support import write
 
 import bizsem
-from bizsem.diagnostics import Source
-from bizsem.draft.drafting import draft_from_ddl
-from bizsem.formatter import format_source
+from bizsem.base.diagnostics import Source
+from bizsem.language.formatter import format_source
+from bizsem.warehouse.draft.drafting import draft_from_ddl
 
 METRIC = """
 metric total { add s in sales where s.plan = "pro" on s.day amount s.amount }

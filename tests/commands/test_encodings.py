@@ -12,10 +12,10 @@ import pytest
 from support import run
 
 import bizsem
-from bizsem.cli import main
-from bizsem.data import csv_layout
-from bizsem.encoding import Decoder, UnreadableFile, parse_encodings, reading_as
-from bizsem.files import normalize_sql, read_text
+from bizsem.app.cli import main
+from bizsem.base.encoding import Decoder, UnreadableFile, parse_encodings, reading_as
+from bizsem.base.files import normalize_sql, read_text
+from bizsem.warehouse.data import csv_layout
 
 POLICY = """table trips {
   id    int key

@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, write
 
 import bizsem
-from bizsem.cli import main
+from bizsem.app.cli import main
 
 POLICY = ROOT / "tests" / "engine" / "tiny.bz"
 FUNCTIONS = ["check", "compare", "diff", "load_policy", "replay"]

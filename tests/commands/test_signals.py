@@ -14,7 +14,7 @@ POLICY = "table pay {\n id int key\n wage int\n}\nmetric wages {\n add p in pay\
 # Stands still once the first copy is on disk, and says so.
 HELD = """
 import sys
-from bizsem.data.stored import Workspace
+from bizsem.warehouse.data.stored import Workspace
 spool = Workspace.spool
 def held(self, select):
     relation = spool(self, select)
@@ -24,7 +24,7 @@ def held(self, select):
 Workspace.spool = held
 """
 READING, COMPUTING = "sys.stdin.read()", "self.rows('SELECT max(hash(range)) FROM range(1000000000000000)')"
-COMMAND = "from bizsem.cli import main; sys.exit(main())"
+COMMAND = "from bizsem.app.cli import main; sys.exit(main())"
 LIBRARY = "import bizsem; bizsem.diff('p.bz', 'p.bz', data='pay.csv')"
 EVAL = ["eval", "-p", "p.bz", "--data", "pay.csv"]
 

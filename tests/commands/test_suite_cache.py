@@ -8,9 +8,9 @@ import lark
 import pytest
 from support import ROOT, run, write
 
-from bizsem import cache
-from bizsem.syntax.parser import _retry_as_name, _WholeWords
-from bizsem.syntax.tables import parser_from, tables_of
+from bizsem.base import cache
+from bizsem.language.syntax.parser import _retry_as_name, _WholeWords
+from bizsem.language.syntax.tables import parser_from, tables_of
 
 POLICY = ROOT / "tests" / "engine" / "tiny.bz"
 

@@ -10,11 +10,11 @@ from servers import engine_address
 from support import run
 
 import bizsem
-from bizsem import zones
-from bizsem.compile import Overrides, load, select
+from bizsem.base import zones
 from bizsem.engines import Limits, open_engine, target_of
-from bizsem.sqlgen import metric_sql
-from bizsem.verify.zone_data import dispute
+from bizsem.language.compile import Overrides, load, select
+from bizsem.search.zones.data import dispute
+from bizsem.sql.generation import metric_sql
 
 POLICY = """
 reporting zone "{}"

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import duckdb
 
-from bizsem.diagnostics import Source
-from bizsem.draft.schemas import DeclaredSchema
+from bizsem.base.diagnostics import Source
 from bizsem.evidence.pairs import Gold
-from bizsem.verify.judging import Depth
-from bizsem.verify.pairs import compare_pair
+from bizsem.search.judge import Depth
+from bizsem.search.pairs import compare_pair
+from bizsem.warehouse.draft.schemas import DeclaredSchema
 
 CASES = Path(__file__).parent / "cases"
 DIALECTS = {"airline": "duckdb", "concerts": "sqlite"}

@@ -8,7 +8,7 @@ import pytest
 from support import ROOT, run, write
 
 import bizsem
-from bizsem.cli import main
+from bizsem.app.cli import main
 from bizsem.evidence.bundle import digest
 
 DDL = "CREATE TABLE t (id int PRIMARY KEY, n int CHECK (n % 2 = 0), day date)"

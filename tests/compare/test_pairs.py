@@ -8,7 +8,7 @@ from support import ROOT
 
 from bizsem.engines import Limits, open_engine, target_of
 from bizsem.evidence.pairs import pair_finding_to_json
-from bizsem.ledger import row_count
+from bizsem.ir.ledger import row_count
 
 BANK = ROOT / "examples" / "bank"
 # The quick run takes a sample.

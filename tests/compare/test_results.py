@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pair_cases import judged
 
 from bizsem.evidence.tables import Possible, ranks_of, same_rows
-from bizsem.sqlfront.ordering import Ordering, SortKey
+from bizsem.sql.front.ordering import Ordering, SortKey
 
 ROWS = st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from([1, 2, None])), max_size=4)
 ORDERINGS = st.builds(

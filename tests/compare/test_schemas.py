@@ -8,9 +8,9 @@ from pair_cases import judged, loaded
 from support import write
 
 import bizsem
-from bizsem.diagnostics import Source
-from bizsem.draft.schemas import DeclaredSchema
+from bizsem.base.diagnostics import Source
 from bizsem.evidence.pairs import pair_finding_to_json
+from bizsem.warehouse.draft.schemas import DeclaredSchema
 
 COUNT, NO_TWINS = "SELECT count(x) FROM t", "SELECT count(DISTINCT x) FROM t"
 

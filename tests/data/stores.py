@@ -9,9 +9,9 @@ from fractions import Fraction
 import duckdb
 from support import definition, write
 
-from bizsem.data import DataOptions, evaluate_data
-from bizsem.ledger.sql import create_table, insert_rows, quoted
-from bizsem.values import format_value
+from bizsem.base.values import format_value
+from bizsem.ir.ledger_sql import create_table, insert_rows, quoted
+from bizsem.warehouse.data import DataOptions, evaluate_data
 
 
 def fill(database, schema, ledger):

@@ -7,7 +7,7 @@ from fractions import Fraction
 import pytest
 from stores import cells, evaluated
 
-from bizsem.diagnostics import UsageError
+from bizsem.base.diagnostics import UsageError
 
 PLAIN = "id,v\n1,café\n2,b\n"
 MONEY = "decimal(14, 3)"

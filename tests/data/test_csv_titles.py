@@ -5,7 +5,7 @@ import random
 import pytest
 from stores import cells
 
-from bizsem.diagnostics import UsageError
+from bizsem.base.diagnostics import UsageError
 
 TABLE = "id,town,day,v\n8,Lund,2026-03-01,5\n9,Ystad,2026-03-02,6\n"
 

@@ -7,11 +7,11 @@ import pytest
 import stores
 from support import BILLING, SHOP, V1, V2, definition, write
 
-from bizsem.data import DataOptions, compare_totals, evaluate_data
-from bizsem.evaluate import is_legal, outcome
-from bizsem.ledger import row_count
-from bizsem.verify.roles import Roles
-from bizsem.verify.suite import suite_for
+from bizsem.ir.evaluate import is_legal, outcome
+from bizsem.ir.ledger import row_count
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.suite import suite_for
+from bizsem.warehouse.data import DataOptions, compare_totals, evaluate_data
 
 WORLDS = {
     "commerce": (V2, "month,currency"),

@@ -6,11 +6,11 @@ from argparse import ArgumentParser
 import pytest
 from support import definition, run, write
 
-from bizsem.cli import main
-from bizsem.cli.eval import add_data_flags, data_options
-from bizsem.data import DataOptions, compare_totals
-from bizsem.diagnostics import UsageError
-from bizsem.report.data import totals_report
+from bizsem.app.cli import main
+from bizsem.app.cli.eval import add_data_flags, data_options
+from bizsem.app.report.data import totals_report
+from bizsem.base.diagnostics import UsageError
+from bizsem.warehouse.data import DataOptions, compare_totals
 
 POLICY = """
 table sales { id int key  sold_on date  amount decimal(12, 3)  tax int  note text or null }

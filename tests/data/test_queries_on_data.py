@@ -6,15 +6,15 @@ import duckdb
 import pytest
 from support import definition, write
 
-from bizsem.data import DataOptions, run_on_data
-from bizsem.data.results import BrokenRule, RuleReport
-from bizsem.data.session import DataSession
-from bizsem.diagnostics import Source
+from bizsem.app.report.data import run_report
+from bizsem.base.diagnostics import Source
 from bizsem.engines import Limits
 from bizsem.engines.duckdb_session import DuckDbSession
 from bizsem.evidence.trials import Question
 from bizsem.evidence.verdict import Verdict
-from bizsem.report.data import run_report
+from bizsem.warehouse.data import DataOptions, run_on_data
+from bizsem.warehouse.data.results import BrokenRule, RuleReport
+from bizsem.warehouse.data.session import DataSession
 
 POLICY = """
 table books.sales { id int key  sold_on date  is_void bool  amount decimal(18, 2)  note text or null }

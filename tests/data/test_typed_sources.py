@@ -10,9 +10,9 @@ import pytest
 from stores import cells, evaluated
 from support import definition, write
 
-from bizsem.data import DataOptions, evaluate_data
-from bizsem.data.sources import tables_in
-from bizsem.diagnostics import UsageError
+from bizsem.base.diagnostics import UsageError
+from bizsem.warehouse.data import DataOptions, evaluate_data
+from bizsem.warehouse.data.sources import tables_in
 
 
 def parquet(folder, value, name="t.parquet", number=1):

@@ -1,12 +1,12 @@
 import pytest
 from dbt_targets import POLICY, write_target
 
-from bizsem.compile import Overrides, load, select
-from bizsem.dbt import load_models
 from bizsem.engines import Engine, Limits
 from bizsem.evidence.trials import Question
 from bizsem.evidence.verdict import Finding, Verdict
-from bizsem.verify.checker import Checker, Depth
+from bizsem.language.compile import Overrides, load, select
+from bizsem.search.check import Checker, Depth
+from bizsem.warehouse.dbt import load_models
 
 
 @pytest.fixture(scope="module")

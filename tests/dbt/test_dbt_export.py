@@ -9,8 +9,8 @@ import pytest
 from dbt_targets import DAILY, PAID, POLICY, SALES, SALES_TYPES, calendar, model
 
 from bizsem import UsageError
-from bizsem.dbt import unit_test, unit_tests
-from bizsem.ledger.sql import literal
+from bizsem.ir.ledger_sql import literal
+from bizsem.warehouse.dbt import unit_test, unit_tests
 
 RIGHT = """select sold_on as date_day, channel, sum(amount) as takings from sales where status = 'paid' group by all"""
 WRONG = RIGHT.replace("sales where status = 'paid'", SALES)

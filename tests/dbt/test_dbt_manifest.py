@@ -4,7 +4,7 @@ import pytest
 from dbt_targets import DAILY, PAID, model, write_target
 
 from bizsem import UsageError
-from bizsem.dbt.manifest import load_project
+from bizsem.warehouse.dbt.manifest import load_project
 
 
 @pytest.fixture

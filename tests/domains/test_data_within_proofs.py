@@ -8,13 +8,13 @@ import duckdb
 import pytest
 from support import definition, write
 
-from bizsem.data import DataOptions, evaluate_data
-from bizsem.diagnostics import UsageError
-from bizsem.evaluate import is_legal
-from bizsem.ledger.sql import literal
+from bizsem.base.diagnostics import UsageError
+from bizsem.base.values import exact, format_value
+from bizsem.ir.evaluate import is_legal
+from bizsem.ir.ledger_sql import literal
 from bizsem.smt.solver import Answer, Solver
 from bizsem.smt.universe import Universe
-from bizsem.values import exact, format_value
+from bizsem.warehouse.data import DataOptions, evaluate_data
 
 YEARS = (date(2020, 1, 1), date(2030, 1, 1))
 

@@ -9,9 +9,9 @@ from servers import engine_address
 from support import definition, write
 
 import bizsem
-from bizsem.draft.sql_types import typed_column
 from bizsem.ir.resolution import BY_ARGUMENT
-from bizsem.sqlgen import metric_sql
+from bizsem.sql.generation import metric_sql
+from bizsem.warehouse.draft.sql_types import typed_column
 
 RIDES = """
 table rides {{ id int key, ended {}, fare decimal(10, 2) in 0..900 }}

@@ -4,7 +4,7 @@ import pytest
 from support import write
 
 import bizsem
-from bizsem.draft.sql_types import typed_column
+from bizsem.warehouse.draft.sql_types import typed_column
 
 METERS = """
 table readings {{ id int key, taken date, litres {} }}

@@ -2,11 +2,11 @@
 
 import re
 
-from bizsem.compile import compile_files
-from bizsem.diagnostics import Source
-from bizsem.draft import draft_from_ddl
-from bizsem.draft.drafting import STARTER_HEADING
+from bizsem.base.diagnostics import Source
 from bizsem.ir.policy import PolicyFile
+from bizsem.language.compile import compile_files
+from bizsem.warehouse.draft import draft_from_ddl
+from bizsem.warehouse.draft.drafting import STARTER_HEADING
 
 
 def from_ddl(ddl, dialect=None, tables=()):

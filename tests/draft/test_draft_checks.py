@@ -9,8 +9,8 @@ import duckdb
 import pytest
 from drafts import compiled, from_ddl, lines
 
-from bizsem.evaluate import is_legal
-from bizsem.ledger.sql import literal
+from bizsem.ir.evaluate import is_legal
+from bizsem.ir.ledger_sql import literal
 
 COLUMNS = "a int, p decimal(4, 1), s text, d date, f boolean"
 CELLS = {

@@ -6,8 +6,8 @@ import pytest
 from drafts import lines
 from support import write
 
-from bizsem.diagnostics import UsageError
-from bizsem.draft import draft_policy
+from bizsem.base.diagnostics import UsageError
+from bizsem.warehouse.draft import draft_policy
 
 ROWS = """
     CREATE TABLE customers AS SELECT range + 1 AS id, 'name ' || range AS name FROM range(4);

@@ -4,8 +4,8 @@ import pytest
 from drafts import lines
 from support import write
 
-from bizsem.diagnostics import UsageError
-from bizsem.draft import draft_policy
+from bizsem.base.diagnostics import UsageError
+from bizsem.warehouse.draft import draft_policy
 
 ORDERS, REGIONS, MART = "source.shop.app.orders", "seed.shop.regions", "model.shop.mart"
 

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT
 
-from bizsem.compile import Overrides, select
-from bizsem.diagnostics import Source, UsageError
-from bizsem.draft import draft_policy
-from bizsem.formatter import format_source
-from bizsem.ledger.sql import literal, quoted
+from bizsem.base.diagnostics import Source, UsageError
+from bizsem.ir.ledger_sql import literal, quoted
+from bizsem.language.compile import Overrides, select
+from bizsem.language.formatter import format_source
+from bizsem.warehouse.draft import draft_policy
 
 DUMPS = sorted(Path(__file__).with_name("dumps").glob("*.sql"))
 

@@ -2,8 +2,8 @@ import pytest
 from drafts import uncommented
 from support import run, write
 
-import bizsem.draft
-from bizsem.cli import main
+import bizsem.warehouse.draft
+from bizsem.app.cli import main
 
 DDL = "CREATE TABLE sales (sold date NOT NULL, amount numeric, état text CHECK (état IN ('payé', 'nul')));"
 
@@ -39,9 +39,9 @@ def test_out_never_overwrites(tmp_path, capsys):
 def test_a_file_that_appears_meanwhile_is_not_overwritten(tmp_path, monkeypatch):
     def slow_draft(*arguments):
         write(tmp_path, "p.bz", "mine")
-        return bizsem.draft.Draft("theirs", 1, 0, 0)
+        return bizsem.warehouse.draft.Draft("theirs", 1, 0, 0)
 
-    monkeypatch.setattr(bizsem.draft, "draft_policy", slow_draft)
+    monkeypatch.setattr(bizsem.warehouse.draft, "draft_policy", slow_draft)
     assert main(["init", "schema.sql", "--out", "p.bz"]) == 2
     assert (tmp_path / "p.bz").read_text("utf-8") == "mine"
 

@@ -4,7 +4,7 @@ import duckdb
 import pytest
 from tiny import RIGHT, results, verdicts
 
-from bizsem.sqlfront.facts import MOST_BYTES, MOST_NESTING
+from bizsem.sql.front.facts import MOST_BYTES, MOST_NESTING
 
 # For each case: the query, then parts of the reason.
 CASES = {

@@ -7,7 +7,7 @@ from datetime import date
 from support import definition
 from tiny import POLICY
 
-from bizsem.diagnostics import Source
+from bizsem.base.diagnostics import Source
 from bizsem.engines import Clock, Engine, Limits
 
 SOURCES = [

@@ -8,8 +8,8 @@ from support import write
 from tiny import IN_PERIOD, results, verdicts
 
 import bizsem
-from bizsem.compile import Overrides, select
 from bizsem.evidence.yardstick import Arithmetic, OnLedger, Yardstick
+from bizsem.language.compile import Overrides, select
 
 ROWS = f"FROM sales WHERE {IN_PERIOD}"
 

@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, write
 
 import bizsem
-from bizsem.cli import main
+from bizsem.app.cli import main
 from bizsem.engines import Engine, Limits
 from bizsem.evidence.bundle import digest, policy_digest
 from bizsem.evidence.replay import replay_file
@@ -47,7 +47,7 @@ def test_every_verdict_round_trips_without_its_sources(tmp_path, capsys):
 
 
 def test_format_1_replays_without_the_solver():
-    script = "import sys; sys.modules['z3'] = None; from bizsem.cli import main; sys.exit(main())"
+    script = "import sys; sys.modules['z3'] = None; from bizsem.app.cli import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", script, "replay", SAMPLE], capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
     assert b"gross.sql: the verdict nonconforming reproduces" in done.stdout

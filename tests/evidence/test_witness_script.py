@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, write
 
 import bizsem
-from bizsem.cli import main
+from bizsem.app.cli import main
 
 POLICY = """
 table shop.`Order Lines` as lines {

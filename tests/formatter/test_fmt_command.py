@@ -3,9 +3,9 @@ import os
 import pytest
 from support import run, write
 
-from bizsem.cli import main
-from bizsem.diagnostics import UsageError
-from bizsem.formatter.files import format_file
+from bizsem.app.cli import main
+from bizsem.base.diagnostics import UsageError
+from bizsem.language.formatter.files import format_file
 
 UNTIDY, TIDY = 'let  a="é"#für\nlet b=1', 'let a = "é"  #für\nlet b = 1\n'
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from support import ROOT
 
-from bizsem.diagnostics import Source
-from bizsem.formatter import canonical, format_source
+from bizsem.base.diagnostics import Source
+from bizsem.language.formatter import canonical, format_source
 
 CASES = dict(
     case.split("\n", 1) for case in Path(__file__).with_name("layouts.txt").read_text("utf-8").split("=== ")[1:]

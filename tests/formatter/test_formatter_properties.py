@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from support import BILLING, ROOT, SHOP, V2
 
-from bizsem.diagnostics import Source
-from bizsem.formatter import format_source
-from bizsem.syntax import parse
+from bizsem.base.diagnostics import Source
+from bizsem.language.formatter import format_source
+from bizsem.language.syntax import parse
 
 LAYOUTS = Path(__file__).with_name("layouts.txt").read_text("utf-8")
 POLICIES = {

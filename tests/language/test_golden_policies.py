@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from bizsem.compile import Overrides, load, select
-from bizsem.diagnostics import PolicyError, UsageError
-from bizsem.values import format_value
+from bizsem.base.diagnostics import PolicyError, UsageError
+from bizsem.base.values import format_value
+from bizsem.language.compile import Overrides, load, select
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.case"))
 EXPECT = "--- expect\n"

@@ -6,11 +6,11 @@ from fractions import Fraction
 
 from support import ROOT, definition, write
 
-from bizsem.compile.literals import TYPE_NAMES
-from bizsem.compile.typing_rules import FUNCTIONS
-from bizsem.evaluate import is_legal, outcome
+from bizsem.ir.evaluate import is_legal, outcome
+from bizsem.ir.ledger import from_json
 from bizsem.ir.nodes import ROUNDING_MODES
-from bizsem.ledger import from_json
+from bizsem.language.compile.literals import TYPE_NAMES
+from bizsem.language.compile.typing_rules import FUNCTIONS
 
 PAGE = (ROOT / "docs" / "language.md").read_text("utf-8")
 ORDER = {"id": 1, "buyer": None, "placed": "2026-04-01T05:59:59", "loaded": "2026-04-15", "status": "paid"}

@@ -6,9 +6,9 @@ import re
 import pytest
 from support import BILLING, ROOT, SHOP, V1, write
 
-from bizsem.compile import Overrides, load, select
-from bizsem.diagnostics import PolicyError, UsageError
-from bizsem.evaluate import outcome, violations
+from bizsem.base.diagnostics import PolicyError, UsageError
+from bizsem.ir.evaluate import outcome, violations
+from bizsem.language.compile import Overrides, load, select
 
 SHIPPED = {
     "commerce": (ROOT / "policies" / "commerce.bz", V1),

@@ -11,8 +11,8 @@ from support import run, write
 from warehouses import RIGHT, TILL
 
 import bizsem
-from bizsem.cli import main
-from bizsem.cli.outputs import print_report
+from bizsem.app.cli import main
+from bizsem.app.cli.outputs import print_report
 from bizsem.engines import Target, target_of
 from bizsem.engines.addresses import shown, without_secrets
 

@@ -4,12 +4,12 @@ import pytest
 from specimens import AMOUNTS, BEYOND_SPARK, every_operator, random_legal_ledgers, scrambled, suite
 from support import BILLING, SHOP, V2, definition
 
-from bizsem.compile import Overrides, select
-from bizsem.diagnostics import QueryError, Source, UsageError
+from bizsem.base.diagnostics import QueryError, Source, UsageError
 from bizsem.engines import Engine, Limits
 from bizsem.evidence.trials import Question, Subject
-from bizsem.sqlgen import metric_sql, rules_sql
-from bizsem.verify.roles import Roles
+from bizsem.language.compile import Overrides, select
+from bizsem.search.ledgers.roles import Roles
+from bizsem.sql.generation import metric_sql, rules_sql
 
 POLICIES = pytest.mark.parametrize("path", [V2, SHOP / "v2.bz", BILLING / "v2.bz"], ids=lambda path: path.parent.name)
 

@@ -11,7 +11,7 @@ from support import definition, run, write
 from warehouses import IN_PERIOD, RIGHT, TILL, have_ended, until
 
 import bizsem
-from bizsem.diagnostics import QueryError, Source
+from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Failure, Limits, open_engine, target_of
 from bizsem.engines.native.spark import SparkSession
 from bizsem.evidence.trials import Question, Subject

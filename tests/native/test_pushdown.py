@@ -9,17 +9,17 @@ from specimens import AMOUNTS, BEYOND_SPARK, every_operator, scrambled, suite
 from support import BILLING, SHOP, V1, V2, definition, run, write
 
 import bizsem
-from bizsem.compile import Overrides, select
-from bizsem.data import evaluate_data
-from bizsem.data.options import on_server
-from bizsem.data.server import ServerTables, open_server
-from bizsem.data.totals import outcome_of, totals_on
-from bizsem.diagnostics import Source
+from bizsem.base.diagnostics import Source
 from bizsem.engines import Engine, Limits
-from bizsem.evaluate import outcome
 from bizsem.evidence.trials import Question
-from bizsem.sqlgen import rules_sql
-from bizsem.verify.roles import Roles
+from bizsem.ir.evaluate import outcome
+from bizsem.language.compile import Overrides, select
+from bizsem.search.ledgers.roles import Roles
+from bizsem.sql.generation import rules_sql
+from bizsem.warehouse.data import evaluate_data
+from bizsem.warehouse.data.options import on_server
+from bizsem.warehouse.data.server import ServerTables, open_server
+from bizsem.warehouse.data.totals import outcome_of, totals_on
 
 SMALL = """
 table sales { id int key, sold_on date, status text in ["paid", "open"], amount decimal(12, 2), is_web bool }

@@ -15,7 +15,7 @@ from support import write
 from warehouses import IN_PERIOD, RIGHT, TILL, Warehouse, have_ended, until
 
 import bizsem
-from bizsem.diagnostics import QueryError, Source
+from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Limits, target_of
 from bizsem.engines.client import layouts
 from bizsem.engines.native import screen, words

@@ -5,8 +5,8 @@ from fractions import Fraction
 import pytest
 from support import definition, write
 
-from bizsem.data import evaluate_data
-from bizsem.data.options import on_server
+from bizsem.warehouse.data import evaluate_data
+from bizsem.warehouse.data.options import on_server
 
 POLICY = """
 table t {{ code text(2), seen timestamp(0), price decimal(6, 2), n smallint, fine decimal, cost float, third float }}

@@ -61,9 +61,15 @@ def test_dbt_flags_go_together(project, arguments, words):
 
 
 def test_a_plain_check_imports_none_of_this(project):
-    script = "import sys; from bizsem.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    script = "import sys; from bizsem.app.cli import main; main(sys.argv[1:]); print(*sys.modules)"
     arguments = ["check", "reports/all.sql", "--policy", "policies/v1.bz", "--ledgers", "1"]
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, check=True)
     loaded = set(done.stdout.decode(errors="replace").split())
-    assert "bizsem.verify.checker" in loaded
-    assert not loaded & {"bizsem.dbt", "bizsem.data.results", "bizsem.project", "bizsem.report.junit", "duckdb"}
+    assert "bizsem.search.check" in loaded
+    assert not loaded & {
+        "bizsem.warehouse.dbt",
+        "bizsem.warehouse.data.results",
+        "bizsem.warehouse.project",
+        "bizsem.app.report.junit",
+        "duckdb",
+    }

@@ -6,8 +6,8 @@ import pytest
 from support import ROOT
 from workspace import TOP
 
-from bizsem.project import load_project
-from bizsem.project.settings import SETTINGS, SUBJECTS
+from bizsem.warehouse.project import load_project
+from bizsem.warehouse.project.settings import SETTINGS, SUBJECTS
 
 FIRST = TOP + '[[check]]\nqueries = "reports/all.sql"\nby = ["region"]\n[[check]]\n'  # seven lines
 SECOND = FIRST + 'queries = "reports/all.sql"\n'

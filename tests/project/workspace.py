@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from bizsem.cli import main
+from bizsem.app.cli import main
 
 SAMPLE = Path(__file__).with_name("format-1.toml")
 TOP = 'format = 1\npolicy = "policies/v1.bz"\nledgers = 4\n'

@@ -6,10 +6,10 @@ import pytest
 from support import write
 
 import bizsem
-from bizsem.compile import Overrides, select
-from bizsem.evaluate import Evaluation, outcome
 from bizsem.ir import build
-from bizsem.sqlgen import metric_sql
+from bizsem.ir.evaluate import Evaluation, outcome
+from bizsem.language.compile import Overrides, select
+from bizsem.sql.generation import metric_sql
 
 POLICY = """
 table parcels { id int key  depot int in 1..3  sent_on date  grams int in 0..5000  fee int in 0..90 or null }

@@ -9,11 +9,11 @@ import pytest
 from support import write
 
 import bizsem
-from bizsem.compile import Overrides, select
-from bizsem.diagnostics import Source
+from bizsem.base.diagnostics import Source
+from bizsem.base.values import format_number
 from bizsem.engines import Engine, Limits
 from bizsem.evidence.trials import Question, Subject
-from bizsem.values import format_number
+from bizsem.language.compile import Overrides, select
 
 POLICY = """
 table trades {

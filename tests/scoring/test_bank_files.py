@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import write
 
-from bizsem.diagnostics import UsageError
-from bizsem.scoring.bank import Question, read_bank
-from bizsem.scoring.layout import open_bank
-from bizsem.scoring.predictions import with_predictions
+from bizsem.base.diagnostics import UsageError
+from bizsem.research.scoring.bank import Question, read_bank
+from bizsem.research.scoring.layout import open_bank
+from bizsem.research.scoring.predictions import with_predictions
 
 RECORDS = [
     {"id": "a", "gold": "SELECT 'é'", "predicted": "SELECT 1", "database": "db", "tier": 1, "category": "c"},

@@ -5,13 +5,13 @@ from datetime import date
 
 from banks import bank_file, sqlite_file
 
+from bizsem.app.report.pairs import witness_lines
+from bizsem.base.executors import open_executor
 from bizsem.engines import Limits
-from bizsem.executors import open_executor
-from bizsem.report.scores import witness_lines
-from bizsem.scoring.judging import Settings, score_task
-from bizsem.scoring.layout import open_bank
-from bizsem.scoring.running import Run
-from bizsem.verify.judging import Depth
+from bizsem.research.scoring.judging import Settings, score_task
+from bizsem.research.scoring.layout import open_bank
+from bizsem.research.scoring.running import Run
+from bizsem.search.judge import Depth
 
 
 def dying(task):
@@ -25,7 +25,7 @@ def test_a_crash_costs_as_little_as_it_can(tmp_path, monkeypatch):
     records = {name: {"gold": gold, "predicted": f"{gold} AS {name}"} for name in ("always", "once")}
     bank = open_bank(bank_file(tmp_path / "b.jsonl", records), None, sqlite_file(tmp_path / "league.db"))
     settings = Settings(Limits(), Depth(bound=0), date(2026, 1, 1), False, witness_lines)
-    monkeypatch.setattr("bizsem.scoring.running.score_task", dying)
+    monkeypatch.setattr("bizsem.research.scoring.running.score_task", dying)
     work, counts = Run(bank, settings, None, None), []
     with open_executor(1) as executor:
         work.finish(executor, lambda done, total: counts.append(done))

@@ -11,10 +11,10 @@ import pytest
 from college import BANK, DATA, PAIRS, SCHEMA, inserts, random_rows
 from support import run, write
 
-from bizsem.cli import main
-from bizsem.diagnostics import Source
-from bizsem.draft.schemas import read_schema
+from bizsem.app.cli import main
+from bizsem.base.diagnostics import Source
 from bizsem.engines import Clock, Limits, open_engine, target_of
+from bizsem.warehouse.draft.schemas import read_schema
 
 RANDOM_DATABASES = 100
 

@@ -3,11 +3,11 @@
 import pytest
 from college import BANK
 
-from bizsem.diagnostics import Source
-from bizsem.draft.schemas import read_schema
-from bizsem.scoring.constructs import foreign_to
-from bizsem.scoring.features import Features, features_of
-from bizsem.scoring.wording import Wording
+from bizsem.base.diagnostics import Source
+from bizsem.research.scoring.constructs import foreign_to
+from bizsem.research.scoring.features import Features, features_of
+from bizsem.research.scoring.wording import Wording
+from bizsem.warehouse.draft.schemas import read_schema
 
 
 def wording(sql, dialect="duckdb"):

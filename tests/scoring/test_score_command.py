@@ -13,7 +13,7 @@ import pytest
 from banks import IDLE_TEAMS, ROWS, SCHEMA, bank_file, scored, sqlite_file
 from support import run, write
 
-from bizsem.cli import main
+from bizsem.app.cli import main
 
 NAMES, BY_GOALS = "SELECT name FROM players", "SELECT name FROM players ORDER BY goals DESC"
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"

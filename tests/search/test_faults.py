@@ -8,8 +8,8 @@ import pytest
 from support import EXAMPLE_QUERY, V1, definition
 
 import bizsem
-from bizsem.evaluate import is_legal
-from bizsem.ledger import from_json, row_count
+from bizsem.ir.evaluate import is_legal
+from bizsem.ir.ledger import from_json, row_count
 
 CLINIC = Path(__file__).with_name("clinic.bz")
 REVENUE = EXAMPLE_QUERY.read_text().rstrip().rstrip(";")

@@ -5,11 +5,11 @@ from engine.tiny import POLICY, RIGHT
 from support import write
 
 import bizsem
+from bizsem.base.workers import OutOfTime
 from bizsem.engines import Engine
 from bizsem.evidence.contestants import Contestant
+from bizsem.search import check as checker
 from bizsem.smt import solver
-from bizsem.verify import checker
-from bizsem.workers import OutOfTime
 
 TABLE = "CREATE TABLE t (id INT PRIMARY KEY, a INT NOT NULL, b INT NOT NULL)"
 

@@ -4,7 +4,7 @@ import pytest
 from support import run, write
 
 import bizsem
-from bizsem.verify import meaning
+from bizsem.search.proof import attempts as meaning
 
 POLICY = """
 table sales {

@@ -7,8 +7,8 @@ import pytest
 from support import EXAMPLE_QUERY, ROOT, V1, V2, definition, run, write
 
 import bizsem
-from bizsem.evaluate import is_legal, outcome
-from bizsem.ledger import from_json, row_count
+from bizsem.ir.evaluate import is_legal, outcome
+from bizsem.ir.ledger import from_json, row_count
 
 
 def revised(tmp_path, settings, request=""):

@@ -4,10 +4,10 @@ import pytest
 from support import BILLING, ROOT, SHOP, V1, definition
 
 import bizsem
-from bizsem.sqlfront.facts import QueryFacts
-from bizsem.verify.obligations.constants import of_query
-from bizsem.verify.roles import Roles
-from bizsem.verify.suite import suite_for
+from bizsem.search.ledgers.obligations.constants import of_query
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.suite import suite_for
+from bizsem.sql.front.facts import QueryFacts
 
 RIGHT_QUERIES = ROOT / "tests" / "benchmarks" / "right_queries"
 GIFT_CARDS = "AND l.kind = 'gift_card'"

@@ -7,14 +7,14 @@ import pytest
 from support import BILLING, EXAMPLE_QUERY, SHOP, V1, V2, definition, run, write
 
 import bizsem
-from bizsem.evaluate import Evaluation, is_legal, violations
-from bizsem.ledger import row_count
+from bizsem.ir.evaluate import Evaluation, is_legal, violations
+from bizsem.ir.ledger import row_count
+from bizsem.search.ledgers import synthesis
+from bizsem.search.ledgers.obligations import of_policy
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.suite import greedy_cover, suite_for
+from bizsem.search.shrink.shrinker import shrink
 from bizsem.smt.solver import Answer
-from bizsem.verify import synthesis
-from bizsem.verify.obligations import of_policy
-from bizsem.verify.roles import Roles
-from bizsem.verify.shrinking import shrink
-from bizsem.verify.suite import greedy_cover, suite_for
 
 POLICIES = [V2, SHOP / "v2.bz", BILLING / "v2.bz", Path(__file__).with_name("clinic.bz")]
 TABLE = "table t {\n  id int key\n  x int in 0..9\n  d date in 2020-01-01..2020-12-31\n}\n"

@@ -1,9 +1,9 @@
 """Policies and ledgers written inside a test."""
 
-from bizsem.compile import Overrides, compile_files, select
-from bizsem.diagnostics import Source
+from bizsem.base.diagnostics import Source
+from bizsem.ir.ledger import from_json
 from bizsem.ir.policy import PolicyFile
-from bizsem.ledger import from_json
+from bizsem.language.compile import Overrides, compile_files, select
 
 
 def policy(text):

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from bizsem.evaluate import Evaluation
+from bizsem.ir.evaluate import Evaluation
 from bizsem.smt.encoder import Encoder
 from bizsem.smt.solver import Answer, Solver
 from bizsem.smt.terms import Symbol

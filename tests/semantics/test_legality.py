@@ -4,8 +4,8 @@ import pytest
 from inline import ledger, policy
 from support import V1, definition
 
-from bizsem.evaluate import violations
-from bizsem.ledger import from_json, to_json
+from bizsem.ir.evaluate import violations
+from bizsem.ir.ledger import from_json, to_json
 
 SOLD, PAID, REFUNDED, RECORDED = "2026-03-10", "2026-03-11", "2026-03-12", "2026-03-15"
 LEGAL = {

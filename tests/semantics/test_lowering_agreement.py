@@ -14,12 +14,12 @@ import pytest
 from inline import policy
 from pinned import Pinned
 
-from bizsem.evaluate import Evaluation
 from bizsem.ir import build
+from bizsem.ir.evaluate import Evaluation
+from bizsem.ir.ledger_sql import create_table, insert_rows, literal
 from bizsem.ir.nodes import Fold
-from bizsem.ledger.sql import create_table, insert_rows, literal
-from bizsem.lowering import Unmodelled, lower
-from bizsem.lowering.values import Sql
+from bizsem.sql.lowering import Unmodelled, lower
+from bizsem.sql.lowering.values import Sql
 
 SCHEMA = policy("""
 type day = date in 2023-01-01..2027-12-31

@@ -8,10 +8,10 @@ import duckdb
 import pytest
 from inline import policy
 
-from bizsem import zones
-from bizsem.evaluate import Evaluation
-from bizsem.ledger.sql import create_table, insert_rows, literal
-from bizsem.lowering import Unmodelled, lower
+from bizsem.base import zones
+from bizsem.ir.evaluate import Evaluation
+from bizsem.ir.ledger_sql import create_table, insert_rows, literal
+from bizsem.sql.lowering import Unmodelled, lower
 
 SCHEMA = policy("table t { id int key, z timestamptz, w timestamp, d date }").schema
 MODELLED = [

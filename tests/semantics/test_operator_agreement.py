@@ -9,10 +9,10 @@ import pytest
 from inline import policy
 from pinned import Pinned
 
+from bizsem.base.values import GRAINS, exact
 from bizsem.ir import build, rewrite
 from bizsem.ir.build import apply, const
 from bizsem.ir.nodes import COMPARISONS, ROUNDING_MODES, Aggregate, Apply, Fold, Op, Rows, Select, Union
-from bizsem.values import GRAINS, exact
 
 SCHEMA = policy("""
 type day = date in 0001-01-01..9999-12-31

@@ -5,8 +5,8 @@ import pytest
 from inline import ledger
 from support import V1, definition
 
-from bizsem.evaluate import outcome, violations
-from bizsem.ledger.sql import create_table, insert_rows
+from bizsem.ir.evaluate import outcome, violations
+from bizsem.ir.ledger_sql import create_table, insert_rows
 
 # Revision 1 for March 2026, known by 15 April.
 QUERY = """

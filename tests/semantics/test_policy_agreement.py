@@ -9,11 +9,11 @@ from inline import ledger
 from pinned import Pinned
 from support import BILLING, SHOP, V1, V2, definition
 
-from bizsem.evaluate import is_legal, outcome, violations
+from bizsem.base.values import exact
 from bizsem.ir import build
 from bizsem.ir.definition import differs
+from bizsem.ir.evaluate import is_legal, outcome, violations
 from bizsem.ir.types import Kind
-from bizsem.values import exact
 
 # For each schema: two revisions, a split, and a legal ledger on which they differ.
 WORLDS = {

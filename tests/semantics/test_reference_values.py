@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 from inline import define, ledger
 
-from bizsem.evaluate import outcome, violations
+from bizsem.ir.evaluate import outcome, violations
 
 BOOKS = """
 table rates { currency text, since date, recorded date, rate decimal(8, 2)

@@ -10,17 +10,17 @@ from specimens import AMOUNTS, TABLES, every_operator, random_legal_ledgers, scr
 from support import BILLING, ROOT, SHOP, V1, V2, definition, run, write
 
 import bizsem
-from bizsem.compile import Overrides, select
-from bizsem.diagnostics import Source, UsageError
-from bizsem.dialects import DIALECTS
+from bizsem.base.diagnostics import Source, UsageError
 from bizsem.engines import Engine, Limits
-from bizsem.evaluate import Evaluation, outcome
 from bizsem.evidence.trials import Question, Subject
 from bizsem.ir.constraints import offenders
-from bizsem.ledger import to_json
-from bizsem.ledger.sql import insert_rows, quoted
-from bizsem.sqlgen import exact_sums, metric_sql, rule_checks, rules_sql
-from bizsem.verify.roles import Roles
+from bizsem.ir.evaluate import Evaluation, outcome
+from bizsem.ir.ledger import to_json
+from bizsem.ir.ledger_sql import insert_rows, quoted
+from bizsem.language.compile import Overrides, select
+from bizsem.search.ledgers.roles import Roles
+from bizsem.sql.dialects import DIALECTS
+from bizsem.sql.generation import exact_sums, metric_sql, rule_checks, rules_sql
 
 SHIPPED = {V1: "currency", V2: "status", **{SHOP / f"v{n}.bz": "channel" for n in (1, 2)}}
 SHIPPED |= {BILLING / f"v{n}.bz": "region" for n in (1, 2)}

@@ -5,8 +5,8 @@ import os
 import signal
 import time
 
-from bizsem.diagnostics import usage_error
-from bizsem.executors import kept
+from bizsem.base.diagnostics import usage_error
+from bizsem.base.executors import kept
 
 
 def chore(item):

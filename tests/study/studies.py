@@ -8,10 +8,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from bizsem.cli import main
+from bizsem.app.cli import main
+from bizsem.base.executors import Crash
 from bizsem.evidence.bundle import digest
-from bizsem.executors import Crash
-from bizsem.study.log import file_digest, json_bytes
+from bizsem.research.study.log import file_digest, json_bytes
 
 SMALL = Path(__file__).parent / "small"
 
@@ -30,8 +30,8 @@ class Inline:
 def cli(*arguments):
     out, errors, inline = io.StringIO(), io.StringIO(), lambda *_: contextlib.nullcontext(Inline())
     with (
-        mock.patch("bizsem.cli.study.open_executor", inline),
-        mock.patch("bizsem.cli.family.open_executor", inline),
+        mock.patch("bizsem.app.cli.study.open_executor", inline),
+        mock.patch("bizsem.app.cli.family.open_executor", inline),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(errors),
     ):

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from studies import as_json, cli, edited, entries_of, findings, registered, reseal, stored, succeeded, write_log
 
-from bizsem.study import audit, banks, cells, record
-from bizsem.study.protocol import read_protocol
-from bizsem.study.repetition import Repeated
+from bizsem.research.study import audit, banks, cells, record
+from bizsem.research.study.protocol import read_protocol
+from bizsem.research.study.repetition import Repeated
 
 FORMAT_1 = Path(__file__).parent / "format-1"
-WITHOUT_SOLVER = "import sys; sys.modules['z3'] = None; from bizsem.cli import main; sys.exit(main())"
+WITHOUT_SOLVER = "import sys; sys.modules['z3'] = None; from bizsem.app.cli import main; sys.exit(main())"
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from endpoints import KEY, study_of
 from studies import as_json, cli, findings, stored, succeeded, workspace
 
-from bizsem.study.collection import Collector
+from bizsem.research.study.collection import Collector
 
 
 def test_replies_are_retried_and_recorded_and_the_key_is_never_stored(server, tmp_path):

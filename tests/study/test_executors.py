@@ -5,11 +5,11 @@ from extras import needs
 from studies import SMALL
 from support import definition
 
-from bizsem.diagnostics import UsageError
-from bizsem.executors import Crash, Runner, open_executor
-from bizsem.verify import lanes
-from bizsem.verify.roles import Roles
-from bizsem.verify.suite import build_suite
+from bizsem.base.diagnostics import UsageError
+from bizsem.base.executors import Crash, Runner, open_executor
+from bizsem.search.ledgers import lanes
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.suite import build_suite
 
 
 @pytest.fixture(params=["local", "dask"])

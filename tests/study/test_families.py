@@ -6,8 +6,8 @@ import pytest
 from studies import SMALL, as_json, cli, succeeded
 from support import ROOT, SHOP, write
 
-from bizsem.study.families import family_paths, load_family
-from bizsem.study.inputs import Inputs
+from bizsem.research.study.families import family_paths, load_family
+from bizsem.research.study.inputs import Inputs
 
 TILL = SMALL / "till.bz"
 IDLE = """

@@ -7,7 +7,7 @@ import pytest
 from endpoints import study_of
 from studies import as_json, cli, edited, entries_of, findings, reseal, stored, succeeded, write_log
 
-from bizsem.study.replies import Reply, gap_in
+from bizsem.research.study.replies import Reply, gap_in
 
 HALF = "```sql\nSELECT SUM(net) FROM sales"  # it runs, and lacks every condition
 OLD = "queries/model/tax.old.json"

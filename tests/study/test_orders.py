@@ -4,15 +4,15 @@ from types import SimpleNamespace
 import pytest
 from studies import Inline
 
-from bizsem.evaluate import Evaluation, is_legal
-from bizsem.study.covers import Covers, aims_of, covers_of
-from bizsem.study.integrity import sound_log
-from bizsem.study.orders import covering_positions, select_orders
-from bizsem.study.pools import from_line
-from bizsem.study.protocol import CURRENT, EQUAL, GENERIC, GUIDED
-from bizsem.study.record import Study
-from bizsem.verify.obligations import of_policy
-from bizsem.verify.roles import Roles
+from bizsem.ir.evaluate import Evaluation, is_legal
+from bizsem.research.study.covers import Covers, aims_of, covers_of
+from bizsem.research.study.integrity import sound_log
+from bizsem.research.study.orders import covering_positions, select_orders
+from bizsem.research.study.pools import from_line
+from bizsem.research.study.protocol import CURRENT, EQUAL, GENERIC, GUIDED
+from bizsem.research.study.record import Study
+from bizsem.search.ledgers.obligations import of_policy
+from bizsem.search.ledgers.roles import Roles
 
 
 @pytest.fixture(scope="module")

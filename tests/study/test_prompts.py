@@ -1,6 +1,6 @@
 import pytest
 
-from bizsem.study.prompts import opinion_in, sql_in
+from bizsem.research.study.prompts import opinion_in, sql_in
 
 
 @pytest.mark.parametrize(

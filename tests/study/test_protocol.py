@@ -1,7 +1,7 @@
 import pytest
 from studies import SMALL, cli, workspace
 
-from bizsem.study.inputs import Inputs
+from bizsem.research.study.inputs import Inputs
 
 FILED = 'folder = "filed"'
 ENDPOINT = 'endpoint = "http://127.0.0.1:1/v1"\nmodel = "m"'

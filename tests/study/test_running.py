@@ -11,8 +11,8 @@ from studies import Inline, as_json, cli, edited, entries_of, findings, register
 from support import run
 
 from bizsem.evidence.bundle import digest
-from bizsem.study import cells, full_check, running, tasks
-from bizsem.study.log import sole_writer
+from bizsem.research.study import cells, full_check, running, tasks
+from bizsem.research.study.log import sole_writer
 
 
 def outcome_of(study):

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bizsem.study.analysis import Row, summarize
-from bizsem.study.protocol import GENERIC, GUIDED, Protocol
-from bizsem.study.statistics import Tally, bootstrap, sign_flip
+from bizsem.research.study.analysis import Row, summarize
+from bizsem.research.study.protocol import GENERIC, GUIDED, Protocol
+from bizsem.research.study.statistics import Tally, bootstrap, sign_flip
 
 PROTOCOL = Protocol((), (), (GUIDED, GENERIC), seed=1, arms=(GUIDED, GENERIC), resamples=2000)
 

@@ -12,9 +12,9 @@ from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
-from bizsem.compile import load
-from bizsem.diagnostics import Source
+from bizsem.base.diagnostics import Source
 from bizsem.engines import Clock, Failure
+from bizsem.language.compile import load
 
 HERE = Path(__file__).parent
 SCHEMA = load(HERE / "sample.bz").schema

@@ -6,11 +6,11 @@ from servers import engine_address
 from specimens import suite
 from support import BILLING, SHOP, V1, V2, definition, run, write
 
-from bizsem.diagnostics import Source
-from bizsem.dialects import DIALECTS
+from bizsem.base.diagnostics import Source
 from bizsem.engines import Limits, open_engine, target_of
 from bizsem.evidence.trials import Question, Subject
-from bizsem.sqlgen import metric_sql
+from bizsem.sql.dialects import DIALECTS
+from bizsem.sql.generation import metric_sql
 
 SPLITS = {V1: None, V2: "week,quarter,year,currency", SHOP / "v1.bz": None, SHOP / "v2.bz": "day,channel"}
 SPLITS |= {BILLING / "v1.bz": None, BILLING / "v2.bz": "month,region"}

@@ -8,10 +8,10 @@ from constructs import CLOCK, FIXED
 from servers import engine_address
 from support import run, write
 
-from bizsem.diagnostics import Source
-from bizsem.dialects import DIALECTS
-from bizsem.ledger.controls import CONTROL
-from bizsem.sqlgen.fragments import Spelling
+from bizsem.base.diagnostics import Source
+from bizsem.ir.ledger.controls import CONTROL
+from bizsem.sql.dialects import DIALECTS
+from bizsem.sql.generation.fragments import Spelling
 
 _ALPHABET = "\r\n\t\x01\x1b\x1a\x7f\x85\u2028\ufeff\u00a0\f\\'\"%_é0a"
 _RANDOM = random.Random(11)

@@ -3,10 +3,10 @@
 import pytest
 from constructs import CLOCK, FIXED, constructs, spelled
 
-from bizsem.diagnostics import QueryError, Source, Untranslatable
-from bizsem.dialects.functions import FUNCTIONS
+from bizsem.base.diagnostics import QueryError, Source, Untranslatable
 from bizsem.engines import Failure
-from bizsem.translation.calls import MEANINGS
+from bizsem.sql.dialects.functions import FUNCTIONS
+from bizsem.sql.translation.calls import MEANINGS
 
 CONSTRUCTS = list(constructs("documented"))
 

@@ -8,7 +8,7 @@ from servers import engine_address
 from support import write
 
 import bizsem
-from bizsem.diagnostics import Source
+from bizsem.base.diagnostics import Source
 
 SCHEMA = """
 CREATE TABLE leases (

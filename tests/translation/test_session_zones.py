@@ -6,10 +6,10 @@ from datetime import date, datetime, timedelta
 import pytest
 from servers import engine_address
 
-from bizsem import zones
-from bizsem.compile import load
-from bizsem.diagnostics import Source
+from bizsem.base import zones
+from bizsem.base.diagnostics import Source
 from bizsem.engines import Clock, Engine, Limits, Target, open_engine, target_of
+from bizsem.language.compile import load
 
 POLICY = """
 table t { id int key  at_tz timestamptz  at_wall timestamp  on_day date }

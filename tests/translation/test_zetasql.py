@@ -8,9 +8,9 @@ import pytest
 from constructs import CLOCK, FIXED, HERE, Construct, same_results
 from servers import engine_address
 
-from bizsem.diagnostics import QueryError, Untranslatable
-from bizsem.dialects.functions import FUNCTIONS
+from bizsem.base.diagnostics import QueryError, Untranslatable
 from bizsem.engines import Failure
+from bizsem.sql.dialects.functions import FUNCTIONS
 
 _FRACTIONS = [timedelta(microseconds=count) for count in (999_999, 0, 500_000, 1_200)]
 LEDGER = FIXED | {

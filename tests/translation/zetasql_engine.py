@@ -8,9 +8,9 @@ from zetasql import types
 from zetasql.core.exceptions import ServerError
 from zetasql.core.local_service import ZetaSqlLocalService, local_service_pb2
 
-from bizsem.diagnostics import Diagnostic
+from bizsem.base.diagnostics import Diagnostic
+from bizsem.base.values import format_value
 from bizsem.engines import Failure
-from bizsem.values import format_value
 
 _TYPES = {
     "BOOLEAN": "BOOL",

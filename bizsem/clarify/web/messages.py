@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from bizsem.diagnostics import usage_error
+from bizsem.base.diagnostics import usage_error
 
 
 @dataclass(frozen=True)

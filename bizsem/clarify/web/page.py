@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bizsem.clarify.answers import allowed, read_answer, typed, values_of
+from bizsem.base.diagnostics import UsageError, usage_error
+from bizsem.base.values import format_value, listed, plural
 from bizsem.clarify.display import Style
 from bizsem.clarify.documents import kind_of
 from bizsem.clarify.drafts import Destination, Draft, draft
@@ -21,12 +22,11 @@ from bizsem.clarify.refusals import spelled
 from bizsem.clarify.web.messages import Message, read_message
 from bizsem.clarify.web.preview import preview, splits
 from bizsem.clarify.web.saving import Saver, Taken
-from bizsem.compile.thresholds import OPERATORS, operator_of
-from bizsem.diagnostics import UsageError, usage_error
 from bizsem.evidence.verdict import Json
 from bizsem.ir.policy import Settings, spell_revision
-from bizsem.values import format_value, listed, plural
-from bizsem.verify.readings import is_valid
+from bizsem.language.compile.thresholds import OPERATORS, operator_of
+from bizsem.search.readings.answers import allowed, read_answer, typed, values_of
+from bizsem.search.readings.settings import is_valid
 
 
 @dataclass(frozen=True)

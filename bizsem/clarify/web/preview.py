@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from bizsem.clarify.answers import typed
-from bizsem.clarify.completion import Readings
+from bizsem.base.diagnostics import UsageError
+from bizsem.base.values import DAY, GRAINS, format_value, start_of
 from bizsem.clarify.display import Style
 from bizsem.clarify.questionnaire import Questionnaire
 from bizsem.clarify.relevance import shared_dimensions
-from bizsem.diagnostics import UsageError
-from bizsem.evaluate import Group, Outcome
-from bizsem.evaluate.totals import group_order
 from bizsem.evidence.verdict import Json, label_to_json
+from bizsem.ir.evaluate import Group, Outcome
+from bizsem.ir.evaluate.totals import group_order
 from bizsem.ir.policy import Settings
-from bizsem.values import DAY, GRAINS, format_value, start_of
+from bizsem.search.readings.answers import typed
+from bizsem.search.readings.completion import Readings
 
 _MOST_GROUPS = 120
 _MOST_DAYS = 4_000

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from bizsem.clarify.completion import Readings
+from bizsem.base.diagnostics import Diagnostic, UsageError, usage_error
+from bizsem.base.files import os_reason
+from bizsem.base.values import listed
 from bizsem.clarify.drafts import Destination, Draft, check_destinations, draft, suggested_name
-from bizsem.diagnostics import Diagnostic, UsageError, usage_error
-from bizsem.files import os_reason
 from bizsem.ir.policy import Settings
-from bizsem.values import listed
+from bizsem.search.readings.completion import Readings
 
 
 class Taken(UsageError):

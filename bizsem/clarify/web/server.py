@@ -21,9 +21,9 @@ from http.server import BaseHTTPRequestHandler
 from importlib import resources
 from typing import Any
 
+from bizsem.base.diagnostics import BizsemError, printable, usage_error
+from bizsem.base.files import os_reason
 from bizsem.clarify.web.page import Page
-from bizsem.diagnostics import BizsemError, printable, usage_error
-from bizsem.files import os_reason
 
 _MOST_BYTES = 1_000_000
 _SCRIPTS = ("page.js", "session.js", "questions.js", "entry.js", "rescue.js", "preview.js", "dom.js")

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any
 
-from bizsem.diagnostics import BizsemError, QueryError, Source
+from bizsem.base.diagnostics import BizsemError, QueryError, Source
+from bizsem.base.workers import Worker, WorkerStopped
 from bizsem.engines.client import OWN_WORK_SECONDS, Engine, Limits
 from bizsem.engines.declared import refuse_unknown_collations
 from bizsem.engines.native.tables import NativeQuery, Rows
 from bizsem.engines.protocol import Failure, Prepared, ResultSet, timed_out
 from bizsem.engines.target import TITLES, Target
+from bizsem.ir.ledger import Ledger
 from bizsem.ir.schema import Schema
-from bizsem.ledger import Ledger
-from bizsem.sqlfront.catalog import Clock
-from bizsem.workers import Worker, WorkerStopped
+from bizsem.sql.front.catalog import Clock
 
 _WORKER_OVERHEAD = 500 * 2**20
 _GRACE_SECONDS = 5

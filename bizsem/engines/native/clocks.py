@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from bizsem.diagnostics import Span, query_error
+from bizsem.base.diagnostics import Span, query_error
+from bizsem.base.values import DAY
 from bizsem.engines.native.vocabulary import CLOCK_WORDS, NOON, Vocabulary
 from bizsem.engines.native.words import Words, words
 from bizsem.engines.protocol import Edit
-from bizsem.sqlfront.catalog import Clock
-from bizsem.values import DAY
+from bizsem.sql.front.catalog import Clock
 
 _TIME_TYPES = words("date time timestamp timestamptz timetz timestamp_ltz timestamp_ntz zone to_date to_timestamp")
 _TEXT_TYPES = words("text varchar string")

@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Sequence
 
+from bizsem.base.values import Value, format_value
 from bizsem.engines.native.tables import Relation, Rows, literal_on, name_on, values_list
 from bizsem.engines.protocol import Edit, EditedSql
-from bizsem.values import Value, format_value
 
 
 def wrapped(sql: EditedSql, before: str, after: str) -> EditedSql:

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from bizsem.diagnostics import QueryError, Source, Span, query_error, suggest, usage_error
+from bizsem.base.diagnostics import QueryError, Source, Span, query_error, suggest, usage_error
+from bizsem.base.values import Value
 from bizsem.engines.native.inline import on_mysql
 from bizsem.engines.native.screen import Screen
 from bizsem.engines.native.session import CONNECT_SECONDS, Columns, NativeSession, Refusal
@@ -18,8 +19,7 @@ from bizsem.engines.native.tables import NativeQuery, Relation, Rows, create_tab
 from bizsem.engines.native.zones import fixed_offset, on_session_clock, zone_setting
 from bizsem.engines.protocol import MOST_RESULT_ROWS, EditedSql, ResultSet
 from bizsem.engines.target import URL_FORMS
-from bizsem.sqlfront.catalog import Clock
-from bizsem.values import Value
+from bizsem.sql.front.catalog import Clock
 
 _URL_SETTINGS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_cert", "ssl_verify_identity")
 _TYPES = dict.fromkeys((1, 2, 3, 8, 9, 13), "BIGINT") | {4: "FLOAT", 5: "DOUBLE", 6: '"NULL"', 246: "DECIMAL"}

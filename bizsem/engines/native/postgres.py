@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from bizsem.diagnostics import query_error
+from bizsem.base.diagnostics import query_error
 from bizsem.engines.native.inline import wrapped
 from bizsem.engines.native.screen import Screen, not_allowed, not_repeatable
 from bizsem.engines.native.session import CONNECT_SECONDS, Columns, NativeSession, Refusal
@@ -17,7 +17,7 @@ from bizsem.engines.native.words import words
 from bizsem.engines.native.zones import zone_setting
 from bizsem.engines.protocol import MOST_RESULT_ROWS, EditedSql, Failure, ResultSet
 from bizsem.ir.collations import is_citext
-from bizsem.ledger.sql import quoted
+from bizsem.ir.ledger_sql import quoted
 
 _SETTINGS = {
     "TimeZone": "UTC",

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from bizsem.diagnostics import QueryError, Source, Span, did_you_mean, query_error
+from bizsem.base.diagnostics import QueryError, Source, Span, did_you_mean, query_error
 from bizsem.engines.native.clocks import Freezer
 from bizsem.engines.native.tables import Relation, name_on
 from bizsem.engines.native.vocabulary import RANDOM, VOCABULARIES
 from bizsem.engines.native.words import Word, Words, words
 from bizsem.engines.protocol import Edit, EditedSql
-from bizsem.sqlfront.catalog import Clock, Layout, layouts_named, unknown_table
-from bizsem.sqlfront.qualifiers import Qualifiers
-from bizsem.sqlfront.statement import find_statement
+from bizsem.sql.front.catalog import Clock, Layout, layouts_named, unknown_table
+from bizsem.sql.front.qualifiers import Qualifiers
+from bizsem.sql.front.statement import find_statement
 
 _WRITES = words("insert update delete merge replace create drop alter truncate copy grant revoke attach vacuum load")
 _READS = words("select with values table from (")

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from bizsem.diagnostics import Source
+from bizsem.base.diagnostics import Source
 from bizsem.engines.client import layouts
 from bizsem.engines.native.inline import on_mysql, on_spark
 from bizsem.engines.native.screen import Screen
 from bizsem.engines.native.tables import create_table, insert_rows, postgres_definitions, rows_for
 from bizsem.engines.native.zones import on_session_clock, zone_setting
+from bizsem.ir.ledger import Ledger
 from bizsem.ir.schema import Schema
-from bizsem.ledger import Ledger
-from bizsem.sqlfront.catalog import Clock
+from bizsem.sql.front.catalog import Clock
 
 _OPENINGS = {
     "sqlite": ["BEGIN"],

@@ -10,15 +10,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from bizsem.diagnostics import Diagnostic, QueryError, Source, Span, UsageError, query_error, suggest, usage_error
+from bizsem.base.diagnostics import Diagnostic, QueryError, Source, Span, UsageError, query_error, suggest, usage_error
 from bizsem.engines.addresses import shown, without_secrets
 from bizsem.engines.client import Limits
 from bizsem.engines.native.screen import Screen
 from bizsem.engines.native.tables import NativeQuery, Rows
 from bizsem.engines.protocol import MOST_RESULT_ROWS, Failure, ResultSet, timed_out
 from bizsem.engines.target import TITLES, Target
-from bizsem.sqlfront.catalog import Clock, Layout
-from bizsem.sqlfront.survey import survey
+from bizsem.sql.front.catalog import Clock, Layout
+from bizsem.sql.front.survey import survey
 
 Columns: TypeAlias = tuple[tuple[str, str], ...]  # names and DuckDB's types
 CONNECT_SECONDS = 10

@@ -13,8 +13,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bizsem import zones
-from bizsem.diagnostics import query_error, usage_error
+from bizsem.base import zones
+from bizsem.base.diagnostics import query_error, usage_error
 from bizsem.engines.native.inline import on_spark
 from bizsem.engines.native.screen import Screen
 from bizsem.engines.native.session import CONNECT_SECONDS, Columns, NativeSession, Refusal

@@ -13,8 +13,9 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from bizsem import zones
-from bizsem.diagnostics import QueryError, query_error
+from bizsem.base import zones
+from bizsem.base.diagnostics import QueryError, query_error
+from bizsem.base.values import Value
 from bizsem.engines.client import Limits
 from bizsem.engines.native.screen import Screen, not_allowed
 from bizsem.engines.native.session import Columns, NativeSession, Refusal
@@ -22,8 +23,7 @@ from bizsem.engines.native.tables import NativeQuery, Relation, Rows, create_tab
 from bizsem.engines.native.vocabulary import RANDOM, SQLITE_MOMENTS
 from bizsem.engines.protocol import MOST_RESULT_ROWS, ResultSet
 from bizsem.engines.target import Target
-from bizsem.sqlfront.catalog import Layout
-from bizsem.values import Value
+from bizsem.sql.front.catalog import Layout
 
 _ENVIRONMENT = re.compile(r"sqlite_.*|load_extension|(total_)?changes|last_insert_rowid|fts\d.*|rtree.*|current_.*")
 _TABLE_FUNCTIONS = ("json_each", "json_tree")

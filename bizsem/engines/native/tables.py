@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TypeAlias
 
-from bizsem.dialects import DIALECTS
+from bizsem.base.values import Value, format_value
 from bizsem.engines.declared import collate_clause, collation_on, declared_on, enum_values, icu_locale
 from bizsem.engines.protocol import Prepared
 from bizsem.ir.collations import is_citext
-from bizsem.ledger import Ledger
-from bizsem.sqlfront.catalog import Layout
-from bizsem.sqlgen.fragments import Spelling
-from bizsem.values import Value, format_value
+from bizsem.ir.ledger import Ledger
+from bizsem.sql.dialects import DIALECTS
+from bizsem.sql.front.catalog import Layout
+from bizsem.sql.generation.fragments import Spelling
 
 Rows: TypeAlias = Mapping[str, Sequence[tuple[Value, ...]]]  # by the tables' names in the policy
 

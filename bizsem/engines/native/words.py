@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from sqlglot.tokenizer_core import TokenType
 
-from bizsem.diagnostics import Span, query_error
-from bizsem.sqlfront.statement import Statement
+from bizsem.base.diagnostics import Span, query_error
+from bizsem.sql.front.statement import Statement
 
 
 def words(text: str) -> frozenset[str]:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from bizsem import zones
+from bizsem.base import zones
+from bizsem.base.values import Value
 from bizsem.engines.native.tables import Relation, Rows
-from bizsem.values import Value
 
 _SETTINGS = {"postgres": "SET LOCAL TimeZone = '{}'", "mysql": "SET time_zone = '{}'", "spark": "SET TIME ZONE '{}'"}
 

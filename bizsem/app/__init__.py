@@ -1,0 +1,1 @@
+"""The public functions, their reports, and the command line."""

@@ -1,0 +1,9 @@
+"""The public functions and their results. `bizsem` exports them, and the command line is built on them."""
+
+from bizsem.app.api.checking import check
+from bizsem.app.api.comparing import Comparison, compare
+from bizsem.app.api.policies import Diff, diff, load_policy
+from bizsem.app.api.replaying import Replay, replay
+from bizsem.app.api.results import Report, Result
+
+__all__ = ["Comparison", "Diff", "Replay", "Report", "Result", "check", "compare", "diff", "load_policy", "replay"]

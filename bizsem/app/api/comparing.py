@@ -1,0 +1,134 @@
+"""Comparing a candidate query with a gold one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bizsem.app.api.options import Options, limits, zone_named
+from bizsem.app.api.policies import PathLike
+from bizsem.app.api.queries import Query, gather
+from bizsem.base.diagnostics import Diagnostic, usage_error
+from bizsem.base.encoding import parse_encodings, reading_as
+from bizsem.base.files import write_output
+from bizsem.engines import open_engine
+from bizsem.evidence.bundle import pair_bundle
+from bizsem.evidence.verdict import Verdict, exit_code
+from bizsem.ir.policy import Policy
+from bizsem.language.compile import compile_files
+from bizsem.language.compile.loader import read_all
+from bizsem.language.compile.selection import as_date
+
+if TYPE_CHECKING:
+    from bizsem.evidence.pairs import PairFinding
+    from bizsem.evidence.worlds import World
+
+
+class Comparison:
+    """The verdict on a candidate. Each attribute is the key of the same name in the JSON's result."""
+
+    def __init__(self, finding: PairFinding, engine: dict[str, Any]) -> None:
+        from bizsem.evidence.pairs import pair_finding_to_json
+
+        self._finding, self._engine, self._result = finding, engine, pair_finding_to_json(finding)
+        self.verdict: Verdict = finding.verdict
+        self.reason: str | None = self._result["reason"]
+        self.bound: dict[str, int] | None = self._result["bound"]
+        self.witness: dict[str, Any] | None = self._result["witness"]
+        self.session_zone: str | None = finding.session_zone
+        self.tie_break: bool = finding.tie_break
+
+    @property
+    def exit_code(self) -> int:
+        """0 if the candidate agrees, 1 if it is nonconforming, else 3."""
+        return exit_code([self.verdict])
+
+    def to_json(self) -> dict[str, Any]:
+        """What `bizsem compare --format json` prints."""
+        gold = self._finding.gold
+        subject = {"gold": gold.source.name, "schema": gold.world.name, "today": gold.today.isoformat()}
+        return {"format": 1, **subject, "engine": dict(self._engine), "results": [dict(self._result)]}
+
+    def write_evidence(self, path: PathLike) -> None:
+        """Write the file that `replay` reads."""
+        write_output(Path(path), pair_bundle(self._engine, self._finding))
+
+    def __repr__(self) -> str:
+        return f"Comparison(verdict={str(self.verdict)!r}, reason={self.reason!r})"
+
+
+def compare(
+    gold: PathLike | None = None,
+    candidate: PathLike | None = None,
+    schema: PathLike | None = None,
+    *,
+    gold_sql: str | None = None,
+    candidate_sql: str | None = None,
+    policy: Policy | PathLike | None = None,
+    sets: bool = False,
+    today: date | str | None = None,
+    session_zone: str | None = None,
+    dialect: str | None = None,
+    engine: str | None = None,
+    bound: int | None = None,
+    require_proof: bool | None = None,
+    timeout: float | None = None,
+    memory: int | None = None,
+    encoding: str | Iterable[str] | None = None,
+) -> Comparison:
+    """Look for a small database that obeys the schema, and on which the two queries give different results.
+
+    `gold`, `candidate` and `schema` are files; `gold_sql` and `candidate_sql` give a query's text instead. The other
+    arguments are the command line's flags.
+    Raises `PolicyError` or `UsageError`. A bad query raises nothing: the verdict is `unresolved`.
+    """
+    options = Options(dialect=dialect, engine=engine, bound=bound, require_proof=require_proof, timeout=timeout)
+    # The engine starts while the rest is read.
+    with reading_as(parse_encodings(encoding)), open_engine(options.target, limits(timeout, memory)) as running:
+        from bizsem.evidence.pairs import USUAL_TODAY, Gold, PairFinding
+        from bizsem.search.pairs import compare_pair
+
+        if gold == candidate == "-":
+            raise usage_error("only one of the queries can come from standard input")
+        one, other = _query("gold", gold, gold_sql), _query("candidate", candidate, candidate_sql)
+        world = _world(schema, policy, options.target.dialect, one.source.text, other.source.text)
+        day = USUAL_TODAY if today is None else as_date(today, "today")
+        standard = Gold(one.source, world, sets, day, zone_named(session_zone))
+        if one.problem or other.problem:
+            problem = Diagnostic(one.problem.message.replace("the query", "the gold query")) if one.problem else None
+            finding = PairFinding(
+                other.source, Verdict.UNRESOLVED, problem or other.problem, gold=standard, gold_at_fault=bool(problem)
+            )
+        else:
+            finding = compare_pair(standard, other.source, running, options.depth)
+        return Comparison(finding, running.to_json())
+
+
+def _query(role: str, file: PathLike | None, sql: str | None) -> Query:
+    if (file is None) == (sql is None):
+        raise usage_error(f"there must be one {role} query", f"pass either {role}= or {role}_sql=")
+    if file is None:
+        return gather([], {f"<{role}>": sql or ""})[0]
+    if os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        raise usage_error(f"{os.fspath(file)} is a folder", f"name the file of the {role} query")
+    if str(file).lstrip().lower().startswith(("select ", "select\n", "with ")):
+        raise usage_error(f"the {role} query is SQL, not a file's name", f"save it, or in Python pass {role}_sql=")
+    return gather([os.fspath(file)])[0]
+
+
+def _world(schema: PathLike | None, policy: Policy | PathLike | None, dialect: str, *queries: str) -> World:
+    from bizsem.evidence.worlds import World
+    from bizsem.warehouse.draft.schemas import read_schema
+
+    if schema is None and policy is None:
+        raise usage_error("there are no tables to compare on", "pass --schema FILE, --policy FILE, or both")
+    files = (
+        policy.files if isinstance(policy, Policy) else [each.file for each in read_all(Path(policy))] if policy else []
+    )
+    if schema is not None:
+        return read_schema(Path(schema), dialect).world(*queries, policy=files)
+    own = compile_files(files).schema
+    return World(Path(files[-1].source.name).name, "", tuple(files), own)

@@ -1,0 +1,143 @@
+"""Carrying out a plan."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bizsem.app.api.options import Options, limits
+from bizsem.app.api.plans import Batch, Plan, pointing_at
+from bizsem.app.api.queries import Query
+from bizsem.app.api.results import Checked, Report
+from bizsem.app.api.snapshots import in_the_light_of
+from bizsem.base.diagnostics import CutShort, QueryError, UsageError, usage_error
+from bizsem.engines import Engine, Limits, Target, open_engine
+from bizsem.evidence.trials import Question
+from bizsem.evidence.verdict import Finding, Verdict
+from bizsem.search.check import Checker
+from bizsem.search.jobs import check_all
+from bizsem.search.ledgers.suite import Progress
+from bizsem.warehouse.data import run_on_data
+
+if TYPE_CHECKING:
+    from bizsem.warehouse.data.results import DataRun
+    from bizsem.warehouse.dbt import Model
+
+MOST_USUAL_JOBS = 4  # each has an engine with its own memory cap
+
+
+class Runner(ExitStack):
+    """Bindings with the same dialect, engine and limits share an engine. Leaving the context ends them all."""
+
+    def __init__(self, progress: Progress) -> None:
+        super().__init__()
+        self._progress = progress
+        self._engines: dict[tuple[Target, Limits], Engine] = {}
+        self._done = self._total = 0
+        self._counting = threading.Lock()
+
+    def engine(self, options: Options) -> Engine:
+        wanted = options.target, limits(options.timeout, options.memory)
+        if wanted not in self._engines:
+            self._engines[wanted] = self.enter_context(open_engine(*wanted))
+        return self._engines[wanted]
+
+    def run(self, plan: Plan) -> Report:
+        self._total = sum((len(each.queries) + len(each.models)) * (2 if each.previous else 1) for each in plan.batches)
+        checked = []
+        for batch in plan.batches:
+            with pointing_at(batch.place):
+                now = self._check(batch)
+                if batch.previous:
+                    pairs = zip(now, self._check(batch.previous), strict=True)
+                    now = [replace(each, previous=before) for each, before in pairs]
+            checked += now
+        return Report(plan, checked)
+
+    def _check(self, batch: Batch) -> list[Checked]:
+        """Models come translated, so they run in DuckDB as they are, whatever the dialect."""
+        options = batch.options
+        checked = self._check_queries(batch, options, ()) if batch.queries else []
+        if batch.models:
+            if options.engine is not None and options.target.engine != "duckdb":
+                raise usage_error("dbt models are translated, and run on no other engine", "pass --engine duckdb")
+            checked += self._check_queries(batch, replace(options, dialect=None, engine=None), batch.models)
+        return checked
+
+    def _check_queries(self, batch: Batch, options: Options, models: Sequence[str]) -> list[Checked]:
+        """The models if there are any, else the batch's files."""
+        engine = self.engine(options)
+        engine.use(batch.policy.schema)
+        if engine.target.address:
+            assert engine.version  # a server out of reach is reported before the suite is built
+        checker: Checker | CutShort
+        try:
+            checker = Checker(batch.question, batch.policy.revisions, engine, options.depth, self._progress)
+        except CutShort as stop:
+            checker = stop
+        try:
+            used = engine.to_json()
+        except QueryError as error:
+            raise UsageError(*error.diagnostics) from None
+        queries = self._models(batch, engine) if models else list(batch.queries)
+        # A batch's models are all of one dialect, and so all run in one zone.
+        running = (query.model.running_zone for query in queries if query.model and not query.problem)
+        question = replace(batch.question, session_zone=next(running, batch.question.session_zone))
+        if isinstance(checker, Checker):
+            checker = checker.in_session(question.session_zone)
+        runs = self._on_data(question, options, queries)
+        checked, findings = [], iter(self._findings(checker, options, queries))
+        for at, query in enumerate(queries):
+            unread = query.problem and Finding(query.source, Verdict.UNRESOLVED, query.problem)
+            finding = unread or next(findings)
+            finding = query.model.explain(finding) if query.model else finding
+            run = runs.get(at)
+            checked.append(
+                Checked(batch, query, in_the_light_of(run, finding) if run else finding, finding.verdict, used, run)
+            )
+        return checked
+
+    def _findings(self, checker: Checker | CutShort, options: Options, queries: list[Query]) -> list[Finding]:
+        """Of the queries that could be read."""
+        sources = [query.source for query in queries if not query.problem]
+        self._advance(len(queries) - len(sources))
+        if isinstance(checker, CutShort):
+            return [Finding(source, Verdict.UNRESOLVED, checker.diagnostics[0]) for source in sources]
+        is_spark = options.target.engine == "spark"  # which uses every core by itself
+        jobs = options.jobs or (1 if is_spark else min(os.cpu_count() or 1, MOST_USUAL_JOBS))
+        return check_all(checker, sources, jobs, lambda: self._advance(1))
+
+    def _advance(self, queries: int) -> None:
+        with self._counting:
+            self._done += queries
+            self._progress("Checking queries", self._done, self._total)
+
+    def _on_data(self, question: Question, options: Options, queries: list[Query]) -> dict[int, DataRun]:
+        """By the queries' positions. One that could not be read is not run."""
+        if options.data is None:
+            return {}
+        self._progress("Running on the data", self._done, self._total)
+        sources = {at: query.source for at, query in enumerate(queries) if not query.problem}
+        capped = limits(options.timeout, options.memory)
+        runs = run_on_data(question, list(sources.values()), options.data, capped, options.target)
+        return dict(zip(sources, runs, strict=True))
+
+    def _models(self, batch: Batch, engine: Engine) -> list[Query]:
+        from bizsem.warehouse.dbt import load_models
+
+        assert batch.options.dbt is not None
+        models = load_models(
+            Path(batch.options.dbt), batch.models, batch.question, engine, self._progress, batch.options.dialect
+        )
+        return [Query(model.source, model.problem, _file_of(model), model) for model in models]
+
+
+def _file_of(model: Model) -> str | None:
+    """dbt names it from its project's folder, which usually holds the target folder."""
+    path = model.graph.project.target.resolve().parent / model.graph.selected.file
+    return os.path.relpath(path) if os.path.isfile(path) else None  # noqa: PTH113  (never raises)

@@ -1,0 +1,97 @@
+"""One query's result, ready for any format."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bizsem.app.report.findings import extent, finding_lines, likeness
+from bizsem.base.diagnostics import Span, one_line
+from bizsem.base.terminal import Line, indented
+from bizsem.base.values import listed, plural
+from bizsem.evidence.verdict import Finding, Verdict
+from bizsem.ir.definition import Definition
+
+
+@dataclass(frozen=True)
+class Entry:
+    definition: Definition
+    finding: Finding
+    ran: str  # "natively on SQLite 3.40.1"
+    file: str | None = None  # the user's own, if the query has one
+    value_column: str | None = None
+    previous: Entry | None = None  # under its binding, if this is under a new revision
+    remarks: Sequence[Line] = ()  # what it did on real data
+    aside: str | None = None  # the same in a few words
+
+    @property
+    def name(self) -> str:
+        return self.finding.source.name
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.finding.verdict
+
+    @property
+    def subject(self) -> str:
+        """It tells apart the checks of one query under several bindings."""
+        column = f", column {self.value_column}" if self.value_column else ""
+        return f"{self.definition.title} ({self.definition.request}{column})"
+
+    @property
+    def place(self) -> Span | None:
+        """Of what left it unresolved, if that lies in `file`."""
+        span = self.finding.problem.span if self.finding.problem else None
+        return span if span and span.source.name == self.file else None
+
+    @property
+    def gist(self) -> str:
+        """What a table says beside the verdict."""
+        if self.finding.problem:
+            return self.finding.problem.message
+        if self.verdict == Verdict.AGREES:
+            gist = f"on {plural(self.finding.ledgers_checked, 'ledger')}"
+            gist += f", and all of up to {extent(self.definition, self.finding.bound)}" if self.finding.bound else ""
+        else:
+            like = likeness(self.definition, self.finding)
+            gist = f"behaves like {like}" if like else "differs on a legal ledger"
+        return f"{gist}; {self.aside}" if self.aside else gist
+
+    def lines(self, verbose: bool) -> list[Line]:
+        remarks = [Line(), *indented(self.remarks)] if self.remarks else []
+        return [*finding_lines(self.definition, self.finding, verbose), *remarks]
+
+    def text(self, verbose: bool) -> str:
+        """To stand alone."""
+        return plain([*self.lines(verbose), *indented(where_they_ran([self]))])
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A whole check."""
+
+    entries: Sequence[Entry]
+    project: str | None = None
+    left_out: Sequence[tuple[str, str]] = ()
+    verbose: bool = False
+    about_the_data: Sequence[Line] = ()
+
+
+def plain(lines: Iterable[Line]) -> str:
+    """Without styles, or any character that a terminal would act on."""
+    return "\n".join(one_line(line.text) for line in lines)
+
+
+def where_they_ran(entries: Iterable[Entry]) -> list[Line]:
+    """A line for each engine and dialect."""
+    names: dict[str, dict[str, None]] = {}
+    for entry in entries:
+        names.setdefault(entry.ran, {})[entry.name] = None
+    return [Line(f"Run {ran}" + (f": {listed(own)}." if len(names) > 1 else "."), "dim") for ran, own in names.items()]
+
+
+def tally(entries: Iterable[Entry]) -> str:
+    counts = Counter(entry.verdict for entry in entries)
+    parts = (f"{counts[v]} {'agree' if v == Verdict.AGREES and counts[v] > 1 else v}" for v in Verdict if counts[v])
+    return f"{counts.total()} {'query' if counts.total() == 1 else 'queries'}: {', '.join(parts)}"

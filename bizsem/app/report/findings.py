@@ -1,0 +1,148 @@
+"""The reports of `check` and `replay`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from bizsem.app.report.arithmetic import number, working
+from bizsem.app.report.ledgers import ledger_lines
+from bizsem.base.terminal import Line, aligned, indented
+from bizsem.base.values import format_value, listed, plural
+from bizsem.evidence.replay import Replay
+from bizsem.evidence.trials import Trial
+from bizsem.evidence.verdict import Finding, Judgement, T, Verdict, format_amount, label_to_json
+from bizsem.ir.definition import Definition
+from bizsem.ir.evaluate import Group
+from bizsem.ir.policy import spell_revision
+from bizsem.ir.schema import Schema
+
+_MOST_GROUPS = 6
+
+
+def finding_lines(definition: Definition, finding: Finding, verbose: bool) -> list[Line]:
+    write = {Verdict.AGREES: _agreement, Verdict.NONCONFORMING: _refutation, Verdict.UNRESOLVED: _no_verdict}
+    return write[finding.verdict](definition, finding, verbose)
+
+
+def likeness(definition: Definition, finding: Finding) -> str | None:
+    """The reading that a wrong query follows: "revision 1: tax = gross"."""
+    if not finding.behaves_like:
+        return None
+    choices = definition.metric.choices
+    settings = listed(f"{name} = {choices[name].spell(value)}" for name, value in finding.behaves_like.items())
+    like = f"revision {spell_revision(finding.like_revision.id)}" if finding.like_revision else "another reading"
+    return f"{like}: {settings}"
+
+
+def extent(definition: Definition, bound: Mapping[str, int]) -> str:
+    return _extent(definition.schema, bound)
+
+
+def _extent(schema: Schema, bound: Mapping[str, int]) -> str:
+    """As "2 rows a table (6 in rates)"."""
+    sizes = {name: size for name, size in bound.items() if schema.tables[name].fixed_rows is None}
+    least = min(sizes.values(), default=0)
+    more = listed(f"{size} in {name}" for name, size in sizes.items() if size > least)
+    return f"{plural(least, 'row')} a table" + (f" ({more})" if more else "")
+
+
+def scope_lines(schema: Schema, finding: Judgement[T], noun: str) -> list[Line]:
+    """How far an agreement goes."""
+    if finding.bound:
+        notes = [Line(f"No legal {noun} with up to {_extent(schema, finding.bound)} gives a different result.")]
+        notes += [Line("A larger one still could, and errors such as an overflow are not ruled out.", "dim")]
+    else:
+        notes = [Line(f"That is a test, not a proof: it could still differ on a {noun} that was not tried.", "dim")]
+    if finding.unproved:
+        lead = "There is no proof for more rows" if finding.bound else "There is no proof"
+        notes += [Line(f"{lead}: {finding.unproved.message}."), *map(Line, finding.unproved.details())]
+    notes += [Line("It computes in floats, so differences as small as their noise were ignored.")] * finding.inexact
+    return [*notes, *map(Line, finding.notes)]
+
+
+def _agreement(definition: Definition, finding: Finding, verbose: bool) -> list[Line]:
+    scope = f"on {plural(finding.ledgers_checked, 'ledger')}   ({definition.request})"
+    headline = Line(f"✓ {finding.source.name} agrees with {definition.title} {scope}", "green")
+    return [headline, *indented(scope_lines(definition.schema, finding, "ledger"))]
+
+
+def _no_verdict(definition: Definition, finding: Finding, verbose: bool) -> list[Line]:
+    assert finding.problem is not None
+    lines = [Line(f"? {finding.source.name} is unresolved: {finding.problem.message}", "yellow")]
+    lines += indented(finding.problem.details())
+    if finding.witness:
+        rows = ledger_lines([definition], finding.witness.ledger, (), finding.names_read, verbose)
+        lines += indented([Line(), Line("It happens on this ledger:"), *rows])
+    return lines + indented(finding.notes)
+
+
+def _refutation(definition: Definition, finding: Finding, verbose: bool) -> list[Line]:
+    witness = finding.witness
+    assert witness is not None
+    body = [Line()]
+    if like := likeness(definition, finding):
+        body += [Line(f"It behaves like {like}."), Line()]
+    body += [*ledger_lines([definition], witness.ledger, finding.idle_rows, finding.names_read, verbose), Line()]
+    body += [Line(text) for text in _values(definition, witness)]
+    body += [Line("(Its result is a float, which was allowed its usual noise.)", "dim")] * finding.inexact
+    body += [Line(), *map(Line, finding.notes)] if finding.notes else []
+    headline = f"✗ {finding.source.name} does not follow {definition.title}   ({definition.request})"
+    return [Line(headline, "bold red"), *indented(body)]
+
+
+def short_title(definition: Definition) -> str:
+    return f"revision {spell_revision(definition.revision.id)}" if definition.revision else definition.metric.name
+
+
+def group_label(definition: Definition, group: Group) -> str:
+    return " ".join(format_value(label_to_json(*pair)) for pair in zip(definition.request.by, group, strict=True))
+
+
+def side_by_side(groups: Sequence[tuple[str, Sequence[tuple[str, str, str]]]]) -> list[str]:
+    """For each group's label, lines of (who, arithmetic, value)."""
+    rows = [
+        [*([("" if at else label)] if groups[0][0] else []), who, f"{sum_} = {value}" if sum_ else value]
+        for label, sides in groups[:_MOST_GROUPS]
+        for at, (who, sum_, value) in enumerate(sides)
+    ]
+    more = len(groups) - _MOST_GROUPS
+    return aligned(rows, right=[len(rows[0]) - 1]) + [f"(and {plural(more, 'more group')})"] * (more > 0)
+
+
+def _values(definition: Definition, trial: Trial) -> list[str]:
+    groups = []
+    for group in trial.comparison.differing:
+        amounts = [
+            (format_amount(amount) or "NULL").replace("-", "−") for each, amount in trial.answer if each == group
+        ]
+        actual = (
+            f"{len(amounts)} rows: {', '.join(amounts[:5])}"
+            if len(amounts) > 1
+            else amounts[0]
+            if amounts
+            else "no row"
+        )
+        expected = (working(definition, trial.ledger, trial.expected, group), number(trial.expected.value(group)))
+        groups.append(
+            (group_label(definition, group), [(short_title(definition), *expected), ("your query", "", actual)])
+        )
+    return side_by_side(groups)
+
+
+def replay_report(name: str, replay: Replay) -> list[Line]:
+    if replay.problem:
+        return [Line(f"✗ {name}: {replay.problem}", "bold red")]
+    lines = [Line(f"{name}: {replay.subject}", "bold")]
+    for result in replay.results:
+        if result.problem:
+            lines.append(
+                Line(f"✗ {result.query}: the verdict {result.verdict} does not reproduce: {result.problem}", "bold red")
+            )
+        elif result.ledgers:
+            scope = plural(result.ledgers, "legal ledger")
+            lines.append(Line(f"✓ {result.query}: the verdict {result.verdict} reproduces on {scope}", "green"))
+        else:
+            lines.append(
+                Line(f"? {result.query}: recorded as {result.verdict}, so there is nothing to replay", "yellow")
+            )
+    return [*lines, *indented(replay.notes)]

@@ -1,0 +1,53 @@
+"""A check as GitHub Actions annotations."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from bizsem.app.report.entries import Outline, plain, tally, where_they_ran
+from bizsem.app.report.overview import needs_more_than_a_row
+from bizsem.base.diagnostics import Diagnostic, Span, printable
+from bizsem.evidence.verdict import Verdict
+
+_IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_PROPERTY = {**_IN_MESSAGE, **str.maketrans({":": "%3A", ",": "%2C"})}
+
+
+def github_report(outline: Outline) -> str:
+    """The runner obeys commands in any plain line, so users' text appears only inside an annotation."""
+    lines = []
+    for entry in outline.entries:
+        if needs_more_than_a_row(entry, outline.verbose):
+            level = "notice" if entry.verdict == Verdict.AGREES else "error"
+            title = f"{entry.verdict}: {entry.subject}"
+            lines.append(_annotation(level, title, entry.text(outline.verbose), entry.file, entry.place))
+    if outline.about_the_data:
+        lines.append(_annotation("notice", "the data", plain(outline.about_the_data)))
+    if outline.left_out:
+        lines.append(_annotation("notice", "left out", "\n".join(map(": ".join, outline.left_out))))
+    scopes = (f"{each.name} agrees {each.gist}" for each in outline.entries if each.verdict == Verdict.AGREES)
+    summary = [tally(outline.entries), *scopes, plain(where_they_ran(outline.entries))]
+    return "".join([*lines, _annotation("notice", "bizsem", "\n".join(summary))])
+
+
+def github_errors(diagnostics: Iterable[Diagnostic]) -> str:
+    """Faults in a policy or a project's file."""
+    return "".join(
+        _annotation("error", "bizsem", str(each), each.span.source.name if each.span else None, each.span)
+        for each in diagnostics
+    )
+
+
+def _annotation(level: str, title: str, message: str, file: str | None = None, place: Span | None = None) -> str:
+    properties = {"file": _in_repository(file), "line": str(place.line if place else 1)} if file else {}
+    properties |= {"col": str(place.column)} if file and place else {}
+    pairs = (f"{key}={printable(text).translate(_IN_PROPERTY)}" for key, text in {**properties, "title": title}.items())
+    return f"::{level} {','.join(pairs)}::{printable(message).translate(_IN_MESSAGE)}\n"
+
+
+def _in_repository(file: str) -> str:
+    """GitHub reads a path from the repository's root, whichever folder the step runs in."""
+    path, root = Path(file).resolve(), Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
+    return (path.relative_to(root) if path.is_relative_to(root) else Path(file)).as_posix()

@@ -1,0 +1,98 @@
+"""The report of `compare`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import zip_longest
+from typing import Any
+
+from bizsem.app.report.engines import how_it_ran
+from bizsem.app.report.findings import scope_lines
+from bizsem.base.terminal import Line, aligned, indented
+from bizsem.base.values import listed, plural
+from bizsem.evidence.pairs import PairFinding, PairTrial, cell_to_json, shown_rows
+from bizsem.evidence.verdict import Json, Verdict
+from bizsem.ir.ledger import Row, value_to_json
+from bizsem.ir.schema import Table
+
+_MOST_ROWS = 12
+_WIDEST_CELL = 40
+_HOW = {False: "as bags", True: "in order"}
+
+
+def pair_report(finding: PairFinding, engine: Json, verbose: bool) -> list[Line]:
+    gold, name = finding.gold, finding.source.name
+    how = "as sets" if gold.as_sets else _HOW[finding.is_ordered]
+    ran = Line(f"Run {how_it_ran(engine)}.", "dim")
+    if finding.verdict == Verdict.AGREES:
+        scope = plural(finding.ledgers_checked, "database")
+        headline = Line(f"✓ {name} agrees with {gold.source.name} on {scope}   ({how})", "green")
+        return [headline, *indented([*scope_lines(gold.world.schema, finding, "database"), ran])]
+    if finding.problem:
+        headline = Line(f"? {name} is unresolved: {finding.problem.message}", "yellow")
+        body = list(map(Line, finding.problem.details()))
+    else:
+        headline, body = Line(f"✗ {name} differs from {gold.source.name}   ({how})", "bold red"), []
+    if witness := finding.witness:
+        body += [Line(), *_database(finding, witness, verbose), Line(), *_results(finding, witness, verbose)]
+    body += [Line(), *map(Line, finding.notes)] if finding.notes else []
+    body += [Line()] * (not finding.notes) + [ran] if witness else []
+    return [headline, *indented(body)]
+
+
+def witness_lines(finding: PairFinding, engine: Json) -> list[str]:
+    """As `compare` shows it, without the headline."""
+    return [line.text.replace("; --verbose shows all", "") for line in pair_report(finding, engine, verbose=False)[1:]]
+
+
+def _database(finding: PairFinding, witness: PairTrial, verbose: bool) -> list[Line]:
+    """Without the tables that only hold parents, and the columns that neither query reads."""
+    tables, lines = finding.gold.world.schema.tables.values(), list[Line]()
+    shown = [table for table in tables if verbose or table.name in finding.tables_read]
+    width = max((len(table.name) for table in shown), default=0)
+    for table in shown:
+        columns = [c for c in table.columns if verbose or c in table.key or (table.name, c) in finding.columns_read]
+        rows = [[_stored(table, row, c) for c in columns or table.columns] for row in witness.ledger[table.name]]
+        texts = _table(columns or list(table.columns), rows, verbose)
+        lines += [Line(f"{'' if at else table.name:<{width}}  {text}") for at, text in enumerate(texts)]
+    parents = [
+        f"{plural(len(held), 'row')} of {t.name}" for t in tables if t not in shown and (held := witness.ledger[t.name])
+    ]
+    return lines + [Line(f"({listed(parents)} not shown; --verbose shows all)", "dim")] * bool(parents)
+
+
+def _stored(table: Table, row: Row, name: str) -> str:
+    value = row[name]
+    return _cell(value) if isinstance(value, str | datetime | bool | None) else str(value_to_json(value))
+
+
+def _results(finding: PairFinding, witness: PairTrial, verbose: bool) -> list[Line]:
+    sides = list(zip(("gold", "candidate"), finding.columns, (witness.expected, witness.actual), strict=False))
+    lines = []
+    for who, names, output in sides:
+        rows = [list(map(_cell, row)) for row in shown_rows(output, finding.is_ordered)] if output else []
+        texts = _table(names, rows, verbose) if output else ["an error"]
+        lines += [Line(f"{label:<9}  {text}") for label, text in zip_longest([who], texts, fillvalue="")]
+    return lines
+
+
+def _table(names: Sequence[str], rows: Sequence[Sequence[str]], verbose: bool) -> list[str]:
+    if not rows:
+        return ["no rows"]
+    if verbose:
+        return aligned([names, *rows])
+    shown = rows if len(rows) <= _MOST_ROWS else [*rows[: _MOST_ROWS - 3], ["…"], *rows[-2:]]
+    cut = [
+        [cell if len(cell) <= _WIDEST_CELL else cell[: _WIDEST_CELL - 1] + "…" for cell in row]
+        for row in (names, *shown)
+    ]
+    return aligned(cut) + [f"({len(rows)} rows; --verbose shows all)"] * (shown is not rows)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    if isinstance(value, datetime | bool):
+        return str(value).lower()
+    return "NULL" if value is None else str(cell_to_json(value))

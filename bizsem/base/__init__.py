@@ -1,0 +1,1 @@
+"""What any program needs: values, errors, files, the cache and processes."""

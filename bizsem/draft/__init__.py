@@ -1,5 +1,0 @@
-"""A first policy from what a warehouse already says about itself."""
-
-from bizsem.draft.drafting import Draft, draft_from_ddl, draft_policy
-
-__all__ = ["Draft", "draft_from_ddl", "draft_policy"]

@@ -1,0 +1,242 @@
+"""Evaluate IR on a concrete ledger. Each node becomes a closure once; equality filters use hash indexes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from bizsem.ir import build
+from bizsem.ir.evaluate.operators import STRICT
+from bizsem.ir.ledger import Ledger, Row
+from bizsem.ir.nodes import (
+    Aggregate,
+    Apply,
+    Const,
+    Expr,
+    Field,
+    Fold,
+    Lateral,
+    Lookup,
+    Node,
+    Op,
+    Parameter,
+    Relation,
+    Rows,
+    Scan,
+    Select,
+    Union,
+    Unit,
+    Var,
+)
+from bizsem.ir.policy import Settings
+
+_REMEMBERED = 100_000
+_FEW_ROWS = 3  # scanning these beats indexing them
+
+
+class Evaluation:
+    """One ledger, with the rows and parameters that free names stand for."""
+
+    def __init__(self, ledger: Ledger, parameters: Settings | None = None) -> None:
+        self.ledger = ledger
+        self.parameters = parameters or {}
+        self.bound: dict[Var, Row] = {}
+        self.ordinals: dict[int, int] = {}
+        # This also makes a derived row the same object however often it is read.
+        self.remembered: dict[tuple[object, ...], Any] = {}
+        self._indexes: dict[tuple[str, tuple[str, ...]], dict[tuple[Any, ...], list[Row]]] = {}
+
+    def value(self, expr: Expr) -> Any:
+        return _compiled(expr)(self)
+
+    def holds(self, condition: Expr) -> bool:
+        return self.value(condition) is True
+
+    def each(self, rows: Rows) -> Iterator[Row]:
+        """Binds `rows.var` to each matching row in turn. Exhaust it, or keep no other use of that variable."""
+        candidates, where, outer = _candidates(rows)(self), _compiled(rows.where), self.bound.get(rows.var)
+        for row in candidates:
+            self.bound[rows.var] = row
+            if where(self):
+                yield row
+        if outer is not None:
+            self.bound[rows.var] = outer
+
+    def index(self, table: str, columns: tuple[str, ...]) -> dict[tuple[Any, ...], list[Row]]:
+        index = self._indexes.get((table, columns))
+        if index is None:
+            index = self._indexes[table, columns] = {}
+            for row in self.ledger[table]:
+                index.setdefault(tuple([row[column] for column in columns]), []).append(row)
+        return index
+
+
+Closure: TypeAlias = Callable[[Evaluation], Any]
+
+
+@functools.lru_cache(_REMEMBERED)
+def _compiled(node: Expr) -> Closure:
+    match node:
+        case Const(value=value):
+            return lambda _: value
+        case Parameter(name=name):
+            return lambda run: run.parameters[name]
+        case Var():
+            return lambda run: run.bound[node]
+        case Field(row=Var() as var, column=column):
+            return lambda run: run.bound[var][column]
+        case Field(column=column):
+            find = _compiled(node.row)
+            return lambda run: None if (row := find(run)) is None else row[column]
+        case Apply():
+            return _operator(node.op, [_compiled(arg) for arg in node.args])
+        case Aggregate():
+            return _aggregate(node)
+    assert isinstance(node, Lookup), node
+    return _remembered(node, _lookup(node))
+
+
+def _operator(op: Op, args: list[Closure]) -> Closure:
+    first, last = args[0], args[-1]
+    match op:
+        case Op.AND | Op.OR:
+            return _connective(args, deciding=op == Op.OR)
+        case Op.IF:
+            then = args[1]
+            return lambda run: then(run) if first(run) else last(run)
+        case Op.COALESCE:
+            return lambda run: last(run) if (value := first(run)) is None else value
+        case Op.IS_NULL:
+            return lambda run: first(run) is None
+        case Op.SAME_ROW:
+            return lambda run: (row := first(run)) is not None and row is last(run)
+        case Op.ORDINAL:
+            return lambda run: run.ordinals.setdefault(id(first(run)), len(run.ordinals))
+        case Op.ARBITRARY:
+            return lambda _: 0
+    function = STRICT[op]
+    if len(args) == 1:
+        return lambda run: None if (a := first(run)) is None else function(a)
+    if len(args) == 2:
+        return lambda run: None if (a := first(run)) is None or (b := last(run)) is None else function(a, b)
+    return lambda run: None if None in (values := [arg(run) for arg in args]) else function(*values)
+
+
+def _connective(args: list[Closure], deciding: bool) -> Closure:
+    def connect(run: Evaluation) -> bool | None:
+        result: bool | None = not deciding
+        for arg in args:
+            value = arg(run)
+            if value is None:
+                result = None
+            elif value == deciding:
+                return deciding
+        return result
+
+    return connect
+
+
+def _collector(rows: Rows, take: Closure, only_first: bool = False) -> Callable[[Evaluation], list[Any]]:
+    """A closure that gives `take` of each matching row."""
+    var, candidates, where = rows.var, _candidates(rows), _compiled(rows.where)
+
+    def collect(run: Evaluation) -> list[Any]:
+        bound, taken = run.bound, []
+        outer = bound.get(var)
+        for row in candidates(run):
+            bound[var] = row
+            if where(run):
+                taken.append(take(run))
+                if only_first:
+                    break
+        if outer is not None:
+            bound[var] = outer
+        return taken
+
+    return collect
+
+
+_FOLDS: dict[Fold, Callable[[list[Any]], Any]] = {
+    Fold.EXISTS: bool,
+    Fold.COUNT: len,
+    Fold.COUNT_DISTINCT: lambda values: len(set(values)),
+    Fold.SUM: sum,
+    Fold.MIN: lambda values: min(values, default=None),
+    Fold.MAX: lambda values: max(values, default=None),
+}
+
+
+def _aggregate(node: Aggregate) -> Closure:
+    take = _compiled(node.body[0] if node.body else build.TRUE)
+    collect, fold = _collector(node.rows, take, only_first=node.fold == Fold.EXISTS), _FOLDS[node.fold]
+    if not node.body:
+        return lambda run: fold(collect(run))
+    return lambda run: fold([value for value in collect(run) if value is not None])
+
+
+def _remembered(node: Node, compute: Closure) -> Closure:
+    """Computed once for the rows that it reads."""
+    free = node.free
+
+    def recall(run: Evaluation) -> Any:
+        key = (node, id(run.bound[free[0]])) if len(free) == 1 else (node, *[id(run.bound[var]) for var in free])
+        if (found := run.remembered.get(key, run)) is run:
+            found = run.remembered[key] = compute(run)
+        return found
+
+    return recall
+
+
+def _lookup(node: Lookup) -> Closure:
+    row = _compiled(node.rows.var)
+    if not node.body:
+        first = _collector(node.rows, row, only_first=True)
+        return lambda run: found[0] if (found := first(run)) else None
+    order, pick = [_compiled(part) for part in node.body], max if node.latest else min
+    ranked = _collector(node.rows, lambda run: ([part(run) for part in order], row(run)))
+    return lambda run: pick(found, key=lambda pair: pair[0])[1] if (found := ranked(run)) else None
+
+
+@functools.lru_cache(_REMEMBERED)
+def _candidates(rows: Rows) -> Callable[[Evaluation], Sequence[Row]]:
+    """A superset of the matching rows."""
+    probes: dict[str, Closure] = {}
+    for condition in build.operands(rows.where, Op.AND):
+        sides = build.operands(condition, Op.EQ)
+        for cell, value in (sides, sides[::-1]) if len(sides) == 2 else ():
+            if isinstance(cell, Field) and cell.row is rows.var and rows.var not in value.free:
+                probes[cell.column] = _compiled(value)
+    if not probes or not isinstance(rows.source, Scan):
+        return _relation(rows.source)
+    table, columns, values = rows.source.table, tuple(probes), list(probes.values())
+
+    def probe(run: Evaluation) -> Sequence[Row]:
+        everything = run.ledger[table]
+        if len(everything) <= _FEW_ROWS:
+            return everything
+        return run.index(table, columns).get(tuple([value(run) for value in values]), ())
+
+    return probe
+
+
+@functools.lru_cache(_REMEMBERED)
+def _relation(node: Relation) -> Callable[[Evaluation], Sequence[Row]]:
+    if isinstance(node, Scan):
+        return lambda run: run.ledger[node.table]
+    return _remembered(node, _derivation(node))
+
+
+def _derivation(node: Relation) -> Callable[[Evaluation], Sequence[Row]]:
+    match node:
+        case Unit():
+            return lambda _: [{}]
+        case Union():
+            parts = [_relation(part) for part in node.parts]
+            return lambda run: [{**row} for part in parts for row in part(run)]
+        case Lateral():
+            groups = _collector(node.rows, _relation(node.inner))
+            return lambda run: [{**row} for group in groups(run) for row in group]
+    assert isinstance(node, Select), node
+    columns = {name: _compiled(value) for name, value in zip(node.names, node.body, strict=True)}
+    return _collector(node.rows, lambda run: {name: value(run) for name, value in columns.items()})

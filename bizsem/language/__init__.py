@@ -1,0 +1,1 @@
+"""Policies as text: parsing, compiling to the IR, and formatting."""

@@ -1,0 +1,36 @@
+"""What names mean at one place in a policy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from bizsem.ir import build
+from bizsem.ir.nodes import Expr, Op, Var
+from bizsem.ir.policy import KNOWN_BY, Choice
+from bizsem.ir.schema import Schema
+from bizsem.language.compile.problems import Problems
+from bizsem.language.syntax import Syntax
+
+
+@dataclass(frozen=True)
+class Scope:
+    schema: Schema
+    problems: Problems
+    helpers: Mapping[str, Syntax]
+    choices: Mapping[str, Choice] = field(default_factory=dict)
+    names: Mapping[str, Expr] = field(default_factory=dict)  # rows, and a helper's arguments
+    level: int = 0
+    in_metric: bool = False  # rules see the whole ledger, metrics only what is known by the cutoff
+    calling: tuple[str, ...] = ()
+
+    def bind(self, name: str, table: str) -> tuple[Scope, Var]:
+        var = build.row_of(table, name, self.level)
+        return replace(self, names={**self.names, name: var}, level=self.level + 1), var
+
+    def known(self, var: Var) -> Expr:
+        table = self.schema.tables[var.type.table or ""]
+        if not self.in_metric or table.known_on is None:
+            return build.TRUE
+        day = table.columns[table.known_on].day(var, self.schema.zone)
+        return build.or_(build.is_null(KNOWN_BY), build.apply(Op.LE, day, KNOWN_BY))

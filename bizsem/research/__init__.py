@@ -1,0 +1,1 @@
+"""Preregistered studies, and the scoring of question banks."""

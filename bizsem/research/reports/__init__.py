@@ -1,0 +1,1 @@
+"""Families, studies and scores in words."""

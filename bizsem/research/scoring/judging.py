@@ -1,0 +1,199 @@
+"""Scoring one question: both queries on the database, then the search. This runs as a task of the executor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from datetime import date
+
+from bizsem.base.diagnostics import BizsemError, Source, UsageError, usage_error
+from bizsem.base.executors import kept
+from bizsem.base.values import listed
+from bizsem.engines import Limits, ResultSet, open_engine
+from bizsem.evidence.bundle import pair_bundle
+from bizsem.evidence.pairs import Gold, PairFinding, pair_finding_to_json
+from bizsem.evidence.verdict import Json, Verdict
+from bizsem.evidence.worlds import World
+from bizsem.research.scoring.answers import Standard
+from bizsem.research.scoring.bank import Question
+from bizsem.research.scoring.constructs import foreign_to
+from bizsem.research.scoring.databases import Database
+from bizsem.research.scoring.features import features_of
+from bizsem.research.scoring.measures import noise_between
+from bizsem.research.scoring.opened import Opened, Refusal, opened
+from bizsem.research.scoring.rows import FailureClass, Outcome, Score, Scored, Witness
+from bizsem.research.scoring.wording import Wording
+from bizsem.search.check import Depth
+from bizsem.search.pairs import compare_pair
+from bizsem.search.zones.session import column_types, may_meet_instants, session_note
+from bizsem.warehouse.draft.schemas import DeclaredSchema
+
+
+@dataclass(frozen=True)
+class Settings:
+    limits: Limits
+    depth: Depth
+    today: date
+    as_sets: bool
+    describe: Callable[[PairFinding, Json], list[str]] = field(repr=False)  # a witness in words, for the report
+    session_zone: str | None = None  # None for each vendor's default
+
+
+@dataclass(frozen=True)
+class Task:
+    gold: str
+    predicted: str
+    distractors: tuple[str, ...]
+    dialect: str
+    database: Database
+    settings: Settings
+    crash: str | None = None  # why a first attempt stopped; the second leaves out the schema and the search
+
+    @classmethod
+    def of(cls, question: Question, dialect: str, database: Database, settings: Settings) -> Task:
+        return cls(question.gold, question.predicted or "", question.distractors, dialect, database, settings)
+
+
+def score_task(task: Task) -> Scored:
+    opening = (task.database, task.dialect, task.settings.limits, task.settings.today, task.settings.session_zone)
+    database = kept(opening, lambda: opened(*opening))
+    try:
+        return _Judge(task, database).scored()
+    except UsageError as error:
+        return Scored(Score(Outcome.BAD_DATABASE, error.diagnostics[0].summary()), is_repeatable=False)
+
+
+class _Judge:
+    def __init__(self, task: Task, database: Opened) -> None:
+        self._task, self._database = task, database
+        self._gold, self._predicted = Source("gold", task.gold), Source("predicted", task.predicted)
+        self._gold_wording = Wording.of(self._gold, task.dialect)
+        self._wording = Wording.of(self._predicted, task.dialect)
+        self._witness: Witness | None = None
+        self._limits_met = database.limits_met
+
+    def scored(self) -> Scored:
+        score = self._with_session(self._described(self._score()))
+        is_open = score.verdict == Verdict.UNRESOLVED and not score.tie_break  # perhaps for a limit as well
+        return Scored(score, self._witness, not is_open and self._database.limits_met == self._limits_met)
+
+    def _score(self) -> Score:
+        expected = self._database.run(self._gold)
+        if isinstance(expected, Refusal):
+            outcome = Outcome.UNRESOLVED if expected.is_ours else Outcome.GOLD_FAILED
+            return Score(outcome, f"the gold query: {expected.reason}")
+        gold, actual = self._standard(self._gold, expected), self._database.run(self._predicted)
+        if gold.is_empty:
+            nothing = "one row of NULLs" if expected else "no rows"
+            score = Score(Outcome.GOLD_EMPTY, f"the gold query returns {nothing}, so a match would show nothing")
+        elif isinstance(actual, Refusal):
+            score = self._failure(actual)
+        else:
+            score = self._with_distractors(self._match() if gold.is_met_by(actual) else _mismatch(gold, actual), actual)
+        return replace(
+            score, gold_rows=len(expected), predicted_rows=None if isinstance(actual, Refusal) else len(actual)
+        )
+
+    def _standard(self, source: Source, rows: ResultSet) -> Standard:
+        noise = noise_between((source, self._predicted), self._database)
+        return Standard(source, rows, self._database, self._task.settings.as_sets, noise)
+
+    def _failure(self, refusal: Refusal) -> Score:
+        if not self._task.predicted.strip():
+            return Score(Outcome.FAILED, "there is no prediction", FailureClass.INVALID)
+        dialect = self._task.dialect
+        if not refusal.has_started and (foreign := foreign_to(dialect, self._wording.constructs)):
+            return Score(Outcome.FAILED, f"{dialect} has no {listed(foreign, 'or')}", FailureClass.FOREIGN)
+        if refusal.is_ours:
+            return Score(Outcome.UNRESOLVED, f"the prediction: {refusal.reason}")
+        return Score(Outcome.FAILED, refusal.reason, FailureClass.INVALID)
+
+    def _match(self) -> Score:
+        score = Score(Outcome.MATCH, execution_match=True, semantic_recall=1.0)
+        if self._wording.is_same_as(self._gold_wording):
+            return replace(score, exact_match=True)
+        score = replace(score, operational_silent_divergence=True)
+        try:
+            return self._searched(score)
+        except BizsemError as error:  # a schema that the search cannot use takes nothing from the match
+            problem = error.diagnostics[0]
+            place = f"{problem.span.source.name}: " if problem.span else ""  # or its line reads as the query's
+            return replace(score, verdict=Verdict.UNRESOLVED.value, reason=place + problem.summary())
+
+    def _searched(self, score: Score) -> Score:
+        settings, target = self._task.settings, self._database.target
+        world = self._declared().world(self._gold.text, self._predicted.text)
+        engine = kept((target, settings.limits), lambda: open_engine(target, settings.limits))
+        gold = Gold(self._gold, world, settings.as_sets, settings.today, settings.session_zone)
+        finding = compare_pair(gold, self._predicted, engine, settings.depth)
+        is_confirmed, comparison = finding.verdict == Verdict.NONCONFORMING, pair_finding_to_json(finding)
+        if is_confirmed:
+            self._witness = Witness(
+                pair_bundle(engine.to_json(), finding), settings.describe(finding, engine.to_json())
+            )
+        return replace(
+            score,
+            reason=comparison["reason"],
+            confirmed_silent_divergence=is_confirmed,
+            verdict=finding.verdict.value,
+            tie_break=bool(finding.tie_break),
+            notes=tuple(finding.notes),
+            comparison=comparison,
+        )
+
+    def _with_distractors(self, score: Score, actual: ResultSet) -> Score:
+        matched, problems = [], []
+        for number, text in enumerate(self._task.distractors, 1):
+            source = Source(f"distractor {number}", text)
+            rows = self._database.run(source)
+            if isinstance(rows, Refusal):
+                problems.append(f"Distractor {number} was left out: {rows.reason}.")
+            elif self._standard(source, rows).is_met_by(actual):
+                matched.append(number)
+        tried = len(self._task.distractors) - len(problems)
+        return replace(score, distractors=tried, distractors_matched=tuple(matched), notes=(*score.notes, *problems))
+
+    def _with_session(self, score: Score) -> Score:
+        """States the session's zone, if the search has not and a query's rows on the data depend on it."""
+        note, world = session_note(self._database.zone), self._world(self._predicted)
+        types = column_types(world.schema, world.schema.tables) if world else {"TIMESTAMPTZ"}
+        counts = ((self._gold, score.gold_rows), (self._predicted, score.predicted_rows))
+        ran = [query for query, rows in counts if rows is not None]
+        in_doubt = [query for query in ran if may_meet_instants(query.text, self._task.dialect, types)]
+        if note in score.notes or not any(map(self._database.depends_on_session, in_doubt)):
+            return score
+        return replace(score, notes=(*score.notes, note))
+
+    def _described(self, score: Score) -> Score:
+        # A gold query that the engine could not parse in time would hold us up too.
+        tree = self._gold_wording.tree() if score.gold_rows is not None else None
+        world = self._world()
+        return replace(
+            score,
+            **asdict(features_of(tree, world.schema if world else None)),
+            dialect=self._task.dialect,
+            schema_tables=len(world.table_names) if world else None,
+            gold_constructs=self._gold_wording.constructs,
+            predicted_constructs=self._wording.constructs,
+        )
+
+    def _declared(self) -> DeclaredSchema:
+        if self._task.crash:
+            raise usage_error(f"the search stopped: {self._task.crash}")
+        return self._database.declared
+
+    def _world(self, *more: Source) -> World | None:
+        try:
+            return self._declared().world(self._gold.text, *(each.text for each in more))
+        except BizsemError:
+            return None
+
+
+def _mismatch(gold: Standard, actual: ResultSet) -> Score:
+    recall = gold.recall(actual)
+    if gold.is_among_columns_of(actual):
+        form = "with more columns" if len(actual[0]) > len(gold.rows[0]) else "with its columns arranged otherwise"
+        return Score(
+            Outcome.MISMATCH, f"it is the gold result, {form}", FailureClass.OTHER_FORM, semantic_recall=recall
+        )
+    return Score(Outcome.MISMATCH, gold.difference(actual), FailureClass.WRONG, semantic_recall=recall)

@@ -1,0 +1,144 @@
+"""A database that is open for users' queries: read-only, and in a worker under the time and memory caps."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+from bizsem.base.diagnostics import BizsemError, Diagnostic, QueryError, Source, Untranslatable, UsageError, usage_error
+from bizsem.base.encoding import reading_as
+from bizsem.base.workers import OutOfMemory, OutOfTime, WorkerStopped
+from bizsem.engines import Clock, Engine, Failure, Limits, ResultSet, Target
+from bizsem.engines.client import OWN_WORK_SECONDS
+from bizsem.engines.native.client import NativeEngine
+from bizsem.research.scoring.databases import Database, Form
+from bizsem.search.zones.session import changes_with_zone
+from bizsem.sql.front.facts import MOST_BYTES
+from bizsem.warehouse.draft.schemas import DeclaredSchema, read_schema
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a query gave no result."""
+
+    reason: str
+    has_started: bool = False  # the engine accepted it, and failed on the data
+    is_ours: bool = False  # it may be sound, but it cannot be translated
+
+
+class _OnData(Engine):
+    """Its session finds the tables for itself."""
+
+    database: Database
+    stops = 0
+
+    def _open(self) -> str:
+        self._worker.call("point_at", self.database, seconds=OWN_WORK_SECONDS)
+        try:
+            return super()._open()
+        except WorkerStopped as stop:
+            reasons = {OutOfTime: "it takes too long", OutOfMemory: "it needs more than --memory allows"}
+            reason = reasons.get(type(stop), f"it crashed {self.title}")
+            raise usage_error(f"cannot load {self.database.path}: {reason}") from None
+
+    def _stopped(self, stop: WorkerStopped) -> Diagnostic:
+        self.stops += 1
+        return super()._stopped(stop)
+
+    def ddl(self) -> str:
+        return str(self._call("ddl", seconds=OWN_WORK_SECONDS))
+
+
+class _DuckDbOnData(_OnData):
+    _session = "bizsem.research.scoring.duckdb_session:DuckDbBankSession"
+
+
+class _SqliteOnData(_OnData, NativeEngine):
+    _session = "bizsem.research.scoring.sqlite_session:SqliteBankSession"
+
+
+@contextlib.contextmanager
+def opened(database: Database, dialect: str, limits: Limits, today: date, zone: str | None = None) -> Iterator[Opened]:
+    """SQLite runs its own dialect on its own files and on scripts. All else runs on DuckDB, translated if need be."""
+    is_sqlite = dialect == "sqlite" and database.form in (Form.SQLITE, Form.SCRIPTS)
+    make = _SqliteOnData if is_sqlite else _DuckDbOnData
+    with make(limits, Target(dialect, "sqlite" if is_sqlite else "duckdb")) as engine:
+        engine.database = database
+        yield Opened(engine, Clock({}, today, zone))
+
+
+class Opened:
+    def __init__(self, engine: _OnData, clock: Clock) -> None:
+        self._engine, self._clock = engine, clock
+        self.target, self.dialect = engine.target, engine.target.dialect
+        self._unreadable: UsageError | None = None
+
+    @property
+    def limits_met(self) -> int:
+        """How often a query was stopped so far."""
+        return self._engine.stops
+
+    def run(self, source: Source) -> ResultSet | Refusal:
+        """Raises UsageError if the database cannot be read, which is only tried once."""
+        if self._unreadable:
+            raise self._unreadable
+        try:
+            return self._run(source)
+        except UsageError as error:
+            self._unreadable = error
+            raise
+
+    def _run(self, source: Source) -> ResultSet | Refusal:
+        if len(source.text) > MOST_BYTES:
+            return Refusal(f"the query is longer than the limit of {MOST_BYTES:,} characters")
+        try:
+            query = self._engine.prepare(source, self._clock)
+        except QueryError as error:
+            return Refusal(_reason(error.diagnostics[0]), is_ours=isinstance(error, Untranslatable))
+        result = self._engine.run_alone(query, defaultdict(tuple))
+        if isinstance(result, Failure):
+            self._engine.stops += result.is_costly
+            return Refusal(_reason(result.problem), has_started=True)
+        return result
+
+    @property
+    def zone(self) -> str:
+        return self._clock.zone_in(self.dialect)
+
+    def depends_on_session(self, source: Source) -> bool:
+        """Whether a query that runs gives other rows here in another zone."""
+        engine = self._engine
+        return changes_with_zone(
+            engine.prepare(source, self._clock),
+            lambda zone: engine.prepare(source, replace(self._clock, zone=zone)),
+            lambda query: [engine.run_alone(query, defaultdict(tuple))],
+        )
+
+    @cached_property
+    def _declared(self) -> DeclaredSchema | BizsemError:
+        database = self._engine.database
+        try:
+            if database.form == Form.DUCKDB and not database.schema:
+                return DeclaredSchema(Source(str(database.path), self._engine.ddl()), "duckdb")
+            with reading_as(database.encodings):
+                return read_schema(database.schema or database.path, self.dialect)
+        except BizsemError as error:
+            return error
+
+    @property
+    def declared(self) -> DeclaredSchema:
+        """Which rows are legal. Raises BizsemError if that cannot be read."""
+        if isinstance(self._declared, BizsemError):
+            raise self._declared
+        return self._declared
+
+
+def _reason(problem: Diagnostic) -> str:
+    """The engines speak of a policy's tables, and offer a flag that `score` lacks."""
+    hint = None if "--engine" in (problem.hint or "") else problem.hint
+    summary = Diagnostic(problem.message, problem.span, hint).summary()
+    return summary.replace("the policy has", "the database has").replace("the policy's", "the database's")

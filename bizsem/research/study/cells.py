@@ -1,0 +1,201 @@
+"""Run a family's queries on its ledgers: all of them for a label, an order of them for an arm."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from bizsem.base.diagnostics import Diagnostic, QueryError, Source
+from bizsem.base.executors import kept
+from bizsem.engines import Engine, Limits, Target, open_engine
+from bizsem.evidence.bundle import digest
+from bizsem.evidence.trials import Question, Subject, Trial
+from bizsem.evidence.verdict import Json, Verdict, trial_to_json
+from bizsem.ir.definition import Definition
+from bizsem.ir.evaluate import Outcome, outcome
+from bizsem.ir.ledger import Ledger, row_count
+from bizsem.research.study.families import NEW, OLD, Family
+from bizsem.research.study.pools import SNAPSHOT, Pools, from_line
+
+# Each kind of cell: the revision that the query was written for, and the one that it is held to.
+KINDS = {"old-v1": (OLD, OLD), "old-v2": (OLD, NEW), "new-v2": (NEW, NEW)}
+_UNSTEADY = "the query is not deterministic: its result on one ledger changed between runs"
+
+
+@dataclass(frozen=True)
+class Cell:
+    producer: str
+    kind: str
+    sql: str | None
+    problem: str | None = None  # why there is no query
+
+    @property
+    def revision(self) -> str:
+        return KINDS[self.kind][1]
+
+    @property
+    def source(self) -> Source:
+        return Source(f"{self.producer} {self.kind}", self.sql or "")
+
+    def to_json(self) -> Json:
+        return {"producer": self.producer, "cell": self.kind, "query": digest(self.sql)}
+
+
+@dataclass(frozen=True)
+class Work:
+    """All that a task is given. It holds no label and no path, so an arm cannot read a label."""
+
+    family: Family
+    pools: Pools
+    cells: tuple[Cell, ...]
+    target: Target = field(default_factory=Target)
+    limits: Limits = field(default_factory=Limits)
+    orders: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+    reads_plainly: bool = False  # as in `Question`
+    session_zone: str = "UTC"
+
+    def question(self, definition: Definition) -> Question:
+        return Question(definition, reads_plainly=self.reads_plainly, session_zone=self.session_zone)
+
+
+def reason(problem: Diagnostic) -> str:
+    """Without its hint, which speaks of flags that a study does not have."""
+    return replace(problem, hint=None).summary()
+
+
+def unresolved(why: str, is_transient: bool = False) -> Json:
+    """Transient means that time, memory or a crash decided, which another machine need not repeat."""
+    return {"verdict": str(Verdict.UNRESOLVED), "reason": why, "transient": is_transient, "witness": None}
+
+
+def decided(witness: Json | None) -> Json:
+    verdict = Verdict.NONCONFORMING if witness else Verdict.AGREES
+    return {"verdict": str(verdict), "reason": None, "transient": False, "witness": witness}
+
+
+def witness_to_json(definition: Definition, trial: Trial, name: str | None) -> Json:
+    """A ledger of the pools goes by its name, and any other in full."""
+    document = trial_to_json(definition, trial)
+    return {"ledger": name, **document, "tables": None if name else document["tables"]}
+
+
+class Bench:
+    """One family's ledgers, loaded into this process's engine."""
+
+    def __init__(self, work: Work) -> None:
+        self.work, self._definitions = work, work.family.definitions
+        self.engine: Engine = kept((work.target, work.limits), lambda: open_engine(work.target, work.limits))
+        self.engine.use(work.family.schema)
+        self._ledgers: dict[str, Ledger] = {}
+        self._expected: dict[tuple[str, str], Outcome] = {}
+        self._shelves: dict[tuple[str, ...], tuple[str, list[Ledger]]] = {}
+
+    def ledger(self, name: str) -> Ledger:
+        if name not in self._ledgers:
+            self._ledgers[name] = from_line(self.work.family.schema, self.work.pools.lines[name])
+        return self._ledgers[name]
+
+    def expected(self, revision: str, name: str) -> Outcome:
+        if (revision, name) not in self._expected:
+            self._expected[revision, name] = outcome(self._definitions[revision], self.ledger(name))
+        return self._expected[revision, name]
+
+    def subject(self, cell: Cell) -> Subject:
+        """Raises QueryError."""
+        if cell.sql is None:
+            raise QueryError(Diagnostic(cell.problem or "there is no query"))
+        question = self.work.question(self._definitions[cell.revision])
+        return Subject(cell.source, question, self.engine)
+
+    def screen(self, subject: Subject, revision: str, names: Sequence[str]) -> list[Trial]:
+        key = tuple(names)
+        if key not in self._shelves:
+            self._shelves[key] = f"pool{len(self._shelves)}", list(map(self.ledger, names))
+        shelf, ledgers = self._shelves[key]
+        return subject.screen(ledgers, [self.expected(revision, name) for name in names], shelf)
+
+
+class Examination:
+    """One cell. The snapshot runs once, and a ledger is a witness only if it differs again when run alone."""
+
+    def __init__(self, bench: Bench, cell: Cell) -> None:
+        self._bench, self._revision, self._subject = bench, cell.revision, bench.subject(cell)
+        self._alone: dict[str, Trial] = {}
+        self.on_snapshot = self._run_alone(SNAPSHOT)
+
+    def _run_alone(self, name: str) -> Trial:
+        if name not in self._alone:
+            bench = self._bench
+            self._alone[name] = self._subject.alone(bench.ledger(name), bench.expected(self._revision, name))
+        return self._alone[name]
+
+    def judge(self, names: Sequence[str], smallest: bool) -> tuple[Json, dict[str, Trial]]:
+        """`names` starts with the snapshot. The witness is the first that differs, or the one with fewest rows."""
+        failure, trials = self.on_snapshot.failure, {SNAPSHOT: self.on_snapshot}
+        if not (failure and (failure.is_costly or failure.is_misshapen)):
+            trials |= zip(names[1:], self._bench.screen(self._subject, self._revision, names[1:]), strict=False)
+        failures = [trial.failure for trial in trials.values() if trial.failure]
+        try:
+            for misshapen in (each for each in failures if each.is_misshapen):
+                raise QueryError(misshapen.problem)
+            self._subject.shape.check_labels([trial.answer for trial in trials.values()])
+        except QueryError as error:
+            return unresolved(reason(error.diagnostics[0])), trials
+        if differing := [name for name, trial in trials.items() if trial.differs]:
+            name = min(differing, key=lambda each: row_count(trials[each].ledger)) if smallest else differing[0]
+            if (trial := self._run_alone(name)).differs:
+                return decided(witness_to_json(self._subject.definition, trial, name)), trials
+            if not self._subject.trusts_batches:
+                return unresolved(_UNSTEADY, True), trials
+            self._subject.trusts_batches = False
+            return self.judge(names, smallest)
+        if failures:
+            return unresolved(reason(failures[-1].problem), failures[-1].is_costly), trials
+        return decided(None), trials
+
+
+def _refusal(error: QueryError) -> Json:
+    message = error.diagnostics[0].message
+    is_transient = message.startswith(("the query timed out", "the query ran out of memory", "the query crashed"))
+    return unresolved(reason(error.diagnostics[0]), is_transient)
+
+
+def unlabelled(result: Json) -> Json:
+    return {**result, "ledgers": 0, "differing": 0, "agrees_on_snapshot": False}
+
+
+def label(bench: Bench, cell: Cell) -> Json:
+    try:
+        examination = Examination(bench, cell)
+    except QueryError as error:
+        return unlabelled(_refusal(error))
+    result, trials = examination.judge(list(bench.work.pools.lines), smallest=True)
+    first = examination.on_snapshot
+    counts = {"ledgers": len(trials), "differing": sum(trial.differs for trial in trials.values())}
+    return {**result, **counts, "agrees_on_snapshot": not (first.differs or first.failure)}
+
+
+def unarmed(result: Json) -> Json:
+    return {**result, "order": [], "ledgers": 0, "rows": None, "found_at": None}
+
+
+def ledger_arms(bench: Bench, cell: Cell) -> tuple[dict[str, Json], dict[str, float]]:
+    """Each arm is charged for its whole order, also after a difference. Equal orders run once, and each is charged."""
+    orders, start = bench.work.orders, time.perf_counter()
+    try:
+        examination = Examination(bench, cell)
+    except QueryError as error:
+        return {arm: unarmed(_refusal(error)) for arm in orders}, {}
+    shared, results, seconds = time.perf_counter() - start, dict[str, Json](), dict[str, float]()
+    for arm in orders:
+        start, order = time.perf_counter(), list(orders[arm][cell.revision])
+        if same := next((other for other in results if results[other]["order"] == order), None):
+            results[arm], seconds[arm] = results[same], seconds[same]
+            continue
+        result, trials = examination.judge(order, smallest=False)
+        found_at = order.index(result["witness"]["ledger"]) + 1 if result["witness"] else None
+        rows = sum(row_count(trial.ledger) for trial in trials.values())
+        results[arm] = {**result, "order": order, "ledgers": len(trials), "rows": rows, "found_at": found_at}
+        seconds[arm] = shared + time.perf_counter() - start
+    return results, seconds

@@ -1,0 +1,23 @@
+"""Which rule of the query's dialect a refutation comes from. Each is left out in turn, so that none is a guess."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from bizsem.base.diagnostics import QueryError
+from bizsem.evidence.trials import OnTrial, Tried
+
+
+def dialect_causes(subject: OnTrial[Tried], witness: Tried) -> Iterator[str]:
+    try:
+        translated = subject.on_duckdb()
+    except QueryError:
+        return
+    if not translated.query.dialect or not translated.alone(witness.ledger).differs:
+        return
+    for rule, span in translated.query.dialect.rules:
+        with contextlib.suppress(QueryError):
+            trial = subject.on_duckdb(without=rule).alone(witness.ledger)
+            if not (trial.differs or trial.failure):
+                yield f"It comes from {rule} (line {span.line}, column {span.column}): without that, it is right here."

@@ -1,0 +1,65 @@
+"""Before trusting any search: can every table hold a row at all?"""
+
+from __future__ import annotations
+
+from bizsem.base.diagnostics import Diagnostic, PolicyError
+from bizsem.base.values import listed
+from bizsem.ir import build
+from bizsem.search.ledgers.obligations.focus import focuses
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.synthesis import Space, sizes_at
+from bizsem.smt.encoder import Encoder
+from bizsem.smt.solver import Answer, Solver
+from bizsem.smt.terms import Symbol
+from bizsem.smt.universe import Origin, Universe
+
+SCALES = (2, 3, 5, 8, 13)
+_MOST_FOR_A_TERM = 8
+
+
+def least_scale(roles: Roles) -> int:
+    """The fewest slots with which each table can have a row, and each term that ever counts can count.
+
+    Raises PolicyError if the rules leave a table no row.
+    """
+    tables = [name for name, table in roles.schema.tables.items() if table.fixed_rows is None]
+    filled = {build.exists(build.row_of(name, "row")): name for name in tables}
+    counting = [focus.counts("").goal for focus in focuses(roles.definition)]
+    waiting, least = [build.TRUE, *filled, *counting], SCALES[0]
+    for scale in SCALES:
+        space = Space(roles, sizes_at(roles, scale))
+        still = [goal for goal in waiting if space.check(space.encoder.holds(goal)) == Answer.UNSAT]
+        least, waiting = scale if still != waiting else least, still
+        if not waiting or (scale >= _MOST_FOR_A_TERM and set(waiting) <= set(counting)):
+            return least
+    raise PolicyError(_conflict(roles, filled.get(waiting[0])))
+
+
+def _conflict(roles: Roles, table: str | None) -> Diagnostic:
+    universe = Universe(roles.schema, sizes_at(roles, SCALES[-1]), roles.years)
+    Encoder(universe).assume_rules()
+    terms = universe.terms
+    solver, switches = Solver(terms), {origin: terms.declare("Bool") for origin, _ in universe.assumptions if origin}
+    solver.require(
+        *(terms.implies(switches[origin], holds) if origin else holds for origin, holds in universe.assumptions)
+    )
+    subject = "no ledger at all"
+    if table and solver.check(list(switches.values())) != Answer.UNSAT:
+        solver.require(universe.slots[table][0].present)
+        subject = f"no row in {table}"
+    culprits = _fewest(solver, switches)
+    names = listed(f'"{origin.name}"' for origin in culprits)
+    message = f"the rules contradict each other: {names} allow" if len(culprits) > 1 else f"the rule {names} allows"
+    places = [(f'"{origin.name}"', origin.span) for origin in culprits if origin.span]
+    hint = f"searched ledgers of up to {SCALES[-1]} rows a table; a check that has no rows to try would pass anything"
+    return Diagnostic(f"{message} {subject}", places[-1][1] if places else None, hint, tuple(places[:-1]))
+
+
+def _fewest(solver: Solver, switches: dict[Origin, Symbol]) -> list[Origin]:
+    """Leave each rule out in turn, and keep it only if the conflict needs it."""
+    needed = dict(switches)
+    for origin in reversed(switches):
+        if origin in needed and solver.check([s for other, s in needed.items() if other != origin]) == Answer.UNSAT:
+            conflict = set(solver.conflict())
+            needed = {other: switch for other, switch in needed.items() if switch in conflict}
+    return list(needed)

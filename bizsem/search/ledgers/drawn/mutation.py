@@ -1,0 +1,158 @@
+"""Small changes to a ledger on which the gold query says something, and growth to the sizes that a query names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bizsem.ir.ledger import Ledger, Row
+from bizsem.ir.schema import Table
+from bizsem.search.ledgers.drawn.drawing import Draft, Drawer
+from bizsem.search.ledgers.drawn.rows import clashes, unused
+
+_MOST_NEIGHBOURS = 40
+_MOST_DEPTH = 4
+_MOST_ROWS = 700
+
+
+class Mutator:
+    def __init__(self, drawer: Drawer) -> None:
+        self._drawer, self._palette, self._schema, self._pick = drawer, drawer.palette, drawer.schema, drawer.pick
+        self._tables = [
+            self._schema.tables[name] for name in drawer.read if self._schema.tables[name].fixed_rows is None
+        ]
+
+    def mutant(self, ledger: Ledger) -> Ledger | None:
+        draft, pick = {name: list(rows) for name, rows in ledger.items()}, self._pick
+        self._drawer.set_mood()
+        for _ in range(pick.choice((1, 1, 2, 2, 3, 4)) if self._tables else 0):
+            table = pick.choice(self._tables)
+            rows, action = draft[table.name], pick.random()
+            if not rows or action < 0.15:
+                self._drawer.add(draft, table, self._drawer.row(draft, table))
+            elif action < 0.22:
+                rows.pop(pick.randrange(len(rows)))
+            elif action < 0.55:
+                self._change(draft, table, pick.randrange(len(rows)))
+            elif self._copy(draft, table, pick.choice(rows), pick.random() < 0.6) and pick.random() < 0.6:
+                self._change(draft, table, len(rows) - 1)
+        return self._drawer.legal(draft)
+
+    def neighbours(self, ledger: Ledger) -> Iterator[Ledger | None]:
+        """Each column that only one query tests so, on and beside each boundary. Then each row twice, or gone."""
+        for name, column in self._palette.disputed:
+            table, choices = self._schema.tables[name], self._palette.choices[name, column]
+            for value in (*choices.near[:_MOST_NEIGHBOURS], None) if table in self._tables else ():
+                draft = {each: list(rows) for each, rows in ledger.items()}
+                for at in range(len(ledger[name])):
+                    self._set(draft, table, at, {column: value}, column)
+                yield self._drawer.legal(draft)
+        for table, row in ((each, row) for each in self._tables for row in ledger[each.name]):
+            yield self._drawer.legal({**ledger, table.name: [each for each in ledger[table.name] if each is not row]})
+            for with_children in (False, True):
+                draft = {each: list(rows) for each, rows in ledger.items()}
+                self._copy(draft, table, row, with_children)
+                yield self._drawer.legal(draft)
+
+    def grown(self, ledger: Ledger, name: str, size: int) -> Ledger | None:
+        """With one row copied until its table has `size`."""
+        draft, table, pick = {each: list(rows) for each, rows in ledger.items()}, self._schema.tables[name], self._pick
+        if not draft[name] or table.fixed_rows is not None:
+            return None
+        original, with_children, spreads = pick.choice(draft[name]), pick.random() < 0.6, pick.random() < 0.6
+        parted = pick.choice([None, *table.references])
+        for _ in range(size - len(draft[name])):
+            if sum(map(len, draft.values())) < _MOST_ROWS:
+                row = self._spread(draft, table, original) if spreads else original
+                row = {**row, **self._new_parent(draft, table, row, parted.columns[0], 0)} if parted else row
+                self._copy(draft, table, row, with_children, original=original)
+        return self._drawer.legal(draft)
+
+    def _spread(self, draft: Draft, table: Table, row: Row) -> Row:
+        """With new values where no test minds, so that the copies count as distinct and do not tie."""
+        changed = dict(row)
+        for name, column in table.columns.items():
+            id_ = (table.name, name)
+            if id_ in self._palette.read and not self._palette.is_label(id_) and not column.type.values:
+                value = unused(column, row[name], {each[name] for each in draft[table.name]})
+                passing = self._palette.choices[id_].passing
+                is_open = not passing or (
+                    not isinstance(row[name], str) and row[name] == max(filter(None, passing), default=None)
+                )
+                changed[name] = value if is_open and value is not None else row[name]
+        return self._drawer.passing.conformed(table.name, changed, self._pick)
+
+    def _change(self, draft: Draft, table: Table, at: int) -> None:
+        pick, rows = self._pick, draft[table.name]
+        names = [name for name in table.columns if (table.name, name) in self._palette.read]
+        if not names:
+            return
+        name = pick.choice(names)
+        column, choices = table.columns[name], self._palette.choices[table.name, name]
+        if column.nullable and pick.random() < 0.3:
+            cells: Row = {name: None}
+        elif reference := next((each for each in table.references if name in each.columns), None):
+            cells = self._drawer.parent(draft, reference, {}, before=at)
+        else:
+            options = pick.choice(
+                (choices.near, choices.near, choices.passing, choices.usual, [row[name] for row in rows])
+            )
+            cells = {name: pick.choice(options or choices.every or [None])}
+        self._set(draft, table, at, cells, name)
+
+    def _set(self, draft: Draft, table: Table, at: int, cells: Row, name: str) -> None:
+        rows = draft[table.name]
+        old, new = rows[at], self._drawer.passing.conformed(table.name, {**rows[at], **cells}, self._pick, name)
+        if not any(clashes(table, new, [*rows[:at], *rows[at + 1 :]])):
+            rows[at] = new
+            for child, index, moved in self._children(draft, table, old, new):
+                draft[child.name][index] = moved
+
+    def _children(self, draft: Draft, table: Table, old: Row, new: Row) -> list[tuple[Table, int, Row]]:
+        """The rows that refer to `old`, made to refer to `new`."""
+        found: list[tuple[Table, int, Row]] = []
+        for reference in self._schema.referring_to(table.name):
+            child, pairs = (
+                self._schema.tables[reference.table],
+                list(zip(reference.columns, reference.target_columns, strict=True)),
+            )
+            moved = {own: new[theirs] for own, theirs in pairs}
+            if all(child.columns[name].admits(value) for name, value in moved.items()) and child.fixed_rows is None:
+                rows = enumerate(draft[child.name])
+                found += [
+                    (child, at, {**row, **moved})
+                    for at, row in rows
+                    if all(row[a] == old[b] is not None for a, b in pairs)
+                ]
+        return found
+
+    def _copy(
+        self, draft: Draft, table: Table, row: Row, with_children: bool, depth: int = 0, original: Row | None = None
+    ) -> Row | None:
+        """A row that is equal but for its keys."""
+        original, copy, rows = original or row, dict(row), draft[table.name]
+        for identity in table.identities:
+            if identity in clashes(table, copy, rows):
+                name = self._pick.choice(identity)
+                if any(name in reference.columns for reference in table.references):
+                    copy |= self._new_parent(draft, table, copy, name, depth)
+                elif (value := unused(table.columns[name], copy[name], {each[name] for each in rows})) is not None:
+                    copy = dict(self._drawer.passing.conformed(table.name, {**copy, name: value}, self._pick, name))
+        added = self._drawer.add(draft, table, copy)
+        if added and with_children and depth < _MOST_DEPTH:
+            for child, at, moved in self._children(draft, table, original, added):
+                if child.name in self._drawer.read and child is not table:
+                    self._copy(draft, child, moved, True, depth + 1, original=draft[child.name][at])
+        return added
+
+    def _new_parent(self, draft: Draft, table: Table, row: Row, name: str, depth: int) -> Row:
+        """Cells that refer to a new copy of the row's parent."""
+        reference = next(each for each in table.references if name in each.columns)
+        target, pairs = (
+            self._schema.tables[reference.target],
+            list(zip(reference.columns, reference.target_columns, strict=True)),
+        )
+        old = next((each for each in draft[target.name] if all(row[a] == each[b] for a, b in pairs)), None)
+        is_possible = old and depth < _MOST_DEPTH and target.fixed_rows is None
+        new = self._copy(draft, target, old, False, depth + 1) if old and is_possible else None
+        cells = {own: new[theirs] for own, theirs in pairs} if new else {}
+        return cells if all(table.columns[own].admits(value) for own, value in cells.items()) else {}

@@ -1,0 +1,247 @@
+"""The few values that each column draws from. With so few, rows join, repeat and tie by chance."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from bizsem.base.diagnostics import Source
+from bizsem.base.values import DAY, format_value
+from bizsem.engines.client import layouts
+from bizsem.evidence.pairs import Pair
+from bizsem.ir import rewrite
+from bizsem.ir.nodes import COMPARISONS, Apply, Const, Op
+from bizsem.ir.schema import Column
+from bizsem.ir.types import Kind
+from bizsem.search.ledgers.drawn import texts
+from bizsem.search.ledgers.drawn.values import apart, number_in, passes, resolution_of, span_in, suggestion
+from bizsem.search.ledgers.roles import ColumnId, cells_in
+from bizsem.search.ledgers.sampling import long_text, made_up_text
+from bizsem.sql.front.clues import Clue, clues_in
+from bizsem.sql.front.trees import parsed
+
+_MOST_VALUES, _MOST_CLUES_SCORED = 400, 12
+_WHOLE = (1, 2, 3, 5, 10, 20, 100)
+_FRACTIONS = (Fraction(3, 2), Fraction(9, 4), Fraction(21, 8), Fraction(43, 4))
+_WORDS = ("Ann", "Bob", "Cy", "Dee Lee", "E", "F", "G")
+# The last two share a second with the first two, where a column has fractions.
+_TIMES = (time.min, time(9, 30), time(18), time.min, time.max, time(0, 0, 0, 250_000), time(9, 30, 0, 750_000))
+_WITHIN_A_SECOND = tuple(time(9, 30, 0, microsecond) for microsecond in (0, 1, 400_000))
+_CUTS_FRACTIONS = frozenset({
+    "second", "millisecond", "timestamp", "timestamp_s", "timestamp_ms", "datetime", "datetime2", "date_trunc",
+    "strftime", "to_char", "date_format", "epoch", "unixepoch", "unix_timestamp",
+})  # fmt: skip
+_DAYS_BACK = (0, 1, 15, 45, 200, 365, 380, 800)
+# Days in a week that belongs to the year before, or to the year after.
+_YEAR_TURNS = tuple(map(datetime.fromisoformat, ("2023-01-01", "2024-12-30")))
+_WEEKS = re.compile(r"week|iso|%[GUVW]|IYYY|[IW]W", re.I)
+_AS_DATE = re.compile(r"date|time|year|month|day|extract|%[Ymd]")
+_AS_NUMBER = re.compile(r"sum|avg|add|sub|mul|div|round|abs|as \w*(int|float|double|decimal)|tonumber")
+_ROUNDS = frozenset(("round", "floor", "ceil", "ceiling", "trunc"))
+_CASTS = frozenset(("cast", "::", "try_cast", "safe_cast", "convert", "truncate", "to_number", "format", "printf"))
+_MINDS_CASE = frozenset(("lower", "upper", "ilike", "nocase", "initcap", "collate", "binary", "glob"))
+_CUTS_TEXT = frozenset(("left", "substr", "substring", "char", "varchar", "nvarchar", "varchar2"))
+_TRIMS = frozenset(("trim", "ltrim", "rtrim"))
+_SPELLED = {op: str(op) for op in COMPARISONS} | {Op.IN: "="}
+
+
+@dataclass(frozen=True)
+class Choices:
+    passing: Sequence[Any]  # each passes some test that a query makes
+    best: Sequence[Any]  # they pass the most
+    near: Sequence[Any]  # on and beside the tests' boundaries
+    usual: Sequence[Any]
+
+    @cached_property
+    def every(self) -> Sequence[Any]:
+        return list(dict.fromkeys(each for each in (*self.usual, *self.near, *self.passing) if each is not None))
+
+
+class Palette:
+    def __init__(self, pair: Pair, dialect: str) -> None:
+        self.world, self.schema, self.today = pair.gold.world, pair.gold.world.schema, pair.gold.today
+        self._facts, self._dialect = [each.query.facts for each in pair.contestants], dialect
+        self._words = frozenset(word for facts in self._facts for word in facts.names)
+        self.columns = {(t.name, c.name): c for t in self.schema.tables.values() for c in t.columns.values()}
+        trees = [parsed(each.source, dialect) for each in pair.contestants]
+        self._clues = clues_in(list(filter(None, trees)), layouts(self.schema))
+        one, other = (clues_in([tree] if tree else [], layouts(self.schema)).tests for tree in trees)
+        lone = set(one) ^ set(other)
+        self.disputed = list(dict.fromkeys(clue.column for clue in (*one, *other) if clue in lone))
+        if not all(trees):
+            self._add_bare_constants()
+        self.read = frozenset(self._clues.uses)
+        checks = (parsed(Source("", each.keepers), each.dialect) for each in self.world.constraints)
+        self._checks = clues_in(list(filter(None, checks)), layouts(self.schema)).tests
+        self.families = self._families()
+        ruled = (id_ for rule in self.schema.rules for id_ in rule.columns)
+        checked = ((each.table, name) for each in pair.constraints.runnable for name in each.columns)
+        self.varied = self.read.union(ruled, checked)
+        self.choices = {id_: self._choices(id_) for id_ in self.columns}
+
+    def _add_bare_constants(self) -> None:
+        """sqlglot cannot read a query, so any of its constants may meet any column that it names."""
+        named = [id_ for id_ in self.columns if id_[1].lower() in self._words or "*" in self._words]
+        self._clues.uses |= {id_: set() for id_ in named if id_ not in self._clues.uses}
+        spelled = [format_value(each.value) for facts in self._facts for each in facts.constants][:40]
+        self._clues.tests += [Clue(id_, "like" if "%" in text else "=", text, ()) for id_ in named for text in spelled]
+
+    def _families(self) -> dict[ColumnId, tuple[ColumnId, ...]]:
+        """For each column, itself and those that a query, a reference or a rule compares it with."""
+        links = list(self._clues.links)
+        for node in rewrite.find(Apply, *(rule.condition for rule in self.schema.rules)):
+            links += [[id_ for arg in node.args for id_ in cells_in(arg)]] if node.op in COMPARISONS else []
+        families: dict[ColumnId, tuple[ColumnId, ...]] = {id_: (id_,) for id_ in self.columns}
+        for linked in links:
+            family = tuple(dict.fromkeys(member for id_ in linked for member in families[id_]))
+            families |= dict.fromkeys(family, family)
+        return families
+
+    @cached_property
+    def _rule_clues(self) -> list[Clue]:
+        found = []
+        for node in rewrite.find(Apply, *(rule.condition for rule in self.schema.rules)):
+            if node.op in _SPELLED and isinstance(last := node.args[-1], Const):
+                values = last.value if isinstance(last.value, tuple) else (last.value,)
+                found += [Clue(id_, "=", format_value(v), ()) for id_ in cells_in(node.args[0]) for v in values]
+        return found
+
+    def _form(self, id_: ColumnId, clues: Sequence[Clue]) -> Kind:
+        """What a column's values spell: text often holds dates or numbers, and queries fail on any other."""
+        column, family = self.columns[id_], self.families[id_]
+        if column.type.kind != Kind.TEXT or column.type.values or column.sql_type != "VARCHAR":
+            return column.type.kind
+        if known := self.world.forms.get(id_):
+            return known
+        if other := next((k for each in family if (k := self.columns[each].type.kind) != Kind.TEXT), None):
+            return other
+        uses = [use for each in family for use in self._clues.uses.get(each, ())]
+        compared = [clue for clue in clues if clue.test not in ("", "null", "!null")]
+        days = [clue.text for clue in compared if re.match(r"\d{4}-\d\d", clue.text) and span_in(clue.text)]
+        if days or any(_AS_DATE.search(use) for use in uses if not use.startswith("as ") or "date" in use):
+            return Kind.TIMESTAMP if any(":" in text for text in days) else Kind.DATE
+        is_plain = not {"length", "substring", "strposition"}.intersection(uses)
+        is_ordered = any(clue.test[0] in "<>" and number_in(clue.text) is not None for clue in compared)
+        return Kind.NUMBER if is_plain and (is_ordered or any(map(_AS_NUMBER.fullmatch, uses))) else Kind.TEXT
+
+    def _choices(self, id_: ColumnId) -> Choices:
+        column, family = self.columns[id_], self.families[id_]
+        clues = [clue for clue in dict.fromkeys(self._clues.tests) if clue.column in family]
+        others = [clue for clue in (*self._checks, *self._rule_clues) if clue.column == id_]
+        form = self._form(id_, clues)
+        found, demanded = ([suggestion(clue, form, self.today, column) for clue in each] for each in (clues, others))
+        passing = [value for each in found for value in each.passing]
+        near = [value for each in (*found, *demanded) for value in each.near]
+        usual = [*self._usual(id_, form), *(value for each in demanded for value in each.passing)]
+        if form == Kind.TEXT:
+            wanted, shapes = ([s.passing[0] for s in each if s.passing and s.passing[0]] for each in (found, demanded))
+            passing += [*texts.joined([*wanted, *shapes]), *texts.overlaid(wanted, shapes)]
+        elif form == Kind.NUMBER:
+            # A CHECK with a high floor, as for epoch milliseconds, shuts out all the usual numbers.
+            floors = [number_in(clue.text) for clue in others if clue.test in (">", ">=", "=")]
+            usual += [floor + step for floor in floors if floor and floor >= max(_WHOLE) for step in _WHOLE]
+        elif form in (Kind.DATE, Kind.TIMESTAMP):
+            passing += [*_in_other_years(passing), *apart(clues, self.today)]
+            if resolution_of(column).places and self._words & _CUTS_FRACTIONS:
+                near += [datetime.combine(self.today - DAY * 15, each) for each in _WITHIN_A_SECOND]
+        passing = passing[:_MOST_VALUES]
+        scores = [sum(passes(clue, value) for clue in clues[:_MOST_CLUES_SCORED]) for value in passing]
+        best = [value for value, score in zip(passing, scores, strict=True) if score == max(scores)]
+        passing, best, near, usual = (self._fitting(column, form, each) for each in (passing, best, near, usual))
+        if self._dialect in ("mysql", "tsql") and not self.world.collation_of(column):  # no key would be tested
+            spellings = {str(each).lower(): each for each in reversed((*passing, *near, *usual))}
+            passing, best, near, usual = (
+                [spellings[str(v).lower()] for v in each] for each in (passing, best, near, usual)
+            )
+        return Choices(
+            passing, best or passing, near, usual or near or self._fitting(column, form, [made_up_text(column, 1), 0])
+        )
+
+    def _usual(self, id_: ColumnId, form: Kind) -> Iterator[Any]:
+        column = self.columns[id_]
+        if column.type.values is not None or form == Kind.BOOL:
+            yield from column.type.values or (False, True)
+        elif form == Kind.NUMBER:
+            yield from self._numbers(id_)
+        elif form == Kind.TEXT:
+            yield from _WORDS if column.sql_type == "VARCHAR" else (made_up_text(column, n) for n in range(1, 8))
+            if column.sql_type == "VARCHAR" and self._words & _CUTS_TEXT:
+                yield from (long_text(column, ending) for ending in "YZ")
+            yield from ("ann", "BOB") if self._words & _MINDS_CASE or column.collation else ()
+            yield from (" Ann", "Bob ") if self._words & _TRIMS or column.collation else ()
+        else:
+            back = [*_DAYS_BACK, *(days + by for f in self._facts for days in f.day_spans[:4] for by in (-1, 0, 1))]
+            ends = [
+                each if isinstance(each, datetime) else datetime.combine(each, time.min)
+                for each in column.declared or ()
+            ]
+            yield from (datetime.combine(self.today - DAY * n, _TIMES[at % len(_TIMES)]) for at, n in enumerate(back))
+            yield from (datetime.combine(self.today - DAY * 15, each) for each in (*_TIMES[:3], _TIMES[-1]))
+            yield from _YEAR_TURNS if any(_WEEKS.search(use) for use in self._clues.uses.get(id_, ())) else ()
+            yield from (*ends, *(ends[0] + timedelta(days) for days in (1, 40) if ends and ends[0].year < 9000))
+
+    def _numbers(self, id_: ColumnId) -> Iterator[Any]:
+        column = self.columns[id_]
+        if self.is_label(id_):
+            yield from range(1, 8)
+        else:
+            may_have_fraction = column.type.scale or column.type.kind == Kind.TEXT
+            yield from (*_WHOLE, 0, -4, *(_FRACTIONS if may_have_fraction else ()))
+            yield from (Fraction(1, 100), Fraction(1234, 100)) if self._words & _ROUNDS and not self._divides else ()
+            if column.type.scale and column.type.scale > 2 and self._may_round:
+                # Every place in use; and the last alone, whose loss cannot pass for noise.
+                step = column.step_near(1)
+                yield from (Fraction(10, 7) // step * step, 4 * step)
+        if column.declared:
+            low, high = column.declared
+            yield from (low, low + 1, low + 2, *((high - 1, high) if high < 10_000 else ()))
+
+    @cached_property
+    def _may_round(self) -> bool:
+        return not self._words.isdisjoint(_ROUNDS | _CASTS)
+
+    @cached_property
+    def _divides(self) -> bool:
+        return any(facts.uses_floats for facts in self._facts)
+
+    def is_label(self, id_: ColumnId) -> bool:
+        """Whether its values only identify rows."""
+        table = self.schema.tables[id_[0]]
+        return table.key == (id_[1],) or any(id_[1] in reference.columns for reference in table.references)
+
+    def _fitting(self, column: Column, form: Kind, values: Iterable[Any]) -> list[Any]:
+        stored = (_as_stored(column, form, value) for value in values)
+        # Oracle takes '' for NULL, and elsewhere it is of interest only to a query that names it.
+        allows_empty = self._dialect != "oracle" and any(
+            clue.text == "" and clue.test in ("=", "!=") for clue in self._clues.tests
+        )
+        return [each for each in dict.fromkeys(stored) if (each != "" or allows_empty) and _admits(column, each)]
+
+
+def _as_stored(column: Column, form: Kind, value: Any) -> Any:
+    if form == Kind.DATE and isinstance(value, datetime):
+        value = value.date()
+    elif isinstance(value, datetime):
+        value = resolution_of(column).floor(value)
+    return format_value(value) if column.type.kind == Kind.TEXT and value is not None else value
+
+
+def _admits(column: Column, value: Any) -> bool:
+    if isinstance(value, str) != (column.type.kind == Kind.TEXT) and value is not None:
+        return False
+    with contextlib.suppress(TypeError, AttributeError):
+        return "\0" not in str(value) and column.admits(value)
+    return False
+
+
+def _in_other_years(moments: Sequence[datetime | None]) -> list[datetime]:
+    """To pass a test of the month and a test of the year at once."""
+    known = [each for each in moments if each and (each.month, each.day) != (2, 29)]
+    years = list(dict.fromkeys(each.year for each in known))[:3]
+    return [each.replace(year=year) for each in known[:24] for year in years]

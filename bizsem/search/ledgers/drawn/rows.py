@@ -1,0 +1,156 @@
+"""Single rows: keeping them apart where they must be unique, and within the checks that only the engine can test."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from itertools import count, islice
+from string import ascii_lowercase, ascii_uppercase, digits
+from typing import Any
+
+from bizsem.base.values import exact
+from bizsem.evidence.constraints import Constraints
+from bizsem.evidence.worlds import Constraint
+from bizsem.ir.ledger import Ledger, Row
+from bizsem.ir.schema import Column, Table
+from bizsem.ir.types import Kind, type_of
+from bizsem.search.ledgers.drawn.palette import Palette
+from bizsem.search.ledgers.roles import ColumnId
+from bizsem.search.ledgers.sampling import made_up_text
+
+_ROWS_TESTED = 200
+_VARIANTS_TESTED = 500
+_MOST_STEPS = 400
+
+
+def clashes(table: Table, row: Row, rows: Sequence[Row]) -> Iterator[tuple[str, ...]]:
+    """The keys that the row shares with another."""
+    for identity in table.identities:
+        key = [row[name] for name in identity]
+        if None not in key and any(each is not row and [each[name] for name in identity] == key for each in rows):
+            yield identity
+
+
+def unused(column: Column, like: Any, taken: set[Any]) -> Any:
+    """A value that no row has, near `like` so that it may pass the same tests. None if there is none."""
+    options = islice(_after(column, like), _MOST_STEPS)
+    return next((each for each in options if each not in taken and column.admits(each)), None)
+
+
+def _after(column: Column, like: Any) -> Iterator[Any]:
+    if column.type.values is not None or column.type.kind == Kind.BOOL:
+        yield from column.type.values or (False, True)
+    elif isinstance(like, str):
+        is_plain = column.sql_type == "VARCHAR"
+        if is_plain and like.isdecimal():
+            yield from (str(int(like) + step) for step in count(1))
+        has_room = is_plain and len(like) + 3 <= (column.length or len(like) + 3)
+        yield from (f"{like}{step}" if has_room else made_up_text(column, step) for step in count(1))
+    elif like is not None and not (isinstance(like, date) and not 2 < like.year < 9997):
+        unit = timedelta(1) if isinstance(like, date) else 1
+        for step in count(1):
+            yield like + step * unit
+            if column.declared:
+                yield like - step * unit
+
+
+class Passing:
+    """For the columns of each table's one-row checks, combinations of values that the engine has let through."""
+
+    def __init__(self, palette: Palette, constraints: Constraints, draw: Callable[[Table], Row]) -> None:
+        self._schema, self._constraints = palette.schema, constraints
+        self._known: dict[str, list[tuple[tuple[str, ...], dict[tuple[Any, ...], None]]]] = {}
+        for table in self._schema.tables.values():
+            checks = [each for each in constraints.runnable if each.table == table.name and each.is_about_one_row]
+            referring = {name for reference in table.references for name in reference.columns}
+            for columns, group in _overlapping([each for each in checks if referring.isdisjoint(each.columns)]):
+                rows = self._passing(table, group, list(_rows_to_test(palette, table, columns, draw)))
+                found = dict.fromkeys(tuple(row[name] for name in columns) for row in rows)
+                self._known.setdefault(table.name, []).extend([(columns, found)] if found else [])
+
+    def _alone(self, table: Table, rows: Sequence[Row]) -> list[Ledger]:
+        return [{**dict.fromkeys(self._schema.tables, ()), table.name: [row]} for row in rows]
+
+    def _passing(self, table: Table, checks: Sequence[Constraint], rows: list[Row]) -> list[Row]:
+        for check in (each for each in checks if each.formula):
+            column, results = (
+                table.columns[check.columns[0]],
+                self._constraints.computed(check, self._alone(table, rows)),
+            )
+            values = (_as_value(each[0][0]) if isinstance(each, list) else None for each in results)
+            rows = [
+                {**row, column.name: value} for row, value in zip(rows, values, strict=True) if _fits(column, value)
+            ]
+        for check in checks:
+            verdicts = self._constraints.hold(check, self._alone(table, rows))
+            rows = [row for row, holds in zip(rows, verdicts, strict=True) if holds]
+        return rows
+
+    def values(self, table: str, name: str) -> list[Any]:
+        """Those of a column that is checked."""
+        groups = (group for group in self._known.get(table, ()) if name in group[0])
+        return [each[columns.index(name)] for columns, known in groups for each in known]
+
+    def conformed(self, table: str, row: Row, pick: random.Random, keep: str = "") -> Row:
+        """The row with each unknown combination replaced by a known one, which if possible agrees in `keep`."""
+        for columns, known in self._known.get(table, ()):
+            if tuple(row[name] for name in columns) not in known:
+                alike = [each for each in known if keep in columns and each[columns.index(keep)] == row[keep]]
+                row = {
+                    **row,
+                    **dict(
+                        zip(columns, pick.choice(alike or list(known)[: pick.choice((3, 8, len(known)))]), strict=True)
+                    ),
+                }
+        return row
+
+
+def _rows_to_test(
+    palette: Palette, table: Table, columns: Sequence[str], draw: Callable[[Table], Row]
+) -> Iterator[Row]:
+    for name in columns:
+        values = _worth_testing(palette, (table.name, name))
+        yield from ({**draw(table), name: value} for value in values[: 2 * _VARIANTS_TESTED // len(columns) ** 2 + 50])
+    yield from (draw(table) for _ in range(_ROWS_TESTED if len(columns) > 1 else 0))
+
+
+def _worth_testing(palette: Palette, id_: ColumnId) -> list[Any]:
+    """The column's own values, then many like them: a check may want a certain shape, and a key many values."""
+    column, own = palette.columns[id_], palette.choices[id_].every
+    pick, more = random.Random(0), list[Any]()
+    for _ in range(_VARIANTS_TESTED if own else 0):
+        value = pick.choice(own)
+        more.append(_reshaped(value, pick) if isinstance(value, str) else unused(column, value, {*own, *more}))
+    return [each for each in dict.fromkeys((*own, *more, None)) if column.admits(each)]
+
+
+def _reshaped(text: str, pick: random.Random) -> str:
+    letters = pick.choice((ascii_uppercase, ascii_lowercase, digits))
+    if pick.random() < 0.4:
+        return "".join(pick.choices(letters, k=len(text) or 1))
+    at = pick.choice((0, len(text)))
+    return text[:at] + "".join(pick.choices(letters, k=2)) + text[at:]
+
+
+def _overlapping(checks: Sequence[Constraint]) -> list[tuple[tuple[str, ...], list[Constraint]]]:
+    groups: list[tuple[tuple[str, ...], list[Constraint]]] = []
+    for check in checks:
+        met = [group for group in groups if set(group[0]) & set(check.columns)]
+        columns = tuple(dict.fromkeys((*(name for names, _ in met for name in names), *check.columns)))
+        groups = [
+            *(each for each in groups if each not in met),
+            (columns, [*(c for _, its in met for c in its), check]),
+        ]
+    return groups
+
+
+def _as_value(cell: Any) -> Any:
+    return exact(Fraction(str(cell))) if isinstance(cell, Decimal | float) and math.isfinite(cell) else cell
+
+
+def _fits(column: Column, value: Any) -> bool:
+    return (value is None or type_of(value).kind == column.type.kind) and column.admits(value)

@@ -1,0 +1,58 @@
+"""What a suite of ledgers must show, derived from the IR and from nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from bizsem.base.diagnostics import UsageError
+from bizsem.ir import build
+from bizsem.ir.definition import Definition, differs
+from bizsem.ir.nodes import Expr
+from bizsem.search.ledgers.obligations import boundaries, cells, histories, quotients, shapes
+from bizsem.search.ledgers.obligations.focus import Focus, Obligation, focuses, inputs_of
+from bizsem.search.ledgers.roles import Roles, days_after
+from bizsem.search.readings import settings as readings
+
+__all__ = ["Obligation", "distinct", "of_policy"]
+
+
+def of_policy(roles: Roles) -> list[Obligation]:
+    """The most telling first: where ledgers tie, the suite keeps this order."""
+    all_focuses = focuses(roles.definition)
+    found = [focus.counts("a row counts") for focus in all_focuses]
+    found += shapes.whole_ledger(all_focuses)
+    found += quotients.obligations(roles.definition)
+    for focus in all_focuses:
+        found += boundaries.obligations(focus, roles)
+        found += shapes.obligations(focus, all_focuses, roles)
+        found += histories.obligations(focus, roles)
+        found += cells.obligations(focus, list(focus.places()), set(roles.read), roles)
+    return distinct([*found, *_other_readings(roles, all_focuses)])
+
+
+def distinct(obligations: Iterable[Obligation]) -> list[Obligation]:
+    by_goal: dict[Expr, Obligation] = {}
+    for obligation in obligations:
+        if obligation.goal not in (build.FALSE, build.NULL):
+            by_goal.setdefault(obligation.goal, obligation)
+    return list(by_goal.values())
+
+
+def _other_readings(roles: Roles, all_focuses: list[Focus]) -> Iterator[Obligation]:
+    definition, (first, last) = roles.definition, roles.window
+    for name, settings in readings.neighbours(definition, days_after(first, (last - first).days // 2)):
+        try:
+            other = definition.under(settings)
+        except UsageError:
+            continue  # that reading cannot answer this request
+        yield from _other_amounts(all_focuses, other, name)
+        yield Obligation(f"differs from {name}", differs(definition, other))
+
+
+def _other_amounts(all_focuses: list[Focus], other: Definition, name: str) -> Iterator[Obligation]:
+    """The solver may give up on totals of quotients. A row with one input changed is linear, and usually enough."""
+    for focus, term in product(all_focuses, other.terms):
+        ours, theirs = inputs_of(focus.term.amount), inputs_of(term.amount)
+        if (term.var, term.where) == (focus.var, focus.term.where) and len(ours) == len(theirs):
+            yield focus.counts(f"its amount differs under {name}", build.or_(*map(build.unlike, ours, theirs)))

@@ -1,0 +1,70 @@
+"""Whether a difference is only a float's noise that has tipped a rounding or a comparison."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bizsem.base.diagnostics import QueryError
+from bizsem.evidence.pairs import Pair, PairTrial
+from bizsem.evidence.relations import Relation
+from bizsem.evidence.tables import Rows, same_rows
+from bizsem.ir.ledger import Ledger
+from bizsem.ir.schema import Schema
+from bizsem.ir.types import Kind
+
+
+def is_float_noise(pair: Pair, witness: PairTrial) -> bool:
+    assert witness.expected and witness.actual
+    stored = (column.sql_type for table in pair.gold.world.schema.tables.values() for column in table.columns.values())
+    floats = ("DOUBLE", "DECIMAL") if pair.candidate.engine.name == "sqlite" else ("DOUBLE",)
+    if not (pair.noise.through_floats or any(each.startswith(floats) for each in stored)):
+        return False
+    expected, actual = witness.expected.rows, witness.actual.rows
+    if _are_alike(pair, witness.ledger, expected, actual):
+        return False  # it is their order that differs, which neither test below sees
+    return not despite_nudging(pair, [witness], None) or _agree_exactly(pair, witness.ledger)
+
+
+def despite_nudging(pair: Pair, differing: Sequence[PairTrial], shelf: str | None) -> list[PairTrial]:
+    """Nudging needs no model of the queries, but it does not cover groups, DISTINCT or IN over a subquery."""
+    nudged = (each.nudged([trial.ledger for trial in differing], shelf) for each in pair.contestants)
+    return [trial for trial, *rows in zip(differing, *nudged, strict=True) if not _is_mended(pair, trial, *rows)]
+
+
+def _is_mended(pair: Pair, trial: PairTrial, one: Rows | None, other: Rows | None) -> bool:
+    assert trial.expected and trial.actual
+    expected, actual = trial.expected.rows, trial.actual.rows
+    one, other = expected if one is None else one, actual if other is None else other
+    if trial.relation != Relation.DIFFERENT:
+        return False
+    return _are_alike(pair, trial.ledger, one, other) and not _are_alike(pair, trial.ledger, expected, actual)
+
+
+def _are_alike(pair: Pair, ledger: Ledger, one: Rows, other: Rows) -> bool:
+    return same_rows(one, other, as_sets=pair.gold.as_sets, noise=pair.noise_on(ledger))
+
+
+def _agree_exactly(pair: Pair, ledger: Ledger) -> bool:
+    from bizsem.search.proof.attempts import lowered
+    from bizsem.search.proof.pair_claim import rows_of
+
+    with contextlib.suppress(QueryError, RecursionError):
+        found = [lowered(each, _with_its_texts(pair.gold.world.schema, ledger)) for each in pair.contestants]
+        if any(by_floats for *_, by_floats in found):
+            one, other = (rows_of(view, ledger) for view, _, _ in found)
+            return _are_alike(pair, ledger, one, other)
+    return False
+
+
+def _with_its_texts(schema: Schema, ledger: Ledger) -> Schema:
+    """LIKE and the order of text are modelled on listed values, and here all of them are known."""
+    tables = {}
+    for name, table in schema.tables.items():
+        columns = dict(table.columns)
+        for column in (each for each in table.columns.values() if each.type.kind == Kind.TEXT):
+            texts = tuple(dict.fromkeys(row[column.name] for row in ledger[name] if row[column.name] is not None))
+            columns[column.name] = replace(column, type=column.type._replace(values=texts or ("",)))
+        tables[name] = replace(table, columns=columns)
+    return replace(schema, tables=tables)

@@ -1,0 +1,94 @@
+"""What a comparison says besides its verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bizsem.base.diagnostics import Diagnostic
+from bizsem.base.values import plural
+from bizsem.evidence.pairs import Pair, PairTrial
+from bizsem.evidence.relations import Relation
+from bizsem.evidence.tables import same_rows
+from bizsem.search.ledgers.drawn.rounds import MOST_ALIKE_ROWS
+
+_WORDINGS = {
+    "no row can count in a ledger of this size": "the gold query returns nothing on a database of this size",
+    **{f"on {each} ledger": f"on {each} database" for each in ("a legal", "some", "one")},
+}
+TIE_BREAK = Diagnostic(
+    "the results differ only through an arbitrary tie-break: the gold query settles a tie that this one leaves open",
+    hint="break the tie as the gold query does or, if any of the tied rows will do, leave it open there too",
+)
+MURKY = Diagnostic(
+    "the results differ, but an arbitrary tie-break could be the cause, and these queries' ties cannot be examined"
+)
+UNREADABLE_ORDER = Diagnostic(
+    "the rows agree, but their order was not compared, since the gold query's ORDER BY cannot be examined",
+    hint="--sets compares without it",
+)
+
+
+def reworded(problem: Diagnostic | None) -> Diagnostic | None:
+    """The shared steps speak of ledgers."""
+    message = problem.message if problem else ""
+    for old, new in _WORDINGS.items():
+        message = message.replace(old, new)
+    return problem and replace(problem, message=message)
+
+
+def emptiness(pair: Pair, trials: Sequence[PairTrial]) -> Diagnostic | None:
+    """Why nothing was tested, if so."""
+    ran = [each for each in trials if each.expected]
+    is_constant = not pair.reference.query.tables and any(each.expected and each.expected.rows for each in ran)
+    if is_constant or any(each.is_plain for each in ran):
+        return None
+    failures = [each.gold_failure for each in trials if each.gold_failure]
+    if failures and len(failures) >= len(ran):
+        problem = failures[0].problem
+        return replace(problem, message=f"the gold query cannot be used: {problem.message}")
+    if not any(rows for each in ran for rows in each.ledger.values()) and pair.reference.query.tables:
+        message = "the comparison would be empty: no rows were found that obey the schema and its rules"
+        return Diagnostic(message, hint="look for constraints that contradict each other")
+    nothing = "nothing but zero or NULL" if any(each.expected and each.expected.rows for each in ran) else "no rows"
+    nothing = "just what it does for no data" if any(each.on_no_data for each in ran) else nothing
+    return Diagnostic(
+        f"the comparison would be empty: the gold query returned {nothing} on all {plural(len(ran), 'database')} tried",
+        hint="compare its filters with each other, and with the schema's constraints",
+    )
+
+
+def on_scope(pair: Pair, trials: Sequence[PairTrial], beyond_reach: Sequence[int], is_seen: bool) -> Iterator[str]:
+    """`is_seen` says that the engine was seen to choose otherwise than the gold query."""
+    if tied := sum(each.relation == Relation.GOLD_TIE for each in trials):
+        yield (
+            f"On {plural(tied, 'database')} the results differ only through an arbitrary tie-break, "
+            "which the gold query leaves open."
+        )
+    if any(each.relation == Relation.LOOSE for each in trials) and not is_seen:
+        yield "It leaves an order or a tie-break open that the gold query settles; the engine chose as gold does."
+    if failures := [each.gold_failure for each in trials if each.gold_failure]:
+        reason = failures[0].problem.message.partition(": ")[2] or failures[0].problem.message
+        yield f"{plural(len(failures), 'database')} on which the gold query fails went unused: {reason}."
+    if beyond_reach:
+        yield f"A query names {plural(beyond_reach[0], 'row')}, but no table was grown past {MOST_ALIKE_ROWS}."
+    yield from (note for table, note in pair.gold.world.notes if table in pair.gold.world.schema.tables)
+
+
+def on_witness(pair: Pair, witness: PairTrial) -> Iterator[str]:
+    assert witness.expected and witness.actual
+    expected, actual = witness.expected.rows, witness.actual.rows
+    names = [[name.lower() for name, _ in each.query.columns] for each in pair.contestants]
+    if len(names[0]) != len(names[1]):
+        yield f"It has {plural(len(names[1]), 'column')}, and the gold query has {len(names[0])}."
+    elif names[0] != names[1] and sorted(names[0]) == sorted(names[1]):
+        yield "It has the gold query's columns in another order, and columns are compared by position."
+    elif witness.relation == Relation.MISORDERED:
+        yield "The rows are out of order only through an arbitrary tie-break: the gold query settles that tie."
+    elif witness.relation == Relation.UNORDERED:
+        yield "It takes rows in no stated order where the gold query's result is settled, so it is right only by luck."
+    elif same_rows(expected, actual):
+        yield "The rows are the same, in another order."
+    elif same_rows(expected, actual, as_sets=True):
+        yield "They differ only in how often a row appears, which --sets ignores."
+    yield from (note for table, note in pair.gold.world.notes if table in pair.gold.world.schema.tables)

@@ -1,0 +1,1 @@
+"""Proofs that no legal ledger within a bound separates a query from its standard."""

@@ -1,0 +1,158 @@
+"""The last step of a check: lower the query, and prove or refute it on ledgers of growing size."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from bizsem.base.diagnostics import Diagnostic, QueryError
+from bizsem.engines.client import layouts
+from bizsem.engines.protocol import character_offset
+from bizsem.evidence.trials import Runner, Subject, Trial, Tried, understood_in
+from bizsem.evidence.verdict import T
+from bizsem.ir import rewrite
+from bizsem.ir.ledger import Ledger, row_count
+from bizsem.ir.schema import Schema
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.proof.bounded import Budget, Provable, Refuted, Unproved, prove, sizes_for
+from bizsem.search.proof.definition_claim import Claim
+from bizsem.smt import solver
+from bizsem.sql.lowering import Unmodelled, View, lower
+
+_QUICK_EFFORT = 20_000_000
+_EFFORT_A_SECOND = 2_000_000
+_SLOWEST_MACHINE = 10  # times as slow as the one on which a second's work was measured
+_STEPS_A_SECOND = 10_000
+_ROWS_CROSS_CHECKED = 150
+_COMBINATIONS_CROSS_CHECKED = 20_000  # the evaluator joins by nested loops
+
+T_contra = TypeVar("T_contra", bound=Tried, contravariant=True)
+
+
+class Testable(Provable, Protocol[T_contra]):
+    @property
+    def is_float(self) -> bool: ...
+    @property
+    def most_loops(self) -> int: ...
+    def accounts_for(self, trial: T_contra) -> bool:
+        """Whether what was lowered does on this ledger what the engine did."""
+
+
+@dataclass(frozen=True)
+class Attempt(Generic[T]):
+    bound: dict[str, int] | None = None
+    obstacle: Diagnostic | None = None  # to any bound, or to the one that was asked for
+    trial: T | None = None  # on which the query differs or fails
+    floats_as_exact: bool = False
+
+
+def lowered(query: Runner, schema: Schema) -> tuple[View, Diagnostic | None, bool]:
+    """With the first place where it is only approximated, and whether that is a float. Raises QueryError."""
+    modelled = query.translated()
+    stored_names = {each.stored_as: each.name for each in layouts(schema)}
+    try:
+        view, loose = lower(modelled.parse_tree(), schema, stored_names, modelled.query.zone)
+    except Unmodelled as refusal:
+        raise QueryError(_located(refusal, modelled)) from None
+    if modelled.query.dialect is None:  # a translation spells out how text compares, but DuckDB's own query does not
+        _refuse_collations(view, schema)
+    return view, _located(loose[0], modelled) if loose else None, any("float" in each.what for each in loose)
+
+
+def _refuse_collations(view: View, schema: Schema) -> None:
+    for table, name in sorted(rewrite.columns_read(view.rows(), *(column.expr for column in view.columns))):
+        collation = schema.tables[table].columns[name].collation
+        if collation and not collation.is_binary:
+            raise QueryError(Diagnostic(f"the collation of {table}.{name} is not modelled"))
+
+
+def obstacle_of(error: QueryError | Unmodelled) -> Diagnostic:
+    if isinstance(error, Unmodelled):
+        return Diagnostic(f"{error.what} is not modelled")
+    return Diagnostic(error.diagnostics[0].message, error.diagnostics[0].span)
+
+
+def budget_of(seconds: float | None, share: float = 1) -> Budget:
+    """`share` is of the usual budget. `seconds` add work and not time, so that every machine gets as far."""
+    seconds = seconds or 0
+    effort = int(_QUICK_EFFORT * share + _EFFORT_A_SECOND * seconds)
+    deadline = time.monotonic() + solver.BACKSTOP_SECONDS + _SLOWEST_MACHINE * seconds
+    return Budget(effort, deadline, _STEPS_A_SECOND * seconds, 1 if seconds else share)
+
+
+def attempt(
+    roles: Roles, subject: Subject, agreeing: Sequence[Trial], rows: Sequence[int], seconds: float | None
+) -> Attempt[Trial]:
+    try:
+        view, approximation, _ = lowered(subject, roles.schema)
+        claim = Claim.of(view, subject.on_duckdb().shape, understood_in(agreeing))
+    except (QueryError, Unmodelled) as error:
+        return Attempt(obstacle=obstacle_of(error))
+    if claim.totals:  # the other rows are still worth a search
+        approximation = Diagnostic("a total row is not modelled")
+    return settle(roles, claim, approximation, subject.alone, agreeing, rows, budget_of(seconds))
+
+
+def settle(
+    roles: Roles,
+    claim: Testable[T],
+    approximation: Diagnostic | None,
+    run: Callable[[Ledger], T],
+    agreeing: Sequence[T],
+    rows: Sequence[int],
+    budget: Budget,
+) -> Attempt[T]:
+    """Tries each number of rows a table in turn. An approximation is good for a search, but gives no bound."""
+    found: list[T] = []
+
+    def differs(ledger: Ledger) -> bool:
+        found.append(trial := run(ledger))
+        return trial.differs or trial.failure is not None
+
+    bound, obstacle = None, None
+    for size in (sizes_for(roles, count) for count in rows):
+        try:
+            prove(roles, claim, size, budget, differs)
+        except Refuted:
+            return Attempt(trial=found[-1])
+        except Unproved as why:
+            obstacle = Diagnostic(str(why), hint="--timeout gives it longer" if why.is_out_of_budget else None)
+            break
+        bound = size
+    if approximation:
+        return Attempt(obstacle=approximation)
+    if bound and (doubt := _doubt(claim, agreeing)):
+        return Attempt(obstacle=Diagnostic(doubt))
+    return Attempt(bound, obstacle, floats_as_exact=bool(bound) and claim.is_float)
+
+
+def _doubt(claim: Testable[T], agreeing: Sequence[T]) -> str | None:
+    """A proof is about the lowered query, so that must agree wherever the real one did."""
+    rows, loops = 0, claim.most_loops
+    for trial in sorted(agreeing, key=lambda trial: row_count(trial.ledger))[::4]:
+        rows += row_count(trial.ledger)
+        longest = max(map(len, trial.ledger.values()), default=0)
+        if rows > _ROWS_CROSS_CHECKED or longest**loops > _COMBINATIONS_CROSS_CHECKED:
+            break
+        try:
+            if not claim.accounts_for(trial):
+                return "bizsem's reading of the query does not give DuckDB's result on some ledger"
+        except RecursionError:
+            return "the query is nested too deeply to reason about"
+    return None
+
+
+def is_right_without_floats(subject: Subject, ledger: Ledger) -> bool:
+    try:
+        view, _, is_by_floats = lowered(subject, subject.definition.schema)
+        return is_by_floats and Claim.of(view, subject.on_duckdb().shape).holds_on(ledger)
+    except (QueryError, Unmodelled, RecursionError):
+        return False
+
+
+def _located(refusal: Unmodelled, query: Runner) -> Diagnostic:
+    sql = query.query.alone
+    span = sql.span(*(character_offset(sql.text, at) for at in refusal.place)) if refusal.place else None
+    return Diagnostic(f"{refusal.what} is not modelled", span)

@@ -1,0 +1,148 @@
+"""That a lowered query gives a definition's result, as IR expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bizsem.base.values import GRAINS, Value
+from bizsem.evidence.answers import Shape
+from bizsem.evidence.comparison import Understood
+from bizsem.evidence.labels import Sense, as_null, regrouped
+from bizsem.evidence.trials import Trial
+from bizsem.ir import build, rewrite
+from bizsem.ir.definition import Definition
+from bizsem.ir.evaluate import Evaluation, outcome
+from bizsem.ir.ledger import Ledger
+from bizsem.ir.nodes import Expr, Fold, Lateral, Op, Parameter, Relation, Rows
+from bizsem.ir.types import Kind, Type
+from bizsem.search.ledgers.obligations.focus import focuses
+from bizsem.sql.lowering import Unmodelled, View
+from bizsem.sql.lowering.coercion import DATE_FORMS, day_value
+from bizsem.sql.lowering.temporal import DAYS, day_of, truncated
+from bizsem.sql.lowering.values import NUMBERS, Sql, Val
+
+
+@dataclass(frozen=True)
+class Claim:
+    """It holds if `repeats` is false and, for every group, `actual` is `expected`. The group is left open."""
+
+    definition: Definition
+    view: View
+    labels: tuple[Expr, ...]
+    value: Val
+    totals: tuple[tuple[int, Value], ...] = ()  # the labels of total rows, each with its dimension. They break it.
+
+    @classmethod
+    def of(cls, view: View, shape: Shape, understood: Iterable[Understood] = ()) -> Claim:
+        """`understood` are the labels that were seen to stand for something else."""
+        definition = shape.definition
+        if len(view.columns) != len(shape.names) or view.columns[shape.value].sql not in (*NUMBERS, Sql.NULL):
+            raise Unmodelled("this list of columns")
+        groups = zip(shape.groups, definition.request.by, definition.group_types, strict=True)
+        labels = tuple(_label(view.columns[at], name, type_, definition.schema.zone) for at, name, type_ in groups)
+        merged: dict[int, list[Value]] = {}
+        totals = []
+        for dimension, meaning in understood:
+            if meaning.sense == Sense.TOTAL:
+                totals.append((dimension, meaning.label))
+            else:
+                merged.setdefault(dimension, []).append(meaning.label)
+        if merged:
+            labels = tuple(as_null(label, merged.get(at, ())) for at, label in enumerate(labels))
+            definition = regrouped(definition, merged, ())
+        return cls(definition, view, labels, view.columns[shape.value], tuple(totals))
+
+    @property
+    def is_float(self) -> bool:
+        return self.value.sql == Sql.FLOAT
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether the definition's last step is a rounding."""
+        return build.is_op(self.definition.formula, Op.ROUND)
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.definition.is_ratio
+
+    @property
+    def counts(self) -> Expr:
+        return build.or_(*(focus.counts("").goal for focus in focuses(self.definition)))
+
+    @property
+    def quotients(self) -> Sequence[Expr]:
+        return [self.actual]
+
+    @property
+    def preferred(self) -> Expr:
+        return build.and_(*(build.unlike(self._group[at], build.const(label)) for at, label in self.totals))
+
+    @property
+    def _group(self) -> tuple[Expr, ...]:
+        # A number is left as any rational, since the query's labels need not be the definition's.
+        return tuple(Parameter(Type(t.kind), f"group {at}") for at, t in enumerate(self.definition.group_types))
+
+    @property
+    def expected(self) -> Expr:
+        return self.definition.value_in(self._group)
+
+    @property
+    def actual(self) -> Expr:
+        rows = self.view.rows(build.and_(*map(build.alike, self.labels, self._group)))
+        if not self.definition.is_ratio and not self.is_rounded:
+            return build.aggregate(Fold.SUM, rows, self.value.expr)
+        value = rewrite.replace(self.value.expr, {self.view.var: build.lookup(rows)})
+        return value if self.definition.is_ratio else build.coalesce(value, build.ZERO)
+
+    @property
+    def repeats(self) -> Expr:
+        var, other = self.view.var, build.row_of(None, "repeat", -1)
+        same = (build.alike(label, rewrite.replace(label, {var: other})) for label in self.labels)
+        earlier = build.apply(Op.LT, *(build.apply(Op.ORDINAL, each) for each in (other, var)))
+        twin = build.aggregate(Fold.EXISTS, Rows(other, self.view.relation, build.and_(earlier, *same)))
+        return build.aggregate(Fold.EXISTS, self.view.rows(twin))
+
+    @property
+    def most_loops(self) -> int:
+        return most_loops(self.view)
+
+    def accounts_for(self, trial: Trial) -> bool:
+        return self.holds_on(trial.ledger)
+
+    def holds_on(self, ledger: Ledger) -> bool:
+        """By the evaluator, with ties broken in one particular way."""
+        run, expected = Evaluation(ledger), outcome(self.definition, ledger)
+        rows = [(tuple(map(run.value, self.labels)), run.value(self.value.expr)) for _ in run.each(self.view.rows())]
+        actual, nothing = dict(rows), None if self.definition.is_ratio else 0
+        values = ((actual.get(group), expected.value(group)) for group in {**actual, **expected.values})
+        return len(actual) == len(rows) and all((nothing if got is None else got) == wanted for got, wanted in values)
+
+
+def most_loops(view: View) -> int:
+    """In any one FROM clause, look-ups aside."""
+
+    def loops(relation: Relation) -> int:
+        return 1 + loops(relation.inner) if isinstance(relation, Lateral) else 1
+
+    return max(map(loops, rewrite.find(Lateral, view.relation)), default=1)
+
+
+def _label(value: Val, name: str, type_: Type, zone: str) -> Expr:
+    """As `evidence.answers` reads a cell."""
+    grain = name if name in GRAINS else "day"
+    if type_.kind == Kind.DATE:
+        is_text = value.sql == Sql.DATE_TEXT and DATE_FORMS[value.form] in ("day", grain)
+        if value.sql in DAYS or is_text:
+            return truncated(day_value(value.expr, grain=value.grain), grain).expr
+        if value.sql in (Sql.TIMESTAMP, Sql.WALL_CLOCK) or (value.sql == Sql.INSTANT and zone == (value.form or "UTC")):
+            return truncated(day_value(day_of(value)), grain).expr
+    fitting = {
+        Kind.TEXT: (Sql.TEXT, Sql.UUID),
+        Kind.NUMBER: (Sql.INTEGER, Sql.DECIMAL),
+        Kind.BOOL: (Sql.BOOLEAN,),
+        Kind.TIMESTAMP: (Sql.TIMESTAMP, Sql.INSTANT),
+    }
+    if value.sql not in fitting.get(type_.kind, ()):
+        raise Unmodelled(f"{value.sql} as the label of a {name}")
+    return value.expr

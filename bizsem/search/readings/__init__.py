@@ -1,0 +1,1 @@
+"""Which reading of a metric's choices a query follows."""

@@ -1,0 +1,232 @@
+"""From a query to the reading that it follows.
+
+Its answers on the sample's ledgers suggest a reading. While a rival fits too, a ledger is built that tells the two
+apart. The survivor gets the whole of `check`, and any ledger that refutes it there sends the search on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from bizsem.base.diagnostics import BizsemError, Diagnostic, QueryError, Source, query_error
+from bizsem.engines import Engine
+from bizsem.evidence.trials import Question, Subject, Trial
+from bizsem.evidence.verdict import Finding, Verdict
+from bizsem.evidence.wording import unclear_value
+from bizsem.ir.ledger import Ledger, row_count
+from bizsem.ir.nodes import Setting
+from bizsem.ir.policy import Revision, Settings
+from bizsem.language.compile.thresholds import operator_of
+from bizsem.search.check import Checker, Depth
+from bizsem.search.judge import after_a_bug
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.suite import Progress
+from bizsem.search.readings.completion import Readings
+from bizsem.search.readings.diagnosis import at_its_boundaries
+from bizsem.search.readings.fitting import ReadingSearch
+from bizsem.search.readings.identification import Identification, Match
+from bizsem.search.readings.nearest import best_fit, counts
+from bizsem.search.readings.sample import Teller, sample_for
+from bizsem.search.readings.settings import changes, is_continuous
+from bizsem.search.readings.variations import one_amount_each, variations, well_filled
+from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED, idle_rows, remarks, smallest_witness
+from bizsem.search.zones.findings import unless_disputed, with_session
+
+_MOST_CANDIDATES = 60
+_MOST_RIVALS = 40  # for one choice
+_MOST_CHECKERS = 16
+_UNSTEADY = "the query is not deterministic: its result on one ledger changed between runs"
+
+
+class Identifier:
+    """`question` is about `readings.usual`. Raises PolicyError if the rules contradict each other."""
+
+    def __init__(
+        self, readings: Readings, question: Question, engine: Engine, depth: Depth, progress: Progress
+    ) -> None:
+        self.readings, self.question, self.engine = readings, question, engine
+        self._depth, self._progress, self._checkers = depth, progress, dict[str, Checker]()
+        self.teller = Teller(readings)
+        sample = sample_for(readings, self.teller, progress)
+        self.probes = [*sample.parts, *one_amount_each(self.teller.roles, sample.parts), sample.ledger]
+
+    @cached_property
+    def well_filled(self) -> list[Ledger]:
+        return well_filled(self.readings, self.teller)
+
+    def asking(self, settings: Settings) -> Question:
+        return replace(self.question, definition=self.readings.definition(settings))
+
+    def checker(self, settings: Settings) -> Checker:
+        key = repr(settings)
+        if key not in self._checkers:
+            if len(self._checkers) >= _MOST_CHECKERS:
+                del self._checkers[next(iter(self._checkers))]
+            self._checkers[key] = Checker(self.asking(settings), (), self.engine, self._depth, self._progress)
+        return self._checkers[key]
+
+    def identify(self, source: Source) -> Identification:
+        try:
+            return _Inquiry(self, source).run()
+        except QueryError as error:
+            return self.unresolved(source, error.diagnostics[0])
+        except BizsemError:
+            raise
+        except Exception as bug:
+            return self.unresolved(source, after_a_bug(bug, self.engine))
+
+    def unresolved(self, source: Source, problem: Diagnostic) -> Identification:
+        return Identification(Match.UNRESOLVED, self.question.definition, Finding(source, Verdict.UNRESOLVED, problem))
+
+
+def _busyness(trial: Trial) -> int:
+    """The fewer cells that are not zero, the fewer choices an answer hangs on, and the less it costs to explain."""
+    return sum(cell != 0 for rows in trial.ledger.values() for row in rows for cell in row.values())
+
+
+class _Inquiry:
+    def __init__(self, identifier: Identifier, source: Source) -> None:
+        self._identifier, self._source, self._readings = identifier, source, identifier.readings
+        self._subject = Subject(source, identifier.question, identifier.engine)
+        self._search = ReadingSearch(self._subject, self._readings.policy.revisions)
+        self._trials: list[Trial] = []
+        self._seen: dict[int, Ledger] = {}
+
+    def run(self) -> Identification:
+        self._probe()
+        for _ in range(_MOST_CANDIDATES):
+            found = self._search.nearest(self._readings.usual, self._trials)
+            if found is None:
+                return self._no_match()
+            if result := self._examined(found):
+                return result
+        raise query_error(f"{_MOST_CANDIDATES} readings were ruled out in turn, and others still fit")
+
+    def _probe(self) -> None:
+        ledgers = self._identifier.probes
+        first = self._subject.alone(ledgers[0])
+        self._take([first] if first.failure else [])
+        if not first.failure and sorted(map(repr, first.answer)) != sorted(
+            map(repr, self._subject.screen(ledgers[:1])[0].answer)
+        ):
+            self._subject.trusts_batches = False
+        self._try(ledgers)
+        if not self._trials:
+            raise QueryError(first.failure.problem) if first.failure else query_error("it fails on every ledger")
+
+    def _try(self, ledgers: Sequence[Ledger]) -> None:
+        fresh = {id(ledger): ledger for ledger in ledgers if id(ledger) not in self._seen}
+        self._seen |= fresh
+        self._take(self._subject.screen(list(fresh.values())))
+
+    def _take(self, trials: Sequence[Trial]) -> None:
+        """An error on one ledger says nothing of the reading. It is `check` that reports it."""
+        for failure in filter(None, (trial.failure for trial in trials)):
+            if failure.is_costly or failure.is_misshapen:
+                raise QueryError(failure.problem)
+        self._trials += [trial for trial in trials if trial.is_answered]
+        self._trials.sort(key=_busyness)
+
+    def _fits(self, settings: Settings) -> bool:
+        return next(self._search.misfits(settings, self._trials), None) is None
+
+    def _examined(self, found: Settings) -> Identification | None:
+        """None if a new trial rules the reading out. The cheap tests come first."""
+        choices, identifier = self._readings.metric.choices, self._identifier
+        if self._rivals(found, [name for name in choices if not is_continuous(choices[name])]) is None:
+            return None
+        if any(is_continuous(choice) for choice in choices.values()):
+            self._take(at_its_boundaries(self._subject, found, identifier.teller.scale))
+            if not self._fits(found):
+                return None
+        checker = identifier.checker(found)
+        self._try(checker.suite.ledgers)
+        if not self._fits(found):
+            return None
+        finding, definition = checker.check(self._source), checker.question.definition
+        if finding.verdict == Verdict.UNRESOLVED:
+            return Identification(Match.UNRESOLVED, definition, finding)
+        self._take([trial for trial in finding.trials if id(trial.ledger) not in self._seen])
+        if finding.verdict == Verdict.NONCONFORMING and self._fits(found):
+            raise query_error(_UNSTEADY)
+        undetermined = self._rivals(found, list(choices)) if finding.verdict == Verdict.AGREES else None
+        if undetermined is None:
+            return None
+        if self._search.gave_up:
+            finding = replace(finding, notes=(*finding.notes, "The search for other readings that fit gave up."))
+        tried, revision = len(self._trials), self._revision_with(found, undetermined)
+        return Identification(Match.FOLLOWS, definition, finding, undetermined, revision, tried, tried)
+
+    def _rivals(self, found: Settings, names: Sequence[str]) -> dict[str, list[Setting]] | None:
+        """For each choice, other values that no ledger was found to rule out. None if `found` is ruled out instead."""
+        undetermined: dict[str, list[Setting]] = {}
+        for name in names:
+            choice, avoided = self._readings.metric.choices[name], [found[name]]
+            for _ in range(_MOST_RIVALS):
+                rival = self._search.nearest(found, self._trials, (name, avoided))
+                if rival is None:
+                    break
+                if ledger := self._identifier.teller.apart(found, rival):
+                    self._try([ledger])
+                    if not self._fits(found):
+                        return None
+                    if not self._fits(rival):
+                        continue
+                avoided.append(rival[name])
+                if not self._is_respelling(found, rival):
+                    undetermined.setdefault(name, []).append(rival[name])
+                    if choice.is_set or is_continuous(choice):
+                        break
+            else:
+                undetermined.setdefault(name, [])
+        return undetermined
+
+    def _is_respelling(self, found: Settings, rival: Settings) -> bool:
+        """As "more than 29" is of "at least 30"."""
+        moved, choices = changes(found, rival).keys(), self._readings.metric.choices
+        return any((operator := operator_of(choices, name)) and moved == {name, operator.name} for name in moved)
+
+    def _revision_with(self, found: Settings, undetermined: dict[str, list[Setting]]) -> Revision | None:
+        for revision in reversed(self._readings.policy.revisions):
+            is_same = all(revision.settings.get(name) == found[name] for name in found if name not in undetermined)
+            if revision.metric == self._readings.metric.name and is_same and self._fits({**found, **revision.settings}):
+                return revision
+        return None
+
+    def _seek_what_it_counts(self) -> None:
+        identifier = self._identifier
+        self._try(identifier.well_filled)
+        if not any(map(counts, self._trials)):
+            self._try(identifier.checker(self._readings.usual).suite.ledgers)
+        counted = [each.ledger for each in self._trials if counts(each) and row_count(each.ledger) <= MOST_ROWS_SIFTED]
+        self._try(variations(identifier.teller.roles, counted))
+
+    def _no_match(self) -> Identification:
+        identifier, readings = self._identifier, self._readings
+        self._subject.shape.check_labels([trial.answer for trial in self._trials])
+        if self._subject.shape.rivals:  # only the last column was held against the readings
+            raise QueryError(unclear_value(self._subject.shape))
+        if self._search.gave_up:
+            raise query_error("no reading was found that fits, but the search gave up before it had ruled all out")
+        self._seek_what_it_counts()
+        nearest = best_fit(readings, self._search, self._trials)
+        misfits = [trial.ledger for trial in self._search.misfits(nearest, self._trials)]
+        subject = Subject(self._source, identifier.asking(nearest), identifier.engine)
+        subject.trusts_batches = self._subject.trusts_batches
+        refuting = [trial for trial in subject.screen(misfits) if trial.differs]
+        witness = (
+            smallest_witness(Roles(subject.definition), subject, refuting, lambda t: t.differs) if refuting else None
+        )
+        if witness is None:
+            raise query_error(_UNSTEADY)
+        tried = len(self._trials)
+        finding = Finding(self._source, Verdict.NONCONFORMING, None, tried, (witness,))
+        finding = replace(finding, names_read=subject.query.facts.names, idle_rows=idle_rows(subject, witness))
+        finding = replace(finding, notes=tuple(remarks(subject, witness)))
+        finding = with_session(finding, [subject], subject.definition.schema, identifier.probes)
+        finding = unless_disputed(finding, subject, subject.definition)
+        if finding.problem:
+            raise QueryError(finding.problem)
+        return Identification(Match.NONE, subject.definition, finding, {}, None, tried, tried - len(misfits))

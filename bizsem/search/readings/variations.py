@@ -1,0 +1,64 @@
+"""More ledgers to try a query on. Those on which it counts something say most of the reading that it is near to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+
+from bizsem.ir import build
+from bizsem.ir.evaluate import is_legal
+from bizsem.ir.ledger import Ledger
+from bizsem.ir.types import Kind
+from bizsem.search.ledgers import repair
+from bizsem.search.ledgers.obligations.focus import focuses
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.sampling import Between, Sampler
+from bizsem.search.readings.completion import Readings
+from bizsem.search.readings.sample import Teller
+
+_MOST_ISOLATED = 2
+_MOST_VARIED = 6
+_MOST_VARIATIONS = 60  # of one ledger
+
+
+def well_filled(readings: Readings, teller: Teller) -> list[Ledger]:
+    """For each option, a row that counts and lacks none of the rows that it refers to, as inner joins need."""
+    wholes = filter(None, map(readings.completed, readings.single_answers()))
+    goals = (
+        focus.counts("", *(build.not_(build.is_null(row)) for row in focus.context)).goal
+        for whole in wholes
+        for focus in focuses(readings.definition(whole, ()))
+    )
+    return list(filter(None, (teller.meeting(goal, f"filled {at}") for at, goal in enumerate(dict.fromkeys(goals)))))
+
+
+def one_amount_each(roles: Roles, ledgers: Sequence[Ledger]) -> list[Ledger]:
+    """With every amount but one at zero, an answer shows what the query does with that one."""
+    amounts = [id_ for id_ in roles.read if id_ in roles.sums and roles.column(id_).admits(0)]
+    amounts = [id_ for id_ in amounts if roles.schema.tables[id_[0]].fixed_rows is None]
+    found = []
+    for ledger, kept in product(ledgers[:_MOST_ISOLATED], amounts if len(amounts) > 1 else ()):
+        zeros = {
+            (name, at, cell): 0 for name, cell in amounts for at in range(len(ledger[name])) if (name, cell) != kept
+        }
+        found.append(repair.with_cells(ledger, zeros))
+    return [ledger for ledger in found if is_legal(roles.schema, ledger)]
+
+
+def variations(roles: Roles, ledgers: Sequence[Ledger]) -> list[Ledger]:
+    """Legal ledgers that differ from these in one cell, and in whatever the rules then demand."""
+    spread = ledgers[:: -(-len(ledgers) // _MOST_VARIED) or 1]
+    return [each for at, ledger in enumerate(spread) for each in islice(_varied(roles, ledger, at), _MOST_VARIATIONS)]
+
+
+def _varied(roles: Roles, ledger: Ledger, seed: int) -> Iterator[Ledger]:
+    sampler = Sampler(roles, f"variation {seed}")
+    for name, cell in (id_ for id_ in roles.read if id_ not in roles.matched):
+        table = roles.schema.tables[name]
+        for at, row in enumerate(ledger[name] if table.fixed_rows is None and cell not in table.key else ()):
+            column = table.columns[cell]
+            ends = column.declared or () if column.type.kind == Kind.NUMBER else ()
+            for value in (*ends, *sampler.wishes(table, column)):
+                if not isinstance(value, Between) and value != row[cell]:
+                    edited = repair.with_cells(ledger, {(name, at, cell): value})
+                    yield from filter(None, [repair.by_editing(roles.schema, edited, {(name, at, cell)})])

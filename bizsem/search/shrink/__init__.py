@@ -1,0 +1,1 @@
+"""From a ledger that shows a fault to a small, believable witness."""

@@ -1,0 +1,84 @@
+"""From a ledger on which a query differs to a witness that a person can read."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from bizsem.base.diagnostics import QueryError
+from bizsem.evidence.trials import OnTrial, Subject, Trial, Tried
+from bizsem.evidence.verdict import T
+from bizsem.evidence.wording import about_a_refutation
+from bizsem.ir.evaluate import violations
+from bizsem.ir.ledger import Ledger, row_count
+from bizsem.search.dialect_causes import dialect_causes
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.shrink.shrinker import shrink
+
+MOST_ROWS_SIFTED = 40
+
+
+def smallest_witness(roles: Roles, subject: OnTrial[T], trials: Sequence[T], shows: Callable[[T], bool]) -> T | None:
+    """Nothing is returned that has not passed the legality check and a run of its own."""
+    start = min(filter(shows, trials), key=lambda trial: _clutter(roles, trial)).ledger
+    for ledger in _shrunk(roles, subject, start, shows):
+        if broken := next(violations(roles.schema, ledger), None):
+            raise AssertionError(f"built an illegal ledger: {broken.what}")
+        if shows(trial := subject.alone(ledger)):
+            return trial
+    return None
+
+
+def _shrunk(roles: Roles, subject: OnTrial[T], start: Ledger, shows: Callable[[T], bool]) -> Iterator[Ledger]:
+    """By the translation first, if it shows the fault too: a ledger costs far more on a server than in DuckDB."""
+    guides = [subject]
+    with contextlib.suppress(QueryError):
+        if subject.engine.name not in ("duckdb", "sqlite") and shows((translated := subject.on_duckdb()).alone(start)):
+            guides.insert(0, translated)
+    for guide in guides:
+        yield _shrunk_by(roles, guide, start, shows)
+    if not subject.trusts_batches:
+        yield start
+
+
+def _shrunk_by(roles: Roles, guide: OnTrial[T], start: Ledger, shows: Callable[[T], bool]) -> Ledger:
+    return shrink(roles, start, lambda ledgers: list(map(shows, guide.screen(ledgers))))
+
+
+def _clutter(roles: Roles, trial: Tried) -> tuple[int, bool, int]:
+    """Few rows first."""
+    main_rows = sum(len(rows) for name, rows in trial.ledger.items() if name not in roles.lookup_tables)
+    return main_rows, not trial.is_plain, row_count(trial.ledger)
+
+
+def idle_rows(subject: Subject, witness: Trial) -> frozenset[tuple[str, int]]:
+    """The rows without which both values stay as they are."""
+    ledger = witness.ledger
+    places = [(name, at) for name, rows in ledger.items() for at in range(len(rows))]
+    if len(places) > MOST_ROWS_SIFTED:
+        return frozenset()
+    trials = subject.screen([{**ledger, name: [*ledger[name][:at], *ledger[name][at + 1 :]]} for name, at in places])
+    return frozenset(place for place, trial in zip(places, trials, strict=False) if _values(trial) == _values(witness))
+
+
+def _values(trial: Trial) -> tuple[object, ...]:
+    amounts = [contribution.amount for contribution in trial.expected.contributions if contribution.amount != 0]
+    return trial.failure, Counter(trial.answer), trial.expected.values, amounts
+
+
+def remarks(subject: Subject, witness: Trial) -> Iterator[str]:
+    """Causes that the rows and the arithmetic do not show."""
+    yield from about_a_refutation(subject.shape, witness.comparison.differing)
+    is_absent = any(group not in witness.expected.values for group in witness.comparison.differing)
+    if is_absent and subject.definition.tells_absence_from_zero:
+        yield "A group in which no row counts does not exist, so the metric's `result` gives it no value."
+    yield from dialect_causes(subject, witness)
+    if any(isinstance(amount, float) and not math.isfinite(amount) for _, amount in witness.answer):
+        yield "It divides by zero. NULLIF(divisor, 0) gives NULL instead."
+    elif subject.query.facts.uses_floats:
+        from bizsem.search.proof.attempts import is_right_without_floats
+
+        if is_right_without_floats(subject, witness.ledger):
+            yield "In exact arithmetic it would be right here: a float (as from `/`) tips a rounding or a comparison."

@@ -1,0 +1,1 @@
+"""What a verdict assumes of time zones."""

@@ -1,0 +1,55 @@
+"""A finding in the light of time zones: what it assumes of the session, and whether the zone data can bear it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bizsem.base.diagnostics import Diagnostic
+from bizsem.evidence.trials import Runner
+from bizsem.evidence.verdict import Finding, Verdict
+from bizsem.ir.definition import Definition
+from bizsem.ir.ledger import Ledger
+from bizsem.ir.schema import Schema
+from bizsem.search.judge import J
+from bizsem.search.zones import data as zone_data
+from bizsem.search.zones.session import depends_on_session, session_note
+
+
+def with_session(finding: J, queries: Sequence[Runner], schema: Schema, ledgers: Sequence[Ledger] = ()) -> J:
+    """States the session's zone if a query depends on it, on the finding's own ledgers or on these."""
+    zone = queries[0].clock.zone_in(queries[0].engine.target.dialect)
+    finding = replace(finding, run_in_zone=zone)
+    if finding.verdict == Verdict.UNRESOLVED:
+        return finding
+    tried = [*(trial.ledger for trial in finding.trials), *ledgers]
+    return stating(finding, zone) if any(depends_on_session(each, schema, tried) for each in queries) else finding
+
+
+def stating(finding: J, zone: str) -> J:
+    return replace(finding, session_zone=zone, notes=(*finding.notes, session_note(zone)))
+
+
+def unless_disputed(finding: Finding, query: Runner, definition: Definition) -> Finding:
+    """The definition's value comes from our zone data, and the query's from its engine's."""
+    if finding.verdict == Verdict.UNRESOLVED:
+        return finding
+    in_use = _zones_in_use(finding, [query]) | zone_data.zones_of(definition)
+    witness = finding.witness
+    stretches = zone_data.around_rows(witness.ledger) if witness else zone_data.around_request(definition)
+    problem = zone_data.dispute(query.engine, in_use, stretches)
+    if problem is None:
+        return finding
+    return Finding(finding.source, Verdict.UNRESOLVED, problem)
+
+
+def disputed_proof(finding: J, queries: Sequence[Runner]) -> Diagnostic | None:
+    """Two compared queries run on one engine, so only their proof rests on our zone data."""
+    if not finding.bound:
+        return None
+    return zone_data.dispute(queries[0].engine, _zones_in_use(finding, queries), [zone_data.ANY_TIME])
+
+
+def _zones_in_use(finding: J, queries: Sequence[Runner]) -> set[str]:
+    named = {zone for each in queries for zone in zone_data.zones_in_sql(each.query.alone.text)}
+    return named | {finding.session_zone or "UTC"}

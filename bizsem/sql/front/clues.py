@@ -1,0 +1,200 @@
+"""What a query does with each column: the values that it compares it with, its functions, and its joins.
+
+Clues only steer the search, so a wrong guess costs time and never a verdict.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from sqlglot import exp
+
+from bizsem.sql.front.catalog import Layout
+from bizsem.sql.front.documents import documents_for
+from bizsem.sql.front.trees import first_select
+
+ColumnId: TypeAlias = tuple[str, str]
+
+_OPERATORS: dict[type, str] = {exp.EQ: "=", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_NEGATED = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_PATTERNS: dict[type, str] = {
+    **dict.fromkeys((exp.Like, exp.ILike), "like"),
+    **dict.fromkeys((exp.RegexpLike, exp.RegexpILike, exp.RegexpFullMatch, exp.SimilarTo), "regex"),
+    **dict.fromkeys((exp.RegexpExtract, exp.RegexpReplace), "regex"),
+    exp.Glob: "glob",
+}
+_TESTS: tuple[Any, ...] = (exp.Predicate, *_PATTERNS, exp.Nullif, exp.Least, exp.Greatest, exp.DecodeCase)
+_NOT_VALUES = (exp.Interval, exp.Group, exp.Ordered, exp.DataTypeParam, exp.Round, exp.Limit, exp.Offset, exp.Fetch)
+_MOST_ALIAS_STEPS = 6
+
+
+class Clue(NamedTuple):
+    column: ColumnId
+    test: str  # a comparison with the column on its left, "like", "glob", "regex", "null", or "" for a mere argument
+    text: str
+    through: tuple[str, ...]  # the functions around the column, in lower case, and their own literals
+
+
+@dataclass
+class Clues:
+    tests: list[Clue] = field(default_factory=list)
+    links: list[list[ColumnId]] = field(default_factory=list)  # columns that are compared with each other
+    uses: dict[ColumnId, set[str]] = field(default_factory=dict)  # each column that is read, with its functions
+
+
+def clues_in(trees: Sequence[Any], layouts: Sequence[Layout]) -> Clues:
+    clues = Clues()
+    for tree in trees:
+        _Reader(tree, layouts, clues).read()
+    return clues
+
+
+def _words(node: Any) -> Iterator[str]:
+    """What a node is called, and the literals and types that it has beside its main argument."""
+    yield (node.name if isinstance(node, exp.Anonymous) else node.key).lower()
+    for part in node.iter_expressions() if isinstance(node, exp.Func) else ():
+        if isinstance(part, exp.Literal | exp.Var):
+            yield part.name if part.is_string else part.name.lower()
+        elif isinstance(part, exp.DataType):
+            yield f"as {getattr(part.this, 'name', '')}".lower()
+
+
+class _Reader:
+    def __init__(self, tree: Any, layouts: Sequence[Layout], clues: Clues) -> None:
+        self._tree, self._clues = tree, clues
+        self._columns = {each.name: {name.lower(): name for name, _ in each.columns} for each in layouts}
+        self._owners: dict[str, list[str]] = {}
+        for table in tree.find_all(exp.Table):
+            named = [each.name for each in layouts if each.path[-1].lower() == table.name.lower()]
+            self._owners.setdefault(table.alias_or_name.lower(), []).extend(named)
+        self._aliases: dict[str, list[Any]] = {}
+        for alias in tree.find_all(exp.Alias):
+            self._aliases.setdefault(alias.alias.lower(), []).append(alias.this)
+
+    def read(self) -> None:
+        for column, document in documents_for(self._tree):
+            self._add(column, "=", document)
+        for node in self._tree.walk(bfs=False):
+            if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count):
+                self._star(node)
+            elif isinstance(node, exp.Column):
+                for id_, through in self._behind(node, node.find_ancestor(exp.Select, exp.Predicate)):
+                    self._clues.uses.setdefault(id_, set()).update(through)
+            if isinstance(node, exp.Literal | exp.National | exp.Boolean) or self._is_quoted_text(node):
+                self._literal(node)
+            elif isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
+                self._add(node.this, "!null" if _is_negated(node) else "null", "")
+            elif isinstance(node, exp.Predicate | exp.SetOperation | exp.Join):
+                self._link(node)
+
+    def _tables(self, owner: str) -> list[str]:
+        every = (name for names in self._owners.values() for name in names)
+        return list(dict.fromkeys(self._owners.get(owner.lower()) or every))
+
+    def _named(self, name: str, owner: str = "") -> list[ColumnId]:
+        columns = ((table, self._columns[table].get(name.lower())) for table in self._tables(owner))
+        return [(table, column) for table, column in columns if column]
+
+    def _star(self, star: Any) -> None:
+        if not isinstance(getattr(star.parent_select, "parent", None), exp.Exists):
+            for table in self._tables(star.parent.table if isinstance(star.parent, exp.Column) else ""):
+                for column in self._columns[table].values():
+                    self._clues.uses.setdefault((table, column), set())
+
+    def _is_quoted_text(self, node: Any) -> bool:
+        """SQLite takes "text" for a string if no column has that name."""
+        is_quoted = isinstance(node, exp.Column) and not node.table and node.this.args.get("quoted")
+        return bool(is_quoted) and not self._named(node.name) and node.name.lower() not in self._aliases
+
+    def _behind(self, column: Any, top: Any, steps: int = 0) -> Iterator[tuple[ColumnId, tuple[str, ...]]]:
+        """The stored columns that a name may stand for, with what is applied to them on the way up to `top`."""
+        through: list[str] = []
+        node = column.parent if column is not top else None
+        while node is not None:
+            through += _words(node) if isinstance(node, exp.Func | exp.Binary) and not isinstance(node, _TESTS) else ()
+            node = node.parent if node is not top else None
+        yield from ((id_, tuple(through)) for id_ in self._named(column.name, column.table))
+        is_stored = bool(self._owners.get(column.table.lower()))
+        for value in () if is_stored or steps > _MOST_ALIAS_STEPS else self._aliases.get(column.name.lower(), ())[:3]:
+            if not any(each.name.lower() == column.name.lower() for each in value.find_all(exp.Column)):
+                yield from ((id_, (*inner, *through)) for id_, inner in self._values(value, steps + 1))
+
+    def _values(self, node: Any, steps: int = 0) -> Iterator[tuple[ColumnId, tuple[str, ...]]]:
+        """The columns that flow into an expression's value, and not those that only select or count rows."""
+        for each in node.walk(prune=lambda part: _only_selects(part, node)):
+            if isinstance(each, exp.Column) and not _only_selects(each, node):
+                yield from self._behind(each, node, steps)
+
+    def _add(self, side: Any, test: str, text: str) -> None:
+        self._clues.tests += [Clue(id_, test, text, through) for id_, through in dict.fromkeys(self._values(side))]
+
+    def _literal(self, node: Any) -> None:
+        if isinstance(node.parent, _NOT_VALUES):
+            return
+        text = str(node.this).lower() if isinstance(node, exp.Boolean) else node.name
+        text, branch = ("-" if isinstance(node.parent, exp.Neg) else "") + text, node
+        while branch.parent and not isinstance(branch.parent, (*_TESTS, exp.If, exp.Select)):
+            branch = branch.parent
+        test: Any = branch.parent
+        if isinstance(test, exp.If) and isinstance(test.parent, exp.Case) and branch is test.this and test.parent.this:
+            self._add(test.parent.this, "=", text)
+        elif (isinstance(test, _TESTS) and not branch.find(exp.Column)) or (
+            branch is node and isinstance(test, _TESTS)
+        ):
+            for side in (each for each in test.iter_expressions() if each is not branch):
+                self._add(side, _operator(test, branch), _pattern(test, branch) or text)
+        elif isinstance(node.parent, exp.Func | exp.Binary):
+            is_day = isinstance(test, _TESTS) and re.match(r"\d{4}-\d\d", text)
+            self._add(branch if is_day else node.parent, "", text)
+
+    def _link(self, node: Any) -> None:
+        if isinstance(node, exp.Join):
+            groups = [self._named(name.name) for name in node.args.get("using") or ()]
+            names = (name for table in self._tables("") for name in self._columns[table])
+            groups += [self._named(name) for name in dict.fromkeys(names)] if node.method == "NATURAL" else []
+            for id_ in (id_ for group in groups if len(group) > 1 for id_ in group):
+                self._clues.uses.setdefault(id_, set())
+        else:
+            sides = [_parts(side) for side in node.iter_expressions() if not isinstance(side, exp.With | exp.Order)]
+            columns = [[[id_ for id_, _ in self._values(part)] for part in side] for side in sides]
+            aligned = ([side[at] for side in columns if side[at:] and side[at]] for at in range(max(map(len, sides))))
+            groups = [[id_ for side in found for id_ in side] for found in aligned if len(found) > 1]
+        self._clues.links += [group for group in groups if len(group) > 1]
+
+
+def _parts(side: Any) -> list[Any]:
+    inner = first_select(side.this if isinstance(side, exp.Any | exp.All) else side)
+    return list(inner.expressions) if isinstance(inner, exp.Select | exp.Tuple) else [side]
+
+
+def _only_selects(part: Any, root: Any) -> bool:
+    is_condition = part is not root and isinstance(part.parent, exp.If) and part.arg_key == "this"
+    return is_condition or isinstance(part, exp.Count | exp.Where | exp.Join | exp.From | exp.Order | exp.Group)
+
+
+def _is_negated(test: Any) -> bool:
+    around = test.parent
+    while isinstance(around, exp.Paren | exp.Escape):
+        around = around.parent
+    return isinstance(around, exp.Not) != bool(test.args.get("negate"))
+
+
+def _operator(test: Any, branch: Any) -> str:
+    if type(test) in _PATTERNS:
+        return ("!" if _is_negated(test) else "") + _PATTERNS[type(test)]
+    operator = _OPERATORS.get(type(test)) or {"low": ">=", "high": "<="}.get(branch.arg_key, "=")
+    operator = _MIRRORED.get(operator, operator) if branch.arg_key == "this" else operator
+    return _NEGATED[operator] if _is_negated(test) else operator
+
+
+def _pattern(test: Any, branch: Any) -> str | None:
+    """All of a pattern that is put together from pieces, with its escapes as backslashes."""
+    if not isinstance(test, exp.Like | exp.ILike):
+        return None
+    pattern = "".join(each.name for each in branch.find_all(exp.Literal, bfs=False))
+    escape = test.parent.expression.name if isinstance(test.parent, exp.Escape) else ""
+    return pattern.replace(escape, "\\") if escape else pattern

@@ -1,0 +1,127 @@
+"""Find the one statement in a file. Every character stays where it is, so errors point into the user's text."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import TokenError
+from sqlglot.tokenizer_core import Token, TokenType
+
+from bizsem.base.diagnostics import Source, Span, query_error
+from bizsem.sql.front.facts import MOST_NESTING
+
+_FENCED = re.compile(
+    r"^[ \t]*(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>[\w+-]*)[ \t]*\n(?P<sql>.*?)(?:(?P=fence)|\Z)", re.M | re.S
+)
+_FENCED_INLINE = re.compile(r"\A\s*(?P<fence>```|`)(?P<language>sql\s|)(?P<sql>[^`]+)(?P=fence)\s*\Z", re.I)
+_INVISIBLE = re.compile("[\u00a0\u2000-\u200b\u202f\u2060\u3000\ufeff\f\v]")
+_OPENERS = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE)
+_CLOSERS = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END)
+_QUOTES = "'\"$`]"  # the last character of a quoted token
+_NOT_SQL = ("text", "txt", "json", "python", "py", "bash", "sh", "csv", "yaml", "output")
+
+
+@dataclass(frozen=True)
+class Statement:
+    source: Source
+    text: str  # as long as the source: fences, prose and semicolons are blanked, and :name is $name
+    tokens: list[Token]
+    parameters: tuple[Span, ...] = ()  # each :name
+
+
+def find_statement(source: Source, dialect: str = "duckdb") -> Statement:
+    text = _unfenced(source)
+    _refuse_templates(source, text)
+    try:
+        tokens = Dialect.get_or_raise(dialect).tokenize(_INVISIBLE.sub(" ", text))
+    except TokenError:
+        return Statement(source, text, [])  # the engine's parser explains it better
+    characters = list(text)
+    quoted = {at for token in tokens if text[token.end] in _QUOTES for at in range(token.start, token.end)}
+    for match in _INVISIBLE.finditer(text):
+        characters[match.start()] = match[0] if match.start() in quoted else " "
+    if any(_INVISIBLE.match(text, at) for at in quoted):  # the tokens' values must keep them too
+        tokens = Dialect.get_or_raise(dialect).tokenize("".join(characters))
+    kept = _only_statement(source, tokens)
+    for token in tokens:
+        if token.token_type == TokenType.SEMICOLON:
+            characters[token.start] = " "
+    parameters = tuple(
+        Span(source, colon.start, name.end + 1)
+        for before, colon, name in zip(kept, kept[1:], kept[2:], strict=False)
+        if _is_parameter(before, colon, name, text)
+    )
+    for parameter in parameters:
+        characters[parameter.start] = "$"
+    _refuse_deep_nesting(source, kept)
+    return Statement(source, "".join(characters), kept, parameters)
+
+
+def _span(source: Source, token: Token) -> Span:
+    return Span(source, token.start, token.end + 1)
+
+
+def _blank(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)
+
+
+def _unfenced(source: Source) -> str:
+    text = source.text
+    blocks = [block for block in _FENCED.finditer(text) if not _in_comment(text, block.start())]
+    blocks = [block for block in blocks if block["language"].lower() not in _NOT_SQL] or list(
+        _FENCED_INLINE.finditer(text)
+    )
+    if len(blocks) > 1:
+        span = Span(source, blocks[1].start("fence"), blocks[1].end("fence"))
+        raise query_error("the file has several code blocks", span, "keep one query to a file")
+    if not blocks:
+        return text
+    start, end = blocks[0].span("sql")
+    return _blank(text[:start]) + text[start:end] + _blank(text[end:])
+
+
+def _in_comment(text: str, position: int) -> bool:
+    return text.rfind("/*", 0, position) > text.rfind("*/", 0, position)
+
+
+def _refuse_templates(source: Source, text: str) -> None:
+    for match in re.finditer(
+        r"'[^']*'|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$|\"[^\"]*\"|--[^\n]*|/\*.*?(?:\*/|\Z)|(\{\{ *\w|\{%)", text, re.S
+    ):
+        if match[2]:
+            span = Span(source, match.start(), match.start() + 2)
+            raise query_error("this is a template, not SQL", span, "check the compiled SQL instead")
+
+
+def _only_statement(source: Source, tokens: list[Token]) -> list[Token]:
+    kept = [token for token in tokens if token.token_type != TokenType.SEMICOLON]
+    if not kept:
+        raise query_error("the query is empty", hint="it must hold one SELECT")
+    for token, following in pairwise(tokens):
+        is_break = token.token_type == TokenType.SEMICOLON != following.token_type
+        if is_break and token.start > kept[0].start:
+            raise query_error("there are several statements", _span(source, following), "keep one SELECT to a file")
+    return kept
+
+
+def _is_parameter(before: Token, colon: Token, name: Token, text: str) -> bool:
+    """`{'a':b}`, `xs[1:n]` and `alias:value` also have a colon before a name, but no space before the colon."""
+    if colon.token_type != TokenType.COLON or name.start != colon.end + 1 or not text[name.start].isalpha():
+        return False
+    touches = before.end + 1 == colon.start
+    return not (
+        touches and before.token_type in (TokenType.STRING, TokenType.NUMBER, TokenType.VAR, TokenType.IDENTIFIER)
+    )
+
+
+def _refuse_deep_nesting(source: Source, tokens: list[Token]) -> None:
+    depth = 0
+    for token in tokens:
+        depth = max(0, depth + (token.token_type in _OPENERS) - (token.token_type in _CLOSERS))
+        if depth > MOST_NESTING:
+            raise query_error(
+                f"the query is nested deeper than the limit of {MOST_NESTING} levels", _span(source, token)
+            )

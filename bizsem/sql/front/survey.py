@@ -1,0 +1,127 @@
+"""Gather a query's constants, limits and date functions.
+
+They only steer the search, so a wrong guess costs time and never a verdict.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterator
+from datetime import date, datetime
+from fractions import Fraction
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import SqlglotError
+from sqlglot.tokenizer_core import TokenType
+
+from bizsem.base.values import Value, exact
+from bizsem.sql.front.documents import documents_for
+from bizsem.sql.front.facts import Constant, QueryFacts
+from bizsem.sql.front.statement import Statement
+from bizsem.sql.front.tracing import trace
+
+_MOST_TOKENS_PARSED = 30_000  # beyond this, parsing takes seconds and the tokens alone must do
+_DAYS_IN = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 366}
+_FLOAT_WORDS = frozenset(("/", "avg", "mean", "double", "float", "float8", "real", "pow", "power", "exp", "ln", "sqrt"))
+_CALENDAR_WORDS = {
+    "weekday": ("dow", "isodow", "dayofweek", "weekday", "dayname", "week", "%a", "%w", "%u"),
+    "day": ("dayofmonth", "last_day", "day"),
+    "month": ("month", "monthname", "quarter"),
+    "year": ("year", "isoyear"),
+    "hour": ("hour",),
+}
+
+
+def survey(statement: Statement, dialect: str = "duckdb") -> QueryFacts:
+    words = frozenset(token.text.lower() for token in statement.tokens)
+    tree = _parsed(statement, dialect)
+    literals = list(_compared_literals(tree) if tree else _bare_literals(statement))
+    constants = [Constant(value, columns) for text, is_text, columns in literals for value in _values(text, is_text)]
+    if tree:
+        constants += [Constant(document, (column.name.lower(),)) for column, document in documents_for(tree)]
+    numbers = [int(token.text) for token in statement.tokens if token.text.isdecimal() and len(token.text) < 9]
+    return QueryFacts(
+        names=words,
+        constants=tuple(dict.fromkeys(constants)),
+        row_limits=tuple(dict.fromkeys(_row_limits(tree) if tree else numbers)),
+        day_spans=tuple(dict.fromkeys(_day_spans(tree))) if tree else (),
+        calendar_parts=tuple(part for part, triggers in _CALENDAR_WORDS.items() if words.intersection(triggers)),
+        uses_floats=bool(words & _FLOAT_WORDS) or any(re.fullmatch(r"[0-9.]+e[-+]?[0-9]+", word) for word in words),
+        flow=trace(tree, statement.tokens),
+    )
+
+
+def _parsed(statement: Statement, dialect: str) -> exp.Expr | None:
+    if 0 < len(statement.tokens) <= _MOST_TOKENS_PARSED:
+        with contextlib.suppress(SqlglotError, RecursionError):
+            tree = Dialect.get_or_raise(dialect).parser().parse(statement.tokens, statement.text)[0]
+            return None if isinstance(tree, exp.Command) else tree
+    return None
+
+
+def _bare_literals(statement: Statement) -> Iterator[tuple[str, bool, tuple[str, ...]]]:
+    for token in statement.tokens:
+        if token.token_type in (TokenType.STRING, TokenType.NUMBER):
+            yield token.text, token.token_type == TokenType.STRING, ()
+
+
+def _comparison_around(node: exp.Expr) -> exp.Expr | None:
+    tests = (exp.Predicate, exp.Nullif, exp.Least, exp.Greatest)
+    around = node.find_ancestor(*tests, exp.If, exp.Select)
+    if isinstance(around, exp.If) and isinstance(around.parent, exp.Case) and node is around.this:
+        subject: exp.Expr | None = around.parent.this  # CASE x WHEN literal
+        return subject
+    return around if isinstance(around, tests) else None
+
+
+def _compared_literals(tree: exp.Expr) -> Iterator[tuple[str, bool, tuple[str, ...]]]:
+    for node in tree.find_all(exp.Literal, bfs=False):
+        if isinstance(node.parent, exp.Interval | exp.Group | exp.Ordered | exp.DataTypeParam | exp.Round | exp.Limit):
+            continue
+        comparison, text = _comparison_around(node), str(node.this)
+        columns = tuple(dict.fromkeys(c.name.lower() for c in comparison.find_all(exp.Column))) if comparison else ()
+        if isinstance(node.parent, exp.Like | exp.ILike):
+            text = text.replace("%", "x").replace("_", "x")  # one text that the pattern matches
+        elif node.is_string and isinstance(node.parent, exp.Func) and not isinstance(node.parent, exp.Cast):
+            columns = columns or tuple(c.name.lower() for c in node.parent.find_all(exp.Column))
+        yield ("-" if isinstance(node.parent, exp.Neg) else "") + text, node.is_string, columns
+    for made in tree.find_all(exp.DateFromParts, bfs=False):
+        parts = [str(made.args.get(part)) for part in ("year", "month", "day")]
+        yield "-".join(part.zfill(2) for part in parts), True, ()
+
+
+def _values(text: str, is_text: bool) -> Iterator[Value]:
+    if is_text and "\0" not in text:
+        yield text
+    with contextlib.suppress(ValueError, OverflowError):
+        if re.fullmatch(r"-?[0-9_]{0,40}\.?[0-9]{0,40}(e[-+]?[0-9]{1,2})?", text, re.I):
+            yield exact(Fraction(text.replace("_", "")))
+        elif re.fullmatch(r"[0-9]{4}-[0-9]{2}(-[0-9]{2})?", text):
+            yield date.fromisoformat((text + "-01")[:10])
+        else:
+            moment = datetime.fromisoformat(text)
+            yield moment.replace(tzinfo=None)
+
+
+def _row_limits(tree: exp.Expr) -> Iterator[int]:
+    """LIMIT and OFFSET, and numbers that are compared with a count or a rank."""
+    counting = (exp.Count, exp.Window)
+    aliases = {alias.alias.lower() for alias in tree.find_all(exp.Alias) if alias.this.find(*counting)}
+    for node in tree.find_all(exp.Literal, bfs=False):
+        comparison = _comparison_around(node)
+        is_counted = comparison is not None and (
+            comparison.find(*counting) is not None
+            or any(column.name.lower() in aliases for column in comparison.find_all(exp.Column))
+        )
+        is_limit = isinstance(node.parent, exp.Limit | exp.Offset | exp.Fetch | exp.WindowSpec)
+        if (is_counted or is_limit) and str(node.this).isdecimal() and len(str(node.this)) < 9:
+            yield int(node.this)
+
+
+def _day_spans(tree: exp.Expr) -> Iterator[int]:
+    for interval in tree.find_all(exp.Interval, bfs=False):
+        amount, unit = interval.this.name if interval.this else "", interval.text("unit").lower().rstrip("s")
+        if amount.isdecimal() and len(amount) < 6 and unit in _DAYS_IN:
+            yield int(amount) * _DAYS_IN[unit]

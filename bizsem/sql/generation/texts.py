@@ -1,0 +1,36 @@
+"""A policy compares text exactly. Where a dialect's collation would not, the SQL names one that does."""
+
+from __future__ import annotations
+
+from bizsem.base.diagnostics import usage_error
+from bizsem.ir.collations import Collation
+from bizsem.ir.schema import Column
+from bizsem.sql.dialects.semantics import SEMANTICS
+from bizsem.sql.generation.fragments import Spelling, Sql
+
+
+def _collation(spelling: Spelling, column: Column) -> Collation:
+    return column.collation or SEMANTICS[spelling.dialect.name].collation
+
+
+def cell(spelling: Spelling, column: Column, stored: Sql) -> Sql:
+    """Wherever it is used, the listed values of a column must stay apart."""
+    listed, collation = {str(value) for value in column.type.values or ()}, _collation(spelling, column)
+    is_for_another_engine = column.collation and column.collation.dialect not in ("", spelling.dialect.name)
+    stay_apart = len(set(map(collation.fold, listed))) == len(listed)
+    if stay_apart or is_for_another_engine or spelling.dialect.name == "duckdb":
+        return stored
+    # Even the exact collations ignore trailing spaces.
+    if not spelling.dialect.templates["exact text"] or len({value.rstrip(" ") for value in listed}) < len(listed):
+        raise usage_error(
+            f"the policy tells values of {column.name} apart that {spelling.dialect.name} takes as equal",
+            "look for values that differ only in case or in trailing spaces",
+        )
+    return Sql(spelling.template("exact text", stored))
+
+
+def beside_a_constant(spelling: Spelling, column: Column, value: Sql) -> Sql:
+    """A column without a list may hold the constant in another case."""
+    if column.type.values or not spelling.dialect.templates["exact text"]:
+        return value
+    return Sql(spelling.template("exact text", value)) if _collation(spelling, column).ignores_case else value

@@ -1,0 +1,49 @@
+"""SQL to the IR, with DuckDB's semantics.
+
+It reads DuckDB's own parse tree, so precedence and syntax are the engine's. Only listed nodes, keys and functions
+are lowered; anything else raises `Unmodelled`. The engine has bound the query already, so it is known to be valid.
+Errors at run time, such as an overflow, are not modelled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bizsem.ir.schema import Schema
+from bizsem.sql.lowering.queries import lower_query
+from bizsem.sql.lowering.scope import Lowering, Scope, View
+from bizsem.sql.lowering.values import Node, Sql, Unmodelled, descendants
+
+__all__ = ["Unmodelled", "View", "lower"]
+
+
+def lower(
+    tree: Node, schema: Schema, stored_names: Mapping[str, str], zone: str = "UTC"
+) -> tuple[View, list[Unmodelled]]:
+    """The query's result, and the first place where it is only approximated: good for a search, but not for a proof."""
+    lowering = Lowering(schema, {stored.lower(): name for stored, name in stored_names.items()}, lower_query, zone)
+    try:
+        _refuse_lookalike_names(tree, schema)
+        result = lower_query(tree["statements"][0]["node"], Scope(lowering))
+        return _shown_in(result, zone), lowering.approximations
+    except RecursionError:
+        raise Unmodelled("nesting this deep") from None
+
+
+def _shown_in(result: View, zone: str) -> View:
+    """An instant in the result has its day on the session's clock."""
+    if zone == "UTC":
+        return result
+    return replace(result, columns=tuple(replace(c, form=zone) if c.sql == Sql.INSTANT else c for c in result.columns))
+
+
+def _refuse_lookalike_names(tree: Node, schema: Schema) -> None:
+    """Names are matched with `str.lower`, but DuckDB ignores the case of ASCII letters only."""
+    parts = (part for node in descendants(tree, stop_at=("literal",)) for part in node.values())
+    words = [word for part in parts for word in (part if isinstance(part, list) else [part]) if isinstance(word, str)]
+    words += [name for table in schema.tables.values() for name in (*table.path, *table.columns)]
+    spellings: dict[str, bytes] = {}
+    for word in dict.fromkeys(words):
+        if spellings.setdefault(word.lower(), word.encode().lower()) != word.encode().lower():
+            raise Unmodelled(f"the name {word}, which differs from another only by case,")

@@ -1,0 +1,308 @@
+"""Scalar expressions, subqueries among them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+
+from bizsem.ir import build, rewrite
+from bizsem.ir.nodes import Expr, Fold, Op
+from bizsem.sql.lowering import arithmetic, coercion, folds, temporal, text
+from bizsem.sql.lowering.coercion import compare, condition, unify
+from bizsem.sql.lowering.scope import Scope
+from bizsem.sql.lowering.values import (
+    NULL,
+    Node,
+    Sql,
+    Unmodelled,
+    Val,
+    allow,
+    arguments,
+    boolean,
+    calculate,
+    descendants,
+    is_spelled_out,
+)
+
+COMPARISONS = {
+    "COMPARE_EQUAL": Op.EQ,
+    "COMPARE_NOTEQUAL": Op.NE,
+    "COMPARE_LESSTHAN": Op.LT,
+    "COMPARE_LESSTHANOREQUALTO": Op.LE,
+    "COMPARE_GREATERTHAN": Op.GT,
+    "COMPARE_GREATERTHANOREQUALTO": Op.GE,
+}
+_OPERATORS = {"~~": "LIKE", "!~~": "NOT LIKE", "~~*": "ILIKE", "!~~*": "NOT ILIKE", "~~~": "GLOB"}
+_TYPE_NAMES = {
+    **dict.fromkeys(("INT", "INT4"), "INTEGER"),
+    **dict.fromkeys(("TEXT", "STRING"), "VARCHAR"),
+    **dict.fromkeys(("REAL", "FLOAT4"), "FLOAT"),
+    "INT8": "BIGINT",
+    "NUMERIC": "DECIMAL",
+    "FLOAT8": "DOUBLE",
+    "BOOL": "BOOLEAN",
+    "DATETIME": "TIMESTAMP",
+    "TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ",
+}
+
+
+class AggregateOutsideGroup(Unmodelled):
+    pass
+
+
+def lower(node: Node, scope: Scope) -> Val:
+    with scope.lowering.at(node):
+        if node["class"] not in _BY_CLASS:
+            raise Unmodelled(f"this {node['class'].lower().replace('_', ' ')} expression")
+        keys, handler = _BY_CLASS[node["class"]]
+        allow(node, keys)
+        return handler(node, scope)
+
+
+def truth(node: Node | None, scope: Scope) -> Expr:
+    """True of the rows that a clause keeps."""
+    if not node:
+        return build.TRUE
+    with scope.lowering.at(node):
+        return coercion.as_filter(condition(lower(node, scope)))
+
+
+def sort_key(order: Node, value: Val) -> folds.SortKey:
+    return folds.SortKey(value, order["type"] == "DESCENDING", order["null_order"] == "NULLS FIRST")
+
+
+def _constant(node: Node, scope: Scope) -> Val:
+    kind, written = node["literal"]["kind"], node["literal"].get("text", "")
+    if kind in ("INTEGER", "NUMERIC"):
+        return arithmetic.literal(written)
+    values = {
+        "STRING": Val(build.const(written), Sql.LITERAL),
+        "BOOLEAN": boolean(build.const(written == "true")),
+        "NULL_LITERAL": NULL,
+    }
+    if kind not in values:
+        raise Unmodelled("this kind of constant")
+    return values[kind]
+
+
+def _column(node: Node, scope: Scope | None) -> Val:
+    path = node["column_names"]
+    while scope:
+        column, name = scope.column(path), path[0].lower()
+        if not column and len(path) == 1 and (name == "rowid" or any(name == c.table for c in scope.columns)):
+            break  # it may mean a row's number, or the whole row
+        if len(path) > 1 or name not in scope.aliases or (column and not scope.prefers_neither):
+            if column:
+                return column
+            scope = scope.outer
+            continue
+        item = scope.aliases[name]
+        if item is None or (not column and _is_column(path, scope.outer)):
+            break
+        aliased = lower(item, replace(scope, aliases={n: v for n, v in scope.aliases.items() if n != name}))
+        if column and column.expr is not aliased.expr:
+            break
+        return aliased
+    raise Unmodelled(f"the meaning of the name {'.'.join(path)} here")
+
+
+def _is_column(path: Sequence[str], scope: Scope | None) -> bool:
+    return scope is not None and (scope.column(path) is not None or _is_column(path, scope.outer))
+
+
+def _comparison(node: Node, scope: Scope) -> Val:
+    if all(node[side].get("function_name") == "row" for side in ("left", "right")):
+        return boolean(_tuples_equal(node, scope))
+    left, right = lower(node["left"], scope), lower(node["right"], scope)
+    if node["type"] in COMPARISONS:
+        return boolean(compare(scope.lowering, COMPARISONS[node["type"]], left, right))
+    same = coercion.alike(scope.lowering, left, right)
+    return boolean({"COMPARE_NOT_DISTINCT_FROM": same, "COMPARE_DISTINCT_FROM": build.not_(same)}[node["type"]])
+
+
+def _tuples_equal(node: Node, scope: Scope) -> Expr:
+    """Tuples are structs: their parts are cast as a CASE's branches are, and inside them NULL equals NULL."""
+    for side in ("left", "right"):
+        allow(node[side], ("function_name", "arguments"))
+    left, right = ([lower(part, scope) for part in arguments(node[side])] for side in ("left", "right"))
+    if node["type"] != "COMPARE_EQUAL" or len(left) != len(right):
+        raise Unmodelled("this comparison of tuples")
+    pairs = (unify(scope.lowering, pair) for pair in zip(left, right, strict=True))
+    return build.and_(*(coercion.alike(scope.lowering, *pair) for pair in pairs))
+
+
+def _between(node: Node, scope: Scope) -> Val:
+    value, low, high = (lower(node[part], scope) for part in ("input", "lower", "upper"))
+    if value.sql != Sql.WALL_CLOCK:
+        value, low, high = unify(scope.lowering, [value, low, high], comparing=True)
+    return boolean(build.and_(compare(scope.lowering, Op.GE, value, low), compare(scope.lowering, Op.LE, value, high)))
+
+
+def _conjunction(node: Node, scope: Scope) -> Val:
+    connect = {"CONJUNCTION_AND": build.and_, "CONJUNCTION_OR": build.or_}[node["type"]]
+    return boolean(connect(*[condition(lower(child, scope)) for child in node["children"]]))
+
+
+def _operator(node: Node, scope: Scope) -> Val:
+    args = [lower(child, scope) for child in node["children"]]
+    match node["type"]:
+        case "OPERATOR_NOT":
+            return boolean(build.not_(condition(args[0])))
+        case "OPERATOR_IS_NULL" | "OPERATOR_IS_NOT_NULL" if args[0].sql != Sql.OPAQUE:
+            is_null = build.is_null(args[0].expr)
+            return boolean(is_null if node["type"] == "OPERATOR_IS_NULL" else build.not_(is_null))
+        case "OPERATOR_COALESCE" if all(arg.sql != Sql.OPAQUE for arg in args):
+            args = unify(scope.lowering, args)
+            return args[0].holding(
+                reduce(lambda rest, arg: build.coalesce(arg.expr, rest), reversed(args[:-1]), args[-1].expr)
+            )
+        case "COMPARE_IN" | "COMPARE_NOT_IN":
+            subject, *members = unify(scope.lowering, args, comparing=True)
+            inside = build.or_(*(compare(scope.lowering, Op.EQ, subject, member) for member in members))
+            return boolean(inside if node["type"] == "COMPARE_IN" else build.not_(inside))
+    raise Unmodelled("this operator")
+
+
+def _branches(scope: Scope, tests: Sequence[Expr], values: Sequence[Val]) -> Val:
+    *results, result = unify(scope.lowering, values)
+    for test, then in reversed(list(zip(tests, results, strict=True))):
+        result = result.holding(build.if_(test, then.expr, result.expr))
+    return result
+
+
+def _case(node: Node, scope: Scope) -> Val:
+    tests = [truth(check["when_expr"], scope) for check in node["case_checks"]]
+    results = [lower(check["then_expr"], scope) for check in node["case_checks"]]
+    return _branches(scope, tests, [*results, lower(node["else_expr"], scope)])
+
+
+def _cast(node: Node, scope: Scope) -> Val:
+    target = node["type_expr"]
+    allow(target, ("type_name", "children"))
+    name = _TYPE_NAMES.get(target["type_name"].upper(), target["type_name"].upper())
+    if target["children"] and name not in ("DECIMAL", "VARCHAR"):
+        raise Unmodelled(f"a cast to this form of {name}")
+    value, options = lower(node["child"], scope), [lower(option, scope).constant for option in target["children"]]
+    if converted := arithmetic.cast(scope.lowering, value, name, options) or temporal.cast(
+        value, name, scope.lowering.zone
+    ):
+        return converted
+    if name == "BOOLEAN" and value.sql in (Sql.BOOLEAN, Sql.NULL):
+        return boolean(value.expr)
+    if name == "VARCHAR" and value.sql in (Sql.TEXT, Sql.LITERAL, Sql.NULL):
+        return Val(value.expr, Sql.TEXT)
+    if name == "VARCHAR" and value.sql == Sql.DATE:
+        return replace(value, sql=Sql.DATE_TEXT, form="%Y-%m-%d")
+    raise Unmodelled(f"a cast of {value.sql} to {name}")
+
+
+def _subquery(node: Node, scope: Scope) -> Val:
+    view = scope.lowering.copy(scope.lowering.query(node["subquery"]["node"], scope.inner()))
+    if node["subquery_type"] == "EXISTS":
+        return boolean(build.aggregate(Fold.EXISTS, view.rows()))
+    is_compared = node["subquery_type"] == "ANY" and node["comparison_type"] in COMPARISONS
+    if len(view.columns) != 1 or not (is_compared or node["subquery_type"] == "SCALAR"):
+        raise Unmodelled("this kind of subquery")
+    (column,) = view.columns
+    if node["subquery_type"] == "SCALAR":  # a second row would be an error
+        return column.holding(rewrite.replace(column.expr, {view.var: build.lookup(view.rows())}))
+    # Unlike those of a plain comparison, the two sides are cast as a CASE's branches are.
+    sides = unify(scope.lowering, [lower(node["child"], scope), column])
+    test = compare(scope.lowering, COMPARISONS[node["comparison_type"]], *sides)
+    found, unknown = (build.aggregate(Fold.EXISTS, view.rows(each)) for each in (test, build.is_null(test)))
+    return boolean(build.if_(found, build.TRUE, build.if_(unknown, build.NULL, build.FALSE)))
+
+
+def _aggregate(node: Node, scope: Scope) -> Val:
+    if scope.group is None:
+        raise AggregateOutsideGroup("an aggregate here")
+    plain = replace(scope, group=None, window=None, prefers_neither=False)
+    args, keep = [lower(argument, plain) for argument in arguments(node)], truth(node["filter"], plain)
+    is_own = any(scope.group.rows.var in part.free for part in (*(arg.expr for arg in args), keep))
+    names = (part["column_names"] for part in descendants(node, stop_at=()) if "column_names" in part)
+    if not is_own and scope.outer and any(scope.column(path) is None for path in names):
+        raise Unmodelled("an aggregate of an outer query's columns")
+    return folds.aggregate(
+        folds.Others(scope.lowering, scope.group), node["function_name"].lower(), args, keep, node["distinct"]
+    )
+
+
+def _window(node: Node, scope: Scope) -> Val:
+    if scope.window is None or node["exclude_clause"] != "NO_OTHER":
+        raise Unmodelled("a window like this")
+    plain = replace(scope, window=None)
+    keys = (coercion.exact_operand(scope.lowering, lower(part, plain), "a partition") for part in node["partitions"])
+    orders = [sort_key(order, lower(order["expression"], plain)) for order in node["orders"]]
+    args = [lower(argument, plain) for argument in arguments(node)]
+    offsets = [lower(node[side], plain) if node[side] else NULL for side in ("start_expr", "end_expr")]
+    peers = replace(scope.window, keys=tuple(keys))
+    return folds.window(scope.lowering, node, peers, orders, args, truth(node["filter_expr"], plain), offsets)
+
+
+def _interval_amount(node: Node, scope: Scope) -> Expr:
+    """INTERVAL n DAY parses as to_days(CAST(trunc(CAST(n AS DOUBLE)) AS INTEGER))."""
+    while node["class"] == "CAST" and not is_spelled_out(node):
+        node = node["child"]
+        if node.get("function_name") == "trunc" and not is_spelled_out(node):
+            node = arguments(node)[0]
+    amount = lower(node, scope)
+    if amount.sql == Sql.LITERAL and re.fullmatch("-?[0-9]{1,6}", amount.constant):
+        return build.const(int(amount.constant))
+    if amount.sql != Sql.INTEGER:
+        raise Unmodelled(f"an interval of {amount.sql}")
+    return amount.expr
+
+
+def _function(node: Node, scope: Scope) -> Val:
+    name, lowering = node["function_name"].lower(), scope.lowering
+    if name in folds.AGGREGATES:
+        return _aggregate(node, scope)
+    if node["filter"] or node["distinct"]:
+        raise Unmodelled(f"the aggregate {name}")
+    if name.startswith("to_") and name[3:-1] in temporal.UNITS:
+        return temporal.interval(_interval_amount(arguments(node)[0], scope), name[3:-1])
+    if name == "error":  # a bound covers only the ledgers on which the query returns, so any value will do
+        return NULL
+    args = [lower(argument, scope) for argument in arguments(node)]
+    match name, args:
+        case "+" | "-", [left, right] if left.sql in temporal.KINDS or right.sql in temporal.KINDS:
+            return temporal.add(name, left, right, lowering.zone)
+        case _ if name in arithmetic.FUNCTIONS and all(arg.sql != Sql.INTERVAL for arg in args):
+            return arithmetic.apply(lowering, name, args)
+        case "if", [test, then, otherwise]:
+            return _branches(scope, [condition(test)], [then, otherwise])
+        case "nullif", [value, other]:
+            return _branches(scope, [compare(lowering, Op.EQ, value, other)], [NULL, value])
+        case "least" | "greatest", _:
+            return _extreme(scope, Op(name), unify(lowering, args))
+    if result := temporal.call(name, args, lowering.zone) or text.call(name, args):
+        return result
+    raise Unmodelled(
+        f"this use of {_OPERATORS.get(name, name)}" if node["is_operator"] else f"this use of the function {name}"
+    )
+
+
+def _extreme(scope: Scope, op: Op, args: list[Val]) -> Val:
+    """DuckDB's skips NULL."""
+    parts = [coercion.exact_operand(scope.lowering, arg, "a comparison") for arg in args]
+    if not all(part.type.is_ordered or part is build.NULL for part in parts):
+        raise Unmodelled(f"the order of {args[0].sql}")
+    return args[0].holding(reduce(lambda a, b: build.coalesce(calculate(op, a, b), build.coalesce(a, b)), parts))
+
+
+_WINDOW_KEYS = ("partitions", "orders", "start", "end", "start_expr", "end_expr", "exclude_clause", "filter_expr")
+_BY_CLASS: dict[str, tuple[tuple[str, ...], Callable[[Node, Scope], Val]]] = {
+    "CONSTANT": (("literal",), _constant),
+    "COLUMN_REF": (("column_names",), _column),
+    "COMPARISON": (("left", "right"), _comparison),
+    "BETWEEN": (("input", "lower", "upper"), _between),
+    "CONJUNCTION": (("children",), _conjunction),
+    "OPERATOR": (("children",), _operator),
+    "CASE": (("case_checks", "else_expr"), _case),
+    "CAST": (("child", "type_expr"), _cast),
+    "SUBQUERY": (("subquery_type", "subquery", "child", "comparison_type"), _subquery),
+    "FUNCTION": (("function_name", "arguments", "is_operator", "filter", "distinct"), _function),
+    "WINDOW": (("function_name", "arguments", "distinct", *_WINDOW_KEYS), _window),
+}

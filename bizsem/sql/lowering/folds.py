@@ -1,0 +1,226 @@
+"""Aggregates, windows and orderings, each as a fold over the rows that one row can see."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bizsem.ir import build, rewrite
+from bizsem.ir.nodes import Expr, Field, Fold, Op, Rows, Select, Var
+from bizsem.sql.lowering.coercion import condition, exact_operand, one_if, rank, unify
+from bizsem.sql.lowering.scope import Lowering, Peers
+from bizsem.sql.lowering.temporal import merged_parts
+from bizsem.sql.lowering.values import NULL, NUMBERS, WIDEST, Node, Sql, Unmodelled, Val, boolean, calculate, integer
+
+_FOLDS = ("sum", "count", "count_star", "count_if", "countif", "min", "max", "avg", "mean", "bool_or", "bool_and")
+_PICKS = ("any_value", "arg_max", "arg_min", "argmax", "argmin", "max_by", "min_by")
+AGGREGATES = (*_FOLDS, *_PICKS)
+
+
+class Others:
+    """A second row among the peers, with which the first can be compared."""
+
+    def __init__(self, lowering: Lowering, peers: Peers) -> None:
+        self.lowering, self.peers = lowering, peers
+        self.var: Var = lowering.fresh(peers.rows.var.type.table)
+
+    def of(self, expr: Expr) -> Expr:
+        return rewrite.replace(expr, {self.peers.rows.var: self.var})
+
+    def rows(self, *conditions: Expr) -> Rows:
+        together = (build.alike(self.of(key), key) for key in merged_parts(self.peers.keys))
+        return Rows(
+            self.var, self.peers.rows.source, build.and_(self.of(self.peers.rows.where), *together, *conditions)
+        )
+
+    def count(self, *conditions: Expr) -> Expr:
+        return build.aggregate(Fold.COUNT, self.rows(*conditions))
+
+    def exists(self, *conditions: Expr) -> Expr:
+        return build.aggregate(Fold.EXISTS, self.rows(*conditions))
+
+    @property
+    def is_earlier(self) -> Expr:
+        """In some fixed order of no meaning."""
+        ordinal = build.apply(Op.ORDINAL, self.peers.rows.var)
+        return build.apply(Op.LT, self.of(ordinal), ordinal)
+
+    def pick(self, value: Val, where: Expr, order: tuple[Expr, ...] = (), latest: bool = True) -> Expr:
+        """The value on the one row that meets the condition, or comes last in the order; else NULL."""
+        row, parts = self.lowering.fresh(), (self.of(value.expr), *order)
+        chosen = Select(self.rows(where), parts, tuple(map(str, range(len(parts)))))
+        picked, *ranks = (Field(part.type, row, str(index)) for index, part in enumerate(parts))
+        found = build.lookup(Rows(row, chosen, build.TRUE), tuple(ranks), latest)
+        return build.field(found, picked.column, picked.type)
+
+
+def is_first(lowering: Lowering, peers: Peers) -> Expr:
+    """True of exactly one row among those with the same keys."""
+    others = Others(lowering, peers)
+    return build.not_(others.exists(others.is_earlier))
+
+
+@dataclass(frozen=True)
+class SortKey:
+    value: Val
+    descending: bool = False
+    nulls_first: bool = False
+
+
+class Ordering:
+    """Where the keys tie, the engine may put rows in any order."""
+
+    def __init__(self, lowering: Lowering, peers: Peers, keys: Sequence[SortKey]) -> None:
+        self._lowering, self._peers = lowering, peers
+        self._keys: list[tuple[Expr, SortKey]] = []
+        self._cut_short: Unmodelled | None = None
+        for key in keys:
+            try:
+                self._keys.append((rank(lowering, key.value), key))
+            except Unmodelled as error:
+                self._cut_short = error  # harmless where ties may fall either way anyway
+                break
+        self._tie_break = lowering.arbitrary(
+            peers.rows.var,
+            peers.rows.where,
+            *peers.keys,
+            *(k.value.expr for k in keys),
+            is_unknown=bool(self._cut_short),
+        )
+
+    def _precedes(self, others: Others, at_a_tie: Expr) -> Expr:
+        result = at_a_tie
+        for mine, key in reversed(self._keys):
+            theirs = others.of(mine)
+            null, other = (theirs, mine) if key.nulls_first else (mine, theirs)
+            by_null = build.and_(build.is_null(null), build.not_(build.is_null(other)))
+            by_value = build.is_true(build.apply(Op.GT if key.descending else Op.LT, theirs, mine))
+            result = build.or_(by_value, by_null, build.and_(build.alike(theirs, mine), result))
+        return result
+
+    def precedes(self, others: Others, or_ties: bool = False) -> Expr:
+        """By the keys alone."""
+        if self._cut_short:
+            raise self._cut_short
+        return self._precedes(others, build.const(or_ties))
+
+    def position(self) -> Expr:
+        """From 1."""
+        others, mine = Others(self._lowering, self._peers), self._tie_break
+        at_a_tie = build.or_(
+            build.apply(Op.LT, others.of(mine), mine), build.and_(build.eq(others.of(mine), mine), others.is_earlier)
+        )
+        return calculate(Op.ADD, others.count(self._precedes(others, at_a_tie)), 1)
+
+    def dense_rank(self) -> Expr:
+        others = Others(self._lowering, self._peers)
+        ties = replace(self._peers, keys=(*self._peers.keys, *(value for value, _ in self._keys)))
+        return calculate(Op.ADD, others.count(self.precedes(others), others.of(is_first(self._lowering, ties))), 1)
+
+
+def aggregate(others: Others, name: str, args: list[Val], keep: Expr, distinct: bool, frame: Expr = build.TRUE) -> Val:
+    """`args` and `keep` are said of the first row, and `frame` of both."""
+    lowering = others.lowering
+    if name in ("count", "count_star") and not args:
+        return integer(others.count(frame, others.of(keep)))
+    wanted = 2 if name in _PICKS and name != "any_value" else 1
+    if len(args) != wanted or args[0].sql in (Sql.OPAQUE, Sql.INTERVAL) or (distinct and name in _PICKS):
+        raise Unmodelled(f"{name} on these arguments")
+    if name in _PICKS:
+        return _picked(others, args, keep, latest="max" in name)
+    (value,) = args
+    if name in ("count_if", "countif"):
+        name, value = "sum", integer(one_if(condition(value)))
+    theirs = others.of(value.expr)
+    members = [frame, others.of(keep), build.not_(build.is_null(theirs))]
+    if distinct:
+        exact_operand(lowering, value, "DISTINCT")
+        members.append(is_first(lowering, Peers(others.rows(*members), (theirs,))))
+    if name == "count":
+        return integer(others.count(*members))
+    if name in ("min", "max"):
+        order = others.of(rank(lowering, value))
+        if value.expr.type.is_ordered:
+            return value.holding(build.aggregate(Fold(name), others.rows(*members), theirs))
+        return unify(lowering, [value])[0].holding(others.pick(value, build.and_(*members), (order,), name == "max"))
+    if name in ("bool_or", "bool_and"):
+        deciding = others.exists(
+            *members, others.of(condition(value)) if name == "bool_or" else build.not_(others.of(condition(value)))
+        )
+        return boolean(
+            build.if_(others.exists(*members), deciding if name == "bool_or" else build.not_(deciding), build.NULL)
+        )
+    if value.sql not in NUMBERS:
+        raise Unmodelled(f"{name} of {value.sql}")
+    total = build.aggregate(Fold.SUM, others.rows(*members), theirs)
+    if name == "sum":
+        return replace(value, expr=build.if_(others.exists(*members), total, build.NULL), digits=WIDEST - value.scale)
+    return Val(build.apply(Op.DIV, total, others.count(*members)), Sql.FLOAT)
+
+
+def _picked(others: Others, args: list[Val], keep: Expr, latest: bool) -> Val:
+    """The first argument where the second, if any, is greatest or least. Rows with a NULL in either are skipped."""
+    lowering = others.lowering
+    ranks = [others.of(rank(lowering, arg)) for arg in args[1:]]
+    given = (build.not_(build.is_null(part)) for part in (others.of(args[0].expr), *ranks))
+    order = (*ranks, lowering.arbitrary(others.var, others.of(keep), others.of(args[0].expr), *ranks))
+    return unify(lowering, args[:1])[0].holding(
+        others.pick(args[0], build.and_(others.of(keep), *given), order, latest)
+    )
+
+
+def window(
+    lowering: Lowering,
+    node: Node,
+    peers: Peers,
+    keys: Sequence[SortKey],
+    args: list[Val],
+    keep: Expr,
+    offsets: list[Val],
+) -> Val:
+    """`offsets` are those of the frame's start and end."""
+    name, ordering, others = node["function_name"].lower(), Ordering(lowering, peers, keys), Others(lowering, peers)
+    match name:
+        case "row_number":
+            return integer(ordering.position())
+        case "rank":
+            return integer(calculate(Op.ADD, others.count(ordering.precedes(others)), 1))
+        case "dense_rank":
+            return integer(ordering.dense_rank())
+        case "lead" | "lag" if len(args) == 1 or isinstance(args[1].constant, int):
+            value, default = args[0], args[2] if len(args) == 3 else NULL
+            if (default.sql, default.form) not in (
+                (Sql.NULL, ""),
+                (value.sql, value.form),
+            ) or default.scale > value.scale:
+                raise Unmodelled(f"a default of another type in {name}")
+            step = (args[1].constant if len(args) > 1 else 1) * (1 if name == "lead" else -1)
+            position = ordering.position()
+            there = build.eq(others.of(position), calculate(Op.ADD, position, step))
+            value = replace(unify(lowering, [value])[0], grain="day")
+            return value.holding(build.if_(others.exists(there), others.pick(value, there), default.expr))
+    frame = build.and_(
+        *(
+            _edge(node[side], side, offset, ordering, others)
+            for side, offset in zip(("start", "end"), offsets, strict=True)
+        )
+    )
+    if name in ("first_value", "last_value") and len(args) == 1:
+        order = (others.of(ordering.position()),)
+        return unify(lowering, args)[0].holding(others.pick(args[0], frame, order, name == "last_value"))
+    if name not in _FOLDS:
+        raise Unmodelled(f"the window function {name}")
+    return aggregate(others, name, args, keep, node["distinct"], frame)
+
+
+def _edge(kind: str, side: str, offset: Val, ordering: Ordering, others: Others) -> Expr:
+    if kind in ("UNBOUNDED_PRECEDING", "UNBOUNDED_FOLLOWING"):
+        return build.TRUE
+    if kind == "CURRENT_ROW_RANGE":
+        return ordering.precedes(others, or_ties=True) if side == "end" else build.not_(ordering.precedes(others))
+    signs = {"CURRENT_ROW_ROWS": 0, "EXPR_PRECEDING_ROWS": -1, "EXPR_FOLLOWING_ROWS": 1}
+    if kind not in signs or (signs[kind] and not isinstance(offset.constant, int)):
+        raise Unmodelled("this window frame")
+    position = ordering.position()
+    edge = calculate(Op.ADD, position, signs[kind] * (offset.constant or 0))
+    return build.apply(Op.GE if side == "start" else Op.LE, others.of(position), edge)

@@ -1,0 +1,236 @@
+"""Dates, timestamps, zones and intervals. `session` is the zone in which DuckDB reads and shows instants."""
+
+from __future__ import annotations
+
+import calendar
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from fractions import Fraction
+
+from bizsem.base import zones
+from bizsem.base.values import GRAINS, Number, add_months
+from bizsem.ir import build
+from bizsem.ir.nodes import Const, Expr, Op
+from bizsem.sql.lowering.coercion import (
+    DATE_FORMS,
+    SECONDS_A_DAY,
+    as_instant,
+    as_local,
+    day_value,
+    moment_value,
+    parsed,
+    seconds,
+)
+from bizsem.sql.lowering.values import Sql, Unmodelled, Val, calculate, integer
+
+DAYS = (Sql.DATE, Sql.MIDNIGHT)
+KINDS = (*DAYS, Sql.TIMESTAMP, Sql.INSTANT, Sql.WALL_CLOCK)
+UNITS: dict[str, tuple[str, Number]] = {
+    "year": ("month", 12),
+    "quarter": ("month", 3),
+    "month": ("month", 1),
+    "week": ("day", 7),
+    "day": ("day", 1),
+    "hour": ("second", 3600),
+    "minute": ("second", 60),
+    "second": ("second", 1),
+    "millisecond": ("second", Fraction(1, 1000)),
+    "microsecond": ("second", Fraction(1, 1_000_000)),
+}
+_PARTS = {"dayofmonth": "day", "dayofweek": "dow", "weekday": "dow"} | {
+    name: name for name in ("year", "quarter", "month", "day", "dow", "isodow")
+}
+_CLOCK_UNITS = ("hour", "minute", "second", "millisecond")
+_MIDNIGHT = build.const(datetime(2000, 1, 1))  # any would do
+_LONGEST = {"month": 31, "quarter": 92, "year": 366}
+
+
+def interval(amount: Expr, unit: str) -> Val:
+    form, size = UNITS[unit]
+    return Val(amount if size == 1 else calculate(Op.MUL, amount, build.const(size)), Sql.INTERVAL, form=form)
+
+
+def parsed_interval(text: str) -> Val:
+    match = re.fullmatch(rf" *(-?[0-9]{{1,6}}) *({'|'.join(UNITS)}|mon)s? *", text.lower())
+    if not match:
+        raise Unmodelled(f"the interval '{text[:40]}'")
+    return interval(build.const(int(match[1])), "month" if match[2] == "mon" else match[2])
+
+
+def day_of(value: Val) -> Expr:
+    if value.sql in DAYS:
+        return value.expr
+    if value.sql not in KINDS:
+        raise Unmodelled(f"the date of {value.sql}")
+    return calculate(Op.LOCAL_DAY, value.expr, value.form or "UTC")
+
+
+def cast(value: Val, name: str, session: str) -> Val | None:
+    """None if the type is not one of time."""
+    target = {"DATE": Sql.DATE, "TIMESTAMP": Sql.TIMESTAMP, "TIMESTAMPTZ": Sql.INSTANT, "INTERVAL": Sql.INTERVAL}.get(
+        name
+    )
+    if target is None:
+        return None
+    value = as_instant(value, session) if target == Sql.INSTANT else as_local(value, session)
+    if value.sql == Sql.LITERAL:
+        return parsed_interval(value.constant) if target == Sql.INTERVAL else parsed(value.constant, target)
+    if value.sql == Sql.NULL and target != Sql.INTERVAL:
+        return Val(build.NULL, target)
+    if value.sql == Sql.DATE_TEXT and value.form == "%Y-%m-%d":
+        value = replace(value, sql=Sql.DATE, form="")
+    if target == Sql.DATE and value.sql in KINDS:
+        return day_value(day_of(value), grain=value.grain)
+    if target == Sql.TIMESTAMP and value.sql in KINDS:
+        return replace(value, sql={Sql.DATE: Sql.MIDNIGHT, Sql.INSTANT: Sql.TIMESTAMP}.get(value.sql, value.sql))
+    if target == Sql.INSTANT and value.sql in KINDS and value.sql != Sql.WALL_CLOCK:
+        return Val(seconds(value), Sql.INSTANT)
+    raise Unmodelled(f"a cast of {value.sql} to {target}")
+
+
+def add(sign: str, left: Val, right: Val, session: str) -> Val:
+    if sign == "+" and right.sql in KINDS:
+        left, right = right, left
+    if sign == "-" and left.sql == right.sql == Sql.DATE:
+        return integer(calculate(Op.DISTANCE, left.expr, right.expr))
+    amount = (
+        right.expr if sign == "+" or right.sql not in (Sql.INTEGER, Sql.INTERVAL) else calculate(Op.NEG, right.expr)
+    )
+    if left.sql == Sql.DATE and right.sql == Sql.INTEGER:
+        return day_value(calculate(Op.SHIFT, left.expr, amount))
+    if right.sql != Sql.INTERVAL or left.sql not in KINDS or left.sql == Sql.WALL_CLOCK:
+        raise Unmodelled(f"{left.sql} {sign} {right.sql}")
+    if left.sql == Sql.INSTANT and session != "UTC" and right.form in ("day", "month"):
+        raise Unmodelled(f"adding days or months to {left.sql} in {session}")  # where a day is not always 24 hours
+    if right.form == "month":
+        return _months_later(left, amount)
+    if right.form == "day" and left.sql in DAYS:
+        return day_value(calculate(Op.SHIFT, left.expr, amount), Sql.MIDNIGHT)
+    elapsed = calculate(Op.MUL, amount, SECONDS_A_DAY) if right.form == "day" else amount
+    return moment_value(
+        calculate(Op.SHIFT, seconds(left), elapsed), Sql.INSTANT if left.sql == Sql.INSTANT else Sql.TIMESTAMP
+    )
+
+
+def _months_later(start: Val, amount: Expr) -> Val:
+    months = amount.value if isinstance(amount, Const) else None
+    if start.sql in DAYS and isinstance(months, int) and abs(months) <= 1200:
+        if isinstance(day := start.constant, date) and 200 < day.year < 9800:
+            first = add_months(day.replace(day=1), months)
+            return day_value(
+                build.const(first.replace(day=min(day.day, calendar.monthrange(first.year, first.month)[1]))),
+                Sql.MIDNIGHT,
+            )
+        if start.grain in _LONGEST:  # from the first of a month, the middle of another is near enough
+            middle = calculate(Op.SHIFT, start.expr, round(months * 30.436875) + 14)
+            return day_value(calculate(Op.START_OF, middle, "month"), Sql.MIDNIGHT, "month")
+    raise Unmodelled("adding months to anything but a constant or the first of a month")
+
+
+def call(name: str, args: list[Val], session: str) -> Val | None:
+    """None if the function is not one of time, in a form that is modelled."""
+    option = args[0].constant.lower() if args and args[0].sql == Sql.LITERAL else None
+
+    def local_day(moment: Val) -> Expr:
+        return day_of(as_local(moment, session))
+
+    match name, args:
+        case "date_trunc" | "datetrunc", [_, moment] if option in GRAINS and moment.sql in KINDS:
+            start = truncated(day_value(local_day(moment), grain=moment.grain), option)
+            return (
+                cast(start, "TIMESTAMPTZ", session) if moment.sql == Sql.INSTANT else replace(start, sql=Sql.MIDNIGHT)
+            )
+        case "date_trunc" | "datetrunc", [_, moment] if option in _CLOCK_UNITS and moment.sql in KINDS:
+            return _truncated_time(moment, UNITS[option][1], session)
+        case "date_part" | "datepart", [_, moment] if option in _PARTS:
+            return integer(_part(local_day(moment), _PARTS[option]))
+        case _, [moment] if name in _PARTS:
+            return integer(_part(local_day(moment), _PARTS[name]))
+        case "*", [left, right] if {left.sql, right.sql} == {Sql.INTEGER, Sql.INTERVAL}:
+            return Val(calculate(Op.MUL, left.expr, right.expr), Sql.INTERVAL, form=left.form or right.form)
+        case "date_add", [moment, step] if moment.sql in KINDS:
+            return add("+", moment, step, session)
+        case "date", [moment]:
+            return cast(moment, "DATE", session)
+        case "last_day", [moment]:
+            first = truncated(day_value(local_day(moment)), "month")
+            return day_value(calculate(Op.SHIFT, _months_later(first, build.const(1)).expr, -1))
+        case "date_diff" | "datediff", [_, start, end] if option in ("day", "days") and {start.sql, end.sql} <= set(
+            DAYS
+        ):
+            return integer(calculate(Op.DISTANCE, end.expr, start.expr))
+        case "strftime", [moment, form] if form.sql == Sql.LITERAL and form.constant in (*DATE_FORMS, "%Y-%m-01"):
+            grain = DATE_FORMS.get(form.constant, "month")
+            written = form.constant.replace("01", "%d")
+            return replace(truncated(day_value(local_day(moment)), grain), sql=Sql.DATE_TEXT, form=written)
+        case "make_date", [year, month, day] if {year.sql, month.sql, day.sql} == {Sql.INTEGER}:
+            return _made(year, month, day)
+        case "timezone", [zone, moment] if option and moment.sql in KINDS and moment.sql != Sql.WALL_CLOCK:
+            return _converted(moment, zone.constant)
+    return None
+
+
+def truncated(day: Val, grain: str) -> Val:
+    """Of a date."""
+    is_coarser = day.grain in _LONGEST and _LONGEST[day.grain] >= _LONGEST.get(grain, 999)
+    if grain in ("day", day.grain) or is_coarser:
+        return day_value(day.expr, grain=day.grain)
+    return day_value(calculate(Op.START_OF, day.expr, grain), grain=grain)
+
+
+def _truncated_time(moment: Val, step: Number, session: str) -> Val:
+    """Cut down to a multiple of so many seconds."""
+    if moment.sql in DAYS:
+        return replace(moment, sql=Sql.MIDNIGHT)
+    is_local = moment.sql == Sql.WALL_CLOCK or (moment.sql == Sql.INSTANT and session != "UTC")
+    if is_local and step > 1:  # a zone's offset is whole seconds, but not always whole hours or minutes
+        raise Unmodelled("cutting a local time to the hour or the minute")
+    steps = calculate(Op.DIV, calculate(Op.DISTANCE, moment.expr, _MIDNIGHT), build.const(step))
+    elapsed = calculate(Op.MUL, calculate(Op.ROUND, steps, 0, "floor"), build.const(step))
+    return moment.holding(calculate(Op.SHIFT, _MIDNIGHT, elapsed))
+
+
+def _part(day: Expr, part: str) -> Expr:
+    if part in ("isodow", "dow"):
+        weekday = calculate(Op.WEEKDAY, day)
+        return weekday if part == "isodow" else build.if_(calculate(Op.EQ, weekday, 7), build.ZERO, weekday)
+    if part != "quarter":
+        return calculate(Op.DATE_PART, day, part)
+    month: Expr = calculate(Op.DATE_PART, day, "month")
+    quarter: Expr = build.NULL
+    for number in (4, 3, 2, 1):
+        quarter = build.if_(calculate(Op.LE, month, 3 * number), build.const(number), quarter)
+    return quarter
+
+
+def merged_parts(keys: Sequence[Expr]) -> list[Expr]:
+    """Keys that group rows alike, with a date's year and month as its first of the month: far easier to reason on."""
+    merged = list(dict.fromkeys(keys))
+    for key in tuple(merged):
+        day, *part = build.operands(key, Op.DATE_PART)
+        if part == [build.const("month")] and (year := _part(day, "year")) in merged:
+            merged = [calculate(Op.START_OF, day, "month"), *(each for each in merged if each not in (key, year))]
+    return merged
+
+
+def _made(year: Val, month: Val, day: Val) -> Val:
+    if all(isinstance(part.constant, int) for part in (year, month, day)):
+        return parsed(f"{year.constant:04}-{month.constant:02}-{day.constant:02}", Sql.DATE)
+    source, *part = build.operands(year.expr, Op.DATE_PART)
+    is_first = part == [build.const("year")] and day.constant == 1
+    if is_first and (month.constant == 1 or month.expr is _part(source, "month")):
+        return truncated(day_value(source), "year" if month.constant == 1 else "month")
+    raise Unmodelled("make_date on these parts")
+
+
+def _converted(moment: Val, zone: str) -> Val:
+    is_abbreviation = zone != "UTC" and "/" not in zone  # ICU and the tz database read those differently
+    if is_abbreviation or zone not in zones.names():
+        raise Unmodelled(f"the time zone '{zone[:40]}'")
+    if moment.sql == Sql.INSTANT:
+        return Val(moment.expr, Sql.TIMESTAMP) if zone == "UTC" else Val(moment.expr, Sql.WALL_CLOCK, form=zone)
+    if moment.sql == Sql.DATE:
+        raise Unmodelled("a date at a time zone")
+    return Val(seconds(moment) if zone == "UTC" else calculate(Op.TO_UTC, seconds(moment), zone), Sql.INSTANT)

@@ -1,0 +1,203 @@
+"""One type for values that are compared, or that are branches of one result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, time
+
+from bizsem.ir.collations import Collation
+from bizsem.sql.dialects.traits import Trait
+from bizsem.sql.translation import numbers, precision, sized_text
+from bizsem.sql.translation.context import Context, Rule
+from bizsem.sql.translation.conversions import NUMERAL, as_day, as_number, as_text, as_time
+from bizsem.sql.translation.instants import meeting
+from bizsem.sql.translation.terms import BOOL, NULL_TYPE, NUMBERS, TIMES, Form, Kind, Term, Type, cast
+from bizsem.sql.translation.text_reading import Outcome, Reader
+from bizsem.sql.translation.time_text import in_minutes, in_ticks
+
+
+def comparable(context: Context, terms: Sequence[Term]) -> list[Term]:
+    """Operands that DuckDB compares as the dialect would, collation aside."""
+    converted = sized_text.comparable(context, _one_family(context, terms, compared=True))
+    if any(term.kind == Kind.FLOAT for term in converted):
+        return [numbers.as_float(term) for term in converted]
+    return [numbers.snapped(term) for term in converted]
+
+
+def _one_family(context: Context, terms: Sequence[Term], compared: bool) -> list[Term]:
+    kinds, rules = {term.kind for term in terms} - {Kind.NULL}, context.semantics
+    if kinds <= set(NUMBERS):
+        return numbers.meeting(context, list(terms))
+    if len(kinds) == 1 or kinds == {Kind.OTHER, Kind.TEXT}:
+        return list(terms)
+    if context.has(Trait.STRICT_TYPES):
+        _reject_mixed_types(context, terms)
+    if kinds & set(TIMES):
+        if kinds - set(TIMES) and rules.reads_numbers_leniently and not compared:
+            return [as_text(context, term) for term in terms]
+        return _as_text_dates(context, terms) if rules.dates_are_text else _as_times(context, terms)
+    if Kind.TEXT in kinds and (rules.dates_are_text or (rules.reads_numbers_leniently and not compared)):
+        raise context.refuse("mixing text and numbers", "cast one of them")
+    if Kind.BOOL in kinds and all(term.kind == Kind.BOOL or _reads_as_truth(context, term) for term in terms):
+        return [_as_truth(context, term) for term in terms]
+    if kinds == {Kind.INT, Kind.TEXT}:
+        _reject_fractions(context, terms)
+    return [term if term.kind == Kind.NULL else as_number(context, term) for term in terms]
+
+
+def _reject_mixed_types(context: Context, terms: Sequence[Term]) -> None:
+    """A constant date may be one of the request's parameters, which suit either kind of column."""
+    kinds, title = {term.kind for term in terms}, context.semantics.title
+    if Kind.TEXT in kinds and kinds & {*NUMBERS, Kind.BOOL}:
+        raise context.mistake(f"{title} does not mix text with numbers or booleans", "cast one of them")
+    is_local = any(term.constant is None and (term.kind == Kind.DATE or term.type.form == Form.CIVIL) for term in terms)
+    if Kind.INSTANT in kinds and is_local:
+        raise context.mistake(f"{title} does not mix a TIMESTAMP with a DATE or a DATETIME", "convert one of them")
+
+
+def _as_truth(context: Context, term: Term) -> Term:
+    return Reader(context, "boolean").truth(term) if term.kind == Kind.TEXT else cast(term, "BOOLEAN", BOOL)
+
+
+def _reject_fractions(context: Context, terms: Sequence[Term]) -> None:
+    """Beside an integer, a text is read as an integer."""
+    reader = Reader(context, "integer")
+    for term in terms:
+        if isinstance(term.constant, str) and reader.outcome(term.constant) == Outcome.REJECTED:
+            raise reader.complaint(term.constant)
+
+
+def _reads_as_truth(context: Context, term: Term) -> bool:
+    """MySQL would take 'true' for the number 0."""
+    if term.kind == Kind.TEXT:
+        words = ("true", "false", "t", "f", "1", "0")
+        return str(term.constant).lower() in words and not context.semantics.reads_numbers_leniently
+    return term.kind == Kind.NULL or (term.constant in (0, 1) and context.has(Trait.NUMBERS_ARE_TRUTHS))
+
+
+def _as_times(context: Context, terms: Sequence[Term]) -> list[Term]:
+    known = [term.type for term in terms if term.kind in TIMES]
+    kind, converted = max((type_.kind for type_ in known), key=TIMES.index), []
+    for term in terms:
+        value = as_time(context, term, kind)
+        if term.kind == Kind.TEXT and kind == Kind.DATE and value.kind != Kind.DATE:
+            value = _beside_a_date(context, value)
+        elif term.kind == Kind.TEXT and all(type_.form == Form.TICKS for type_ in known):
+            value = in_ticks(value)
+        elif term.kind == Kind.TEXT and all(type_.form == Form.MINUTES for type_ in known):
+            value = in_minutes(value)
+        converted.append(value)
+    return meeting(context, converted)
+
+
+def _beside_a_date(context: Context, value: Term) -> Term:
+    if isinstance(value.constant, datetime) and value.constant.time() == time.min:
+        return as_day(value)
+    if context.semantics.timed_text_as_date is None:
+        raise context.refuse("comparing a date with text that has a time of day", "cast the text")
+    return (
+        as_day(value) if context.semantics.timed_text_as_date == "date" and context.follows(Rule.TIMED_TEXT) else value
+    )
+
+
+def _as_text_dates(context: Context, terms: Sequence[Term]) -> list[Term]:
+    """Text of one length sorts as its dates do, and only then may DuckDB compare dates instead."""
+    shapes = {Kind.DATE: r"[0-9]{4}-[0-9]{2}-[0-9]{2}", Kind.TIMESTAMP: r"[0-9-]{10} [0-9]{2}:[0-9]{2}:[0-9]{2}"}
+    kinds = {term.kind for term in terms if term.kind in TIMES}
+    texts = [term for term in terms if term.kind == Kind.TEXT]
+    if any(term.kind not in (*shapes, Kind.TEXT, Kind.NULL) or NUMERAL.fullmatch(str(term.constant)) for term in terms):
+        raise context.refuse("comparing a date with a number")
+    shape = shapes[next(iter(kinds))]
+    if len(kinds) == 1 and all(_is_real_date(str(term.constant), shape) for term in texts):
+        return [as_time(context, term) if term.kind == Kind.TEXT else term for term in terms]
+    if not context.follows(Rule.TEXT_DATES):
+        return [as_time(context, term) for term in terms]
+    return [as_text(context, term) for term in terms]
+
+
+def _is_real_date(written: str, shape: str) -> bool:
+    try:
+        return bool(re.fullmatch(shape, written) and datetime.fromisoformat(written))
+    except ValueError:
+        return False
+
+
+def unify(context: Context, terms: Sequence[Term]) -> list[Term]:
+    """The branches of a CASE, a COALESCE or a UNION, all with one type."""
+    converted = _one_family(context, terms, compared=False)
+    known = [term for term in converted if term.kind != Kind.NULL]
+    if not known:
+        return [term.typed(NULL_TYPE) for term in converted]
+    if known[0].kind in NUMBERS:
+        return _unify_numbers(context, converted, known)
+    if len({term.type.width for term in known}) > 1:
+        converted = sized_text.meeting(context, converted)
+        known = [term for term in converted if term.kind != Kind.NULL]
+    types = [term.type for term in known]
+    if len({type_.zone for type_ in types}) > 1:
+        raise context.refuse("mixing timestamps of several zones")
+    listed = [type_.values for type_ in types if type_.values is not None]
+    collations = [type_.collation for type_ in types if type_.collation]
+    type_ = Type(
+        max((type_.kind for type_ in types), key=list(Kind).index),
+        max(type_.precision for type_ in types) if all(type_.precision for type_ in types) else 0,
+        form=types[0].form if len({type_.form for type_ in types}) == 1 else Form.PLAIN,
+        values=frozenset().union(*listed) if len(listed) == len(types) else None,
+        zone=types[0].zone,
+        item=types[0].item,
+        width=types[0].width,
+        shows_padding=all(each.shows_padding for each in types),
+        is_national=any(each.is_national for each in types),
+        is_iso_date=all(each.is_iso_date for each in types),
+        collation=one_collation(context, collations) if collations else None,
+        order=next((each.order for each in types if each.order and context.dialect != "mysql"), None),
+    )
+    if context.semantics.date_has_time and all(
+        each.kind == Kind.DATE or each.form == Form.ORACLE_DATE for each in types
+    ):
+        type_ = replace(type_, form=Form.ORACLE_DATE) if type_.kind == Kind.TIMESTAMP else type_
+    return [Term(term.sql, type_) for term in converted]
+
+
+def one_collation(context: Context, collations: Sequence[Collation]) -> Collation:
+    """For text that comes from several columns. Most engines reject a mix, but MySQL lets a binary collation win."""
+    first, *others = collations
+    if all(other == first or other.acts_like(first) for other in others):
+        return first
+    exact = [each for each in collations if each.name.lower().endswith("_bin")]
+    if context.dialect == "mysql" and exact:
+        return exact[0]
+    raise context.refuse("mixing text of two collations", "say which with COLLATE")
+
+
+def _unify_numbers(context: Context, terms: list[Term], known: list[Term]) -> list[Term]:
+    kinds = {term.kind for term in known}
+    if kinds == {Kind.INT}:
+        return [Term(term.sql, Type(Kind.INT, max(each.type.precision for each in known))) for term in terms]
+    if Kind.FLOAT in kinds:
+        keeps_integers = context.semantics.decimals == "float" and any(t.kind == Kind.INT or t.type.form for t in known)
+        type_ = Type(Kind.FLOAT, form=Form.AFFINITY if keeps_integers else Form.PLAIN)
+        return [numbers.as_float(term).typed(type_) for term in terms]
+    size = precision.common(context.semantics.decimals, known)
+    forms = {term.type.form for term in known if term.kind != Kind.INT}
+    form = Form.BIG if Form.BIG in forms else forms.pop() if len(forms) == 1 else Form.PLAIN
+    if context.semantics.decimals != "mysql":
+        terms = [numbers.fitted(context, term, size.scale, Rule.RESULT_SCALE) for term in terms]
+    if any(term.kind == Kind.QUOTIENT for term in terms):
+        return [numbers.as_float(term).typed(Type(Kind.QUOTIENT, *size, form=form)) for term in terms]
+    held = max(term.type.held for term in terms)
+    type_ = Type(Kind.DECIMAL, *size, held, form)
+    # DuckDB would give two wide decimals the smaller of their scales.
+    return [
+        Term((numbers.holding(t, held) if t.kind == Kind.DECIMAL and t.type.held < held else t).sql, type_)
+        for t in terms
+    ]
+
+
+def array(context: Context, terms: Sequence[Term]) -> Term:
+    items = unify(context, terms)
+    return Term(
+        f"[{', '.join(item.sql for item in items)}]", Type(Kind.LIST, item=items[0].type if items else NULL_TYPE)
+    )

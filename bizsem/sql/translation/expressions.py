@@ -1,0 +1,257 @@
+"""Expressions. Only the kinds of node that are listed here translate."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from sqlglot import exp
+
+from bizsem.sql.dialects.traits import Trait
+from bizsem.sql.translation import (
+    call_syntax,
+    calls,
+    casts,
+    collation,
+    common_types,
+    conversions,
+    intervals,
+    names,
+    numbers,
+    operators,
+    predicates,
+    time_syntax,
+)
+from bizsem.sql.translation.context import Rule
+from bizsem.sql.translation.scopes import Scope, Sort
+from bizsem.sql.translation.styles import styled
+from bizsem.sql.translation.terms import (
+    BOOL,
+    NULL,
+    Form,
+    Kind,
+    Term,
+    call,
+    choose,
+    error,
+    infix,
+    spread_item,
+    text,
+    whole,
+)
+
+_MOST_CHARACTERS = 2_000_000
+_ARITHMETIC: dict[type, str] = {
+    exp.Add: "+",
+    exp.Sub: "-",
+    exp.Mul: "*",
+    exp.Div: "/",
+    exp.Mod: "%",
+    exp.IntDiv: "div",
+    exp.DPipe: "||",
+}
+# These pass a text on as it is, or work out its collation themselves. Any other node derives it from its operands.
+_KEEPS_COLLATION = (exp.Column, exp.Paren, exp.Alias, exp.Subquery, exp.Select, exp.Collate, exp.Case, exp.Window)
+
+
+def translate(node: exp.Expr, scope: Scope) -> Term:
+    term = _translated(node, scope)
+    scope.context.note_operand(term)
+    return term
+
+
+def _translated(node: exp.Expr, scope: Scope) -> Term:
+    context = scope.context
+    with context.at(node):
+        if id(node) in scope.given:
+            return scope.given[id(node)]
+        if type(node) not in _HANDLERS:
+            raise context.refuse(f"this {node.key.upper()}")
+        handler, *known = _HANDLERS[type(node)]
+        context.allow(node, "this", "expression", *known)
+        with context.operands() as operands:
+            term: Term = handler(node, scope)
+        if not isinstance(node, _KEEPS_COLLATION):
+            term = collation.derived(context, term, operands, is_cast=isinstance(node, exp.Cast | exp.Convert))
+        if len(term.sql) > _MOST_CHARACTERS:
+            raise context.refuse("an expression this deeply nested")
+        return term if scope.in_aggregate else scope.stand_ins.get(term.sql, term)
+
+
+def condition(node: exp.Expr, scope: Scope) -> Term:
+    term = translate(node, scope)
+    with scope.context.at(node):
+        return conversions.as_condition(scope.context, term)
+
+
+def sort(node: exp.Expr, term: Term, scope: Scope) -> Sort:
+    """sqlglot has filled in where NULL goes, if the query does not say."""
+    context, rules = scope.context, scope.context.semantics
+    with context.at(node):
+        context.allow(node, "this", "desc", "nulls_first")
+        descends, nulls_first = bool(node.args.get("desc")), bool(node.args.get("nulls_first"))
+        is_default = nulls_first == (rules.nulls_are_lowest != descends) and "nulls" not in context.span.text.lower()
+        nulls_first = nulls_first and (not is_default or context.follows(Rule.NULL_ORDER))
+        direction = f"{'DESC' if descends else 'ASC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
+        return Sort(collation.sort_key(context, term), direction)
+
+
+def _literal(node: exp.Expr, scope: Scope) -> Term:
+    context = scope.context
+    if isinstance(node, exp.Literal) and not node.is_string:
+        return numbers.number(context, node.name)
+    if isinstance(node, exp.ByteString) and not context.has(Trait.ESCAPE_STRINGS):
+        raise context.refuse("a string of bytes")
+    if "\0" in node.name:
+        raise context.refuse("text with a NUL")
+    is_null = not node.name and context.semantics.empty_text_is_null and context.follows(Rule.EMPTY_TEXT)
+    if is_null:
+        return NULL
+    value = text(node.name)
+    return value.typed(replace(value.type, is_national=isinstance(node, exp.National)))
+
+
+def _arithmetic(node: exp.Binary, scope: Scope) -> Term:
+    """Long chains lean left, and are walked without recursion."""
+    chain: list[exp.Expr] = [node]
+    while type(chain[-1].this) in _ARITHMETIC and not scope.stand_ins:
+        chain.append(chain[-1].this)
+    value = translate(chain[-1].this, scope)
+    for link in reversed(chain):
+        operator, right = _ARITHMETIC[type(link)], translate(link.expression, scope)
+        with scope.context.at(link):
+            is_mixed = operator == "||" and isinstance(link.expression, exp.Add | exp.Sub)
+            if is_mixed and scope.context.semantics.has_rownum:
+                raise scope.context.refuse("|| next to + or -", "add brackets")
+            value = operators.apply(scope.context, operator, value, right)
+    return value
+
+
+def _negative(node: exp.Neg, scope: Scope) -> Term:
+    term = translate(node.this, scope)
+    term = term if term.kind == Kind.INTERVAL else conversions.as_number(scope.context, term)
+    if term.kind == Kind.INT and isinstance(term.constant, Fraction):
+        return whole(-int(term.constant))
+    if term.type.form in (Form.UNSIGNED, Form.BYTE):
+        term = term.typed(replace(term.type, form=Form.PLAIN))
+    return Term(f"(-{term.sql})", term.type, -term.constant if isinstance(term.constant, Fraction) else None)
+
+
+def _connective(node: exp.Connector, scope: Scope) -> Term:
+    if isinstance(node, exp.Xor):
+        return infix(condition(node.this, scope), "<>", condition(node.expression, scope), BOOL)
+    parts = [condition(part, scope).sql for part in node.flatten(unnest=False)]
+    return Term(f"({f' {node.key.upper()} '.join(parts)})", BOOL)
+
+
+def _case(node: exp.Case | exp.If, scope: Scope) -> Term:
+    branches = [node] if isinstance(node, exp.If) else node.args["ifs"]
+    if isinstance(node, exp.Case) and node.this:
+        subject = translate(node.this, scope)
+        tests = [collation.compare(scope.context, subject, "=", translate(each.this, scope)) for each in branches]
+    else:
+        tests = [condition(each.this, scope) for each in branches]
+    otherwise = node.args.get("default") or node.args.get("false")
+    results = [translate(each.args["true"], scope) for each in branches]
+    return operators.case(scope.context, tests, [*results, translate(otherwise, scope) if otherwise else NULL])
+
+
+def _cast(node: exp.Cast, scope: Scope) -> Term:
+    context, target = scope.context, casts.target_of(scope.context, node.to)
+    if target.meaning == "interval" and (step := intervals.counted(node.this, scope)):
+        return intervals.interval(context, step[0], intervals.part_named(context, step[1]))
+    return casts.convert(context, translate(node.this, scope), replace(target, is_safe=bool(node.args.get("safe"))))
+
+
+def _to_boolean(node: exp.ToBoolean, scope: Scope) -> Term:
+    """sqlglot reads Snowflake's TRY_CAST to BOOLEAN as this."""
+    target = casts.Target("boolean", is_safe=bool(node.args.get("safe")))
+    return casts.convert(scope.context, translate(node.this, scope), target)
+
+
+def _convert(node: exp.Convert, scope: Scope) -> Term:
+    context, style = scope.context, node.args.get("style")
+    term, target = translate(node.expression, scope), casts.target_of(context, node.this)
+    target = replace(target, is_safe=bool(node.args.get("safe")))
+    if style:
+        term = styled(context, term, target, context.whole(translate(style, scope), "a style"))
+    return casts.convert(context, term, target)
+
+
+def _collate(node: exp.Collate, scope: Scope) -> Term:
+    return collation.stated(scope.context, translate(node.this, scope), node.expression.name)
+
+
+def _array(node: exp.Array, scope: Scope) -> Term:
+    return common_types.array(scope.context, [translate(each, scope) for each in node.expressions])
+
+
+def _item(node: exp.Bracket, scope: Scope) -> Term:
+    context, items = scope.context, translate(node.this, scope)
+    if items.type.item is None or len(node.expressions) != 1:
+        raise context.refuse("this subscript")
+    first = node.args.get("offset") or node.args.get("source_offset") or 0
+    if (at := context.whole(translate(node.expressions[0], scope), "a subscript") - first) < 0:
+        raise context.refuse("a subscript before the first")
+    item = spread_item(call("list_extract", items.type.item, items, at + 1))
+    if context.has(Trait.SUBSCRIPTS_ARE_CHECKED) and not node.args.get("safe"):
+        return choose(f"len({items.sql}) <= {at}", error("a subscript is out of bounds"), item)
+    return item
+
+
+def _scalar_query(node: exp.Expr, scope: Scope) -> Term:
+    relation = predicates.subquery(node, scope, columns=1)
+    return Term(f"({relation.sql})", relation.types[0])
+
+
+def _substring(node: exp.Substring, scope: Scope) -> Term:
+    return calls.meaning("substr", [each for key in ("this", "start", "length") if (each := node.args.get(key))], scope)
+
+
+def _trim(node: exp.Trim, scope: Scope) -> Term:
+    name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(node.args.get("position")).upper(), "trim")
+    return calls.meaning(name, [node.this, *filter(None, [node.expression])], scope, name="trim")
+
+
+def _encoded(node: exp.Introducer, scope: Scope) -> Term:
+    """MySQL's _utf8mb4 X'…', the only way to write most control characters there."""
+    if node.name.lower() == "_utf8mb4" and isinstance(node.expression, exp.HexString):
+        with contextlib.suppress(ValueError):
+            return _literal(exp.Literal.string(bytes.fromhex(node.expression.name).decode()), scope)
+    raise scope.context.refuse("text in a named character set")
+
+
+# sqlglot's own notes on a dialect's casts, which `casts` knows too.
+_CAST_FLAGS = ("requires_string", "null_on_text_overflow", "probe_date_format")
+_HANDLERS: dict[type, tuple[Any, ...]] = {
+    exp.Parameter: (names.variable,),
+    exp.Column: (names.column, "table", "db", "catalog", "join_mark"),
+    **dict.fromkeys((exp.Literal, exp.National, exp.RawString, exp.ByteString), (_literal, "is_string")),
+    exp.Introducer: (_encoded,),
+    exp.Null: (lambda node, scope: NULL,),
+    exp.Boolean: (lambda node, scope: Term("TRUE" if node.this else "FALSE", BOOL),),
+    exp.Paren: (lambda node, scope: translate(node.this, scope),),
+    **dict.fromkeys(_ARITHMETIC, (_arithmetic, "typed", "safe")),
+    exp.Neg: (_negative,),
+    exp.Pos: (lambda node, scope: conversions.as_number(scope.context, translate(node.this, scope)),),
+    exp.Pow: (lambda node, scope: calls.meaning("power", [node.this, node.expression], scope),),
+    exp.Not: (lambda node, scope: Term(f"(NOT {condition(node.this, scope).sql})", BOOL),),
+    **dict.fromkeys((exp.And, exp.Or, exp.Xor), (_connective,)),
+    exp.Case: (_case, "ifs", "default"),
+    exp.If: (_case, "true", "false"),
+    **dict.fromkeys((exp.Cast, exp.TryCast), (_cast, "to", "safe", *_CAST_FLAGS)),
+    exp.ToBoolean: (_to_boolean, "safe"),
+    exp.Convert: (_convert, "style", "safe"),
+    exp.Collate: (_collate,),
+    exp.Array: (_array, "expressions", "struct_name_inheritance"),
+    exp.Bracket: (_item, "expressions", "offset", "source_offset", "safe"),
+    exp.Subquery: (_scalar_query,),
+    exp.Trim: (_trim, "position"),
+    exp.Substring: (_substring, "start", "length", "zero_start"),
+    exp.StrPosition: (lambda node, scope: calls.meaning("strpos", [node.this, node.args["substr"]], scope), "substr"),
+    **predicates.HANDLERS,
+    **call_syntax.HANDLERS,
+    **time_syntax.HANDLERS,
+}

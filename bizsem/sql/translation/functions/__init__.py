@@ -1,0 +1,15 @@
+"""The meanings that dialects/functions.py names. Importing a module registers its own."""
+
+from bizsem.sql.translation.functions import (  # noqa: F401
+    aggregates,
+    choices,
+    date_building,
+    date_text,
+    dates,
+    numeric,
+    series,
+    sqlite_time,
+    texts,
+    windows,
+    zones,
+)

@@ -1,0 +1,204 @@
+"""Aggregate functions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from sqlglot import exp
+
+from bizsem.sql.dialects.traits import Trait
+from bizsem.sql.translation import collation, conversions, numbers, precision
+from bizsem.sql.translation.arithmetic import arithmetic, decimal_quotient
+from bizsem.sql.translation.calls import MANY, Call, means
+from bizsem.sql.translation.functions.choices import extreme
+from bizsem.sql.translation.scopes import Sort
+from bizsem.sql.translation.terms import (
+    BIGINT,
+    BOOL,
+    FLOAT,
+    INT,
+    NULL,
+    TEXT,
+    WIDEST,
+    Form,
+    Kind,
+    Term,
+    Type,
+    call,
+    choose,
+    text,
+)
+
+_USUAL = "distinct filter window"
+
+
+def _fold(c: Call, name: str, type_: Type, value: Term) -> Term:
+    """With Oracle's KEEP, only over the rows that rank first or last."""
+    if not (keep := c.clauses.keep):
+        return c.fold(name, type_, value)
+    if c.clauses.distinct:
+        raise c.context.refuse("KEEP with DISTINCT")
+    order = c.sorts(keep.args["order"].expressions)
+    rows = c.fold(
+        "list", type_, f"struct_pack(k := row({', '.join(s.key.sql for s in order)}), v := {value.sql})", order=order
+    )
+    kept = f"list_filter(ranked, lambda e: e.k IS NOT DISTINCT FROM ranked[{1 if keep.args.get('first') else -1}].k)"
+    folded = f"list_aggregate(list_transform({kept}, lambda e: e.v), '{name}')"
+    return Term(
+        f"(list_transform([{rows.sql}], lambda ranked: {f'COALESCE({folded}, 0)' if name == 'count' else folded})[1])",
+        type_,
+    )
+
+
+def sum_type(c: Call, value: Term) -> Type:
+    rules, type_ = c.context.semantics, value.type
+    if value.kind == Kind.INT:
+        if c.context.has(Trait.SUM_OF_BIGINT_IS_DECIMAL) and type_.precision >= 19:
+            return Type(Kind.DECIMAL, WIDEST)
+        return Type(Kind.INT, max(type_.precision, 10 if rules.decimals == "tsql" else 19))
+    if value.kind == Kind.FLOAT or type_.form in (Form.MONEY, Form.CASH):
+        return type_
+    return replace(type_, precision=min(WIDEST, type_.precision + 10) if rules.decimals == "spark" else WIDEST)
+
+
+@means("sum", 1, clauses=f"{_USUAL} keep")
+def _sum(c: Call) -> Term:
+    value = c[0] if c[0].kind == Kind.INTERVAL else c.number(0)
+    return _fold(c, "sum", sum_type(c, value), value)
+
+
+@means("total", 1, clauses=_USUAL)
+def _total(c: Call) -> Term:
+    return call("COALESCE", FLOAT, c.fold("sum", FLOAT, numbers.as_float(c.number(0))), 0)
+
+
+@means("count", 1, MANY, clauses=f"{_USUAL} keep")
+def _count(c: Call) -> Term:
+    type_ = INT if c.name == "count" and c.context.semantics.decimals == "tsql" else BIGINT
+    if isinstance(c.nodes[0], exp.Star):
+        return _fold(c, "count", type_, Term("1" if c.clauses.keep else "*", INT))
+    if not c.clauses.distinct and len(c) == 1:
+        return _fold(c, "count", type_, c[0])
+    is_row = isinstance(c.nodes[0], exp.Tuple)
+    keys = [collation.key(c.context, term) for term in (map(c.term, c.nodes[0].expressions) if is_row else c.terms)]
+    if len(keys) == 1:
+        return _fold(c, "count", type_, keys[0])
+    row = call("row", INT, *keys)
+    return c.fold(
+        "count", type_, row if is_row else choose(" OR ".join(f"{key.sql} IS NULL" for key in keys), NULL, row)
+    )
+
+
+@means("count_if", 1, clauses="filter window")
+def _count_if(c: Call) -> Term:
+    test = conversions.as_condition(c.context, c[0])
+    if c.context.has(Trait.COUNT_IF_IS_NULL_FOR_NONE):
+        # Snowflake's manual says NULL where no row matches, but it gives that only where there are no rows.
+        return c.fold("sum", BIGINT, f"CASE WHEN {test.sql} THEN 1 ELSE 0 END")
+    return c.fold("count", BIGINT, f"CASE WHEN {test.sql} THEN 1 END")
+
+
+@means("avg", 1, clauses=f"{_USUAL} keep")
+def _average(c: Call) -> Term:
+    context, rules, value = c.context, c.context.semantics, c.number(0)
+    if value.kind == Kind.FLOAT or (value.kind == Kind.INT and rules.decimals in ("float", "spark", "bigquery")):
+        return _fold(c, "avg", FLOAT, value)
+    total, count = _fold(c, "sum", sum_type(c, value), value), replace(_fold(c, "count", INT, value), is_nonzero=True)
+    if value.kind == Kind.INT and rules.decimals == "unbounded":
+        total = total.typed(Type(Kind.DECIMAL, WIDEST))
+    scale = value.type.scale
+    if rules.decimals == "mysql":
+        working = decimal_quotient(context, total, count, precision.mysql_working_scale(value.type.held), "down")
+        context.keeps_decimals(scale + 4)
+        return working.typed(replace(working.type, precision=WIDEST, scale=scale + 4))
+    own = {"spark": scale + 4, "tsql": max(scale, 6), "redshift": scale}.get(rules.decimals)
+    if own is None or value.kind == Kind.INT or value.type.form == Form.MONEY:
+        return arithmetic(context, "/", total, count)
+    mean = decimal_quotient(context, total, count, own, rules.quotient_rounding)
+    digits = min(WIDEST, value.type.precision + 4) if rules.decimals == "spark" else WIDEST
+    return mean.typed(replace(mean.type, precision=digits, scale=own))
+
+
+@means("min max", 1, clauses=f"{_USUAL} keep")
+def _extreme(c: Call) -> Term:
+    value, name = c[0], c.option[:3]
+    key = collation.key(c.context, value, ordered=True)
+    if value.kind != Kind.TEXT or key.sql == value.sql:
+        return _fold(c, name, value.type, value)
+    if c.clauses.keep:
+        raise c.context.refuse("KEEP on this text")
+    return c.fold(f"arg_{name}", value.type, value, key)
+
+
+@means("min_or_least max_or_greatest", 1, MANY, clauses=_USUAL)
+def _extreme_of_rows_or_arguments(c: Call) -> Term:
+    return _extreme(c) if len(c) == 1 else extreme(replace(c, option=c.option.rpartition("_")[2]))
+
+
+@means("bool_and bool_or", 1, clauses=_USUAL)
+def _truth(c: Call) -> Term:
+    return c.fold(c.option, BOOL, conversions.as_condition(c.context, c[0]))
+
+
+@means("any_value", 1, clauses=_USUAL)
+def _any_value(c: Call) -> Term:
+    if isinstance(node := c.nodes[0], exp.HavingMax):
+        return _by(replace(c, option="max" if node.args.get("max") else "min", nodes=[node.this, node.expression]))
+    return c.fold("any_value", c[0].type, c[0])
+
+
+@means("max_by min_by", 2, clauses="filter window")
+def _by(c: Call) -> Term:
+    return c.fold(f"arg_{c.option[:3]}_null", c[0].type, c[0], collation.key(c.context, c[1], ordered=True))
+
+
+@means("stddev_pop stddev_samp var_pop var_samp stddev_or_zero variance_or_zero", 1, clauses=_USUAL)
+def _spread(c: Call) -> Term:
+    value = c.number(0)
+    if not c.option.endswith("zero"):
+        return c.fold(c.option, FLOAT, value)
+    stem = "stddev" if c.option.startswith("stddev") else "var"
+    return call("COALESCE", FLOAT, c.fold(f"{stem}_samp", FLOAT, value), c.fold(f"{stem}_pop", FLOAT, value))
+
+
+@means("median", 1, clauses="filter window")
+def _median(c: Call) -> Term:
+    value = c.number(0)
+    if c.context.semantics.decimals == "redshift" and value.kind == Kind.DECIMAL:
+        raise c.context.refuse("the median of decimals")
+    is_float = value.kind == Kind.FLOAT or c.context.semantics.decimals == "spark"
+    return c.fold("median", FLOAT if is_float else Type(Kind.QUOTIENT, WIDEST, WIDEST), numbers.as_float(value))
+
+
+@means("percentile_cont percentile_disc", 1, clauses="filter window order")
+def _percentile(c: Call) -> Term:
+    if len(c.clauses.order) != 1 or c[0].constant is None:
+        raise c.context.refuse(f"this form of {c.name.upper()}")
+    ordered, value = c.clauses.order[0], c.term(c.clauses.order[0].this)
+    if ordered.args.get("desc") or value.kind == Kind.TEXT:
+        raise c.context.refuse(f"this order in {c.name.upper()}")
+    if c.option.endswith("disc"):
+        return c.fold("quantile_disc", value.type, value, c[0])
+    return c.fold("quantile_cont", FLOAT, numbers.as_float(conversions.as_number(c.context, value)), c[0])
+
+
+@means("join_texts", 1, 2, clauses=f"{_USUAL} order")
+def _join_texts(c: Call) -> Term:
+    value = c.text(0)
+    usual = "" if c.context.has(Trait.JOINS_WITHOUT_SEPARATOR) else ","
+    separator = text(usual) if len(c) == 1 else text("" if c[1] is NULL else c.constant_text(1))
+    order: list[Sort] = c.sorts(c.clauses.order)
+    if c.clauses.distinct and (
+        collation.key(c.context, value).sql != value.sql or any(s.key.sql != value.sql for s in order)
+    ):
+        raise c.context.refuse("joining distinct values of this kind")
+    if c.context.has(Trait.JOINS_NO_EMPTY_TEXT) and not c.clauses.distinct:
+        value = call("NULLIF", value.type, value, "''")
+    joined = c.fold("string_agg", TEXT, value, separator, order=order)
+    return call("COALESCE", TEXT, joined, "''") if c.option == "or_empty" else joined
+
+
+@means("grouping", 1, MANY)
+def _grouping(c: Call) -> Term:
+    plain = replace(c, scope=replace(c.scope, stand_ins={}))
+    return call("grouping", INT, *(collation.key(c.context, term) for term in plain.terms))

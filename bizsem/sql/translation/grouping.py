@@ -1,0 +1,102 @@
+"""GROUP BY, and whether a SELECT is grouped."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from sqlglot import exp
+
+from bizsem.sql.dialects.functions import FUNCTIONS
+from bizsem.sql.translation import collation
+from bizsem.sql.translation.calls import aggregates
+from bizsem.sql.translation.expressions import translate
+from bizsem.sql.translation.outputs import at_position, columns_of
+from bizsem.sql.translation.scopes import Scope
+from bizsem.sql.translation.terms import Kind, Term
+
+_SETS: dict[type, str] = {exp.Rollup: "ROLLUP", exp.Cube: "CUBE", exp.GroupingSets: "GROUPING SETS", exp.Tuple: ""}
+
+
+def is_grouped(node: exp.Select, scope: Scope) -> bool:
+    parts = filter(None, [*node.expressions, node.args.get("having")])
+    return bool(node.args.get("group")) or any(_aggregates(each, scope) for each in parts)
+
+
+def is_rolled(node: exp.Expr) -> bool:
+    """Whether a SELECT has totals over several groups, as from ROLLUP."""
+    return bool((group := node.args.get("group")) and group.find(*_SETS))
+
+
+def _aggregates(node: exp.Expr, scope: Scope) -> bool:
+    """Whether an expression has an aggregate of this SELECT."""
+    inside = node.walk(prune=lambda inner: isinstance(inner, exp.Query))
+    return any(_is_fold(each, scope) and not _has_window(each) for each in inside)
+
+
+def _is_fold(node: exp.Expr, scope: Scope) -> bool:
+    if not isinstance(node, exp.Anonymous):
+        return isinstance(node, exp.GroupConcat)
+    return aggregates(FUNCTIONS[scope.context.dialect].get(node.name.lower(), ""), len(node.expressions))
+
+
+def _has_window(node: exp.Expr) -> bool:
+    around = node.parent
+    if not isinstance(around, exp.Filter | exp.WithinGroup | exp.Window) or node.arg_key != "this":
+        return False
+    return (isinstance(around, exp.Window) and around.args.get("over") != "KEEP") or _has_window(around)
+
+
+def group_keys(node: exp.Select, scope: Scope) -> list[str]:
+    group = node.args["group"]
+    scope.context.allow(group, "expressions", "all", "rollup", "cube", "grouping_sets")
+    if group.args.get("all"):
+        plain = (each for each in node.expressions if not _aggregates(each, scope) and not each.find(exp.Window))
+        return [_key(each.unalias(), node, scope) for each in plain if each.find(exp.Column)] or ["()"]
+    keys = [_key(each, node, scope) for each in group.expressions]
+    for word in ("rollup", "cube", "grouping_sets"):
+        for each in group.args.get(word) or ():
+            keys = [*keys, _key(each, node, scope)] if each.expressions else [f"{word.upper()}({', '.join(keys)})"]
+    return keys
+
+
+def _key(node: exp.Expr, select: exp.Select, scope: Scope) -> str:
+    if type(node) in _SETS:
+        return f"{_SETS[type(node)]}({', '.join(_key(each, select, scope) for each in node.expressions)})"
+    term = _grouped_term(node, select, replace(scope, clause="group", stand_ins={}))
+    folded = collation.key(scope.context, term)
+    if folded.sql != term.sql:
+        scope.stand_ins[term.sql] = _stand_in(term, folded, has_totals=is_rolled(select))
+    # DuckDB would take a bare constant for a position.
+    return f"COALESCE({folded.sql})" if folded.constant is not None or folded.kind == Kind.NULL else folded.sql
+
+
+def _grouped_term(node: exp.Expr, select: exp.Select, scope: Scope) -> Term:
+    if not (isinstance(node, exp.Literal) and node.is_int and scope.context.semantics.groups_by_position):
+        return translate(node, scope)
+    with scope.context.at(node):
+        outputs = [column for each in select.expressions for column in columns_of(each, scope.within("select"))]
+        return at_position(outputs, int(node.name), scope)
+
+
+def _stand_in(term: Term, folded: Term, has_totals: bool) -> Term:
+    """One of the values that the group takes as equal."""
+    sample = f"min({term.sql})"
+    return Term(f"(CASE WHEN grouping({folded.sql}) = 0 THEN {sample} END)" if has_totals else sample, term.type)
+
+
+def determined(scope: Scope, keys: list[str]) -> list[str]:
+    """The columns that are read with their table's whole key in GROUP BY. DuckDB wants them listed too."""
+    read, more = set(scope.ungrouped), []
+    for source in scope.sources if scope.context.semantics.groups_by_key else ():
+        own = [collation.key(scope.context, column.term).sql for column in source.columns if column.name in source.key]
+        if source.key and set(own) <= set(keys):
+            more += [column.term.sql for column in source.columns if column.term.sql in read - set(keys)]
+    return more
+
+
+def refuse_ungrouped(scope: Scope, keys: list[str]) -> None:
+    """Only the plain case, of a column that no key so much as reads. DuckDB finds the others."""
+    for sql, node in scope.ungrouped.items():
+        if not any(sql in key for key in keys):
+            with scope.context.at(node):
+                raise scope.context.mistake(f"{node.name} is neither in GROUP BY nor inside an aggregate")

@@ -1,0 +1,133 @@
+"""Operators whose meaning depends on the types of their operands."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+from bizsem.sql.dialects.traits import Trait
+from bizsem.sql.translation import casts, common_types, intervals, numbers, sized_text, times
+from bizsem.sql.translation.arithmetic import arithmetic, whole_quotient
+from bizsem.sql.translation.context import Context, Rule
+from bizsem.sql.translation.conversions import as_number, as_text, as_time
+from bizsem.sql.translation.instants import as_instant, in_zone
+from bizsem.sql.translation.terms import NULL, NUMBERS, TEXT, TIMES, WIDEST, Form, Kind, Term, Type, call, text
+
+_MOST_LISTED = 200
+
+
+def apply(context: Context, operator: str, left: Term, right: Term) -> Term:
+    kinds = {left.kind, right.kind}
+    if operator == "||":
+        return joined(context, [left, right], skips_null=context.semantics.empty_text_is_null)
+    if operator == "+" and kinds - {Kind.NULL} == {Kind.TEXT} and context.semantics.plus_joins_text:
+        return joined(context, [left, right], skips_null=False)
+    if kinds & {*TIMES, Kind.INTERVAL}:
+        return _on_time(context, operator, left, right)
+    if context.has(Trait.TEXT_TAKES_OPERAND_TYPE) and Kind.TEXT in kinds:
+        left, right = (
+            casts.like(context, a, b) if a.kind == Kind.TEXT else a for a, b in ((left, right), (right, left))
+        )
+    left, right = as_number(context, left), as_number(context, right)
+    if operator == "div":
+        return whole_quotient(context, left, right)
+    return arithmetic(context, operator, left, right)
+
+
+def _on_time(context: Context, operator: str, left: Term, right: Term) -> Term:
+    if (operator == "+" and right.kind in TIMES) or (operator == "*" and right.kind == Kind.INTERVAL):
+        left, right = right, left
+    match operator, left.kind, right.kind:
+        case "*", Kind.INTERVAL, kind if kind in NUMBERS:
+            return intervals.multiplied(context, left, right)
+        case "+" | "-", Kind.INTERVAL, Kind.INTERVAL:
+            return intervals.combined(left, operator, right)
+        case "+" | "-", kind, Kind.INTERVAL if kind in TIMES or (
+            kind == Kind.TEXT and context.has(Trait.TEXT_PLUS_INTERVAL)
+        ):
+            return times.plus_interval(context, as_time(context, left), operator, right)
+        case "+", Kind.TIMESTAMP | Kind.INSTANT, Kind.TEXT if context.has(Trait.TEXT_IS_INTERVAL):
+            return times.plus_interval(context, left, "+", casts.convert(context, right, casts.Target("interval")))
+        case "+" | "-", kind, other if kind in TIMES and other in NUMBERS:
+            return times.plus_days(context, left, operator, right)
+        case "-", kind, other if kind in (*TIMES, Kind.TEXT) and other in (*TIMES, Kind.TEXT):
+            return times.minus(context, *common_types.comparable(context, [left, right]))
+    raise context.refuse(f"{left.kind} {operator} {right.kind}")
+
+
+def joined(context: Context, terms: Sequence[Term], skips_null: bool) -> Term:
+    value = _joined(context, [as_text(context, term) for term in terms], skips_null)
+    widths = [term.type.width or len(term.constant if isinstance(term.constant, str) else "") for term in terms]
+    if context.has(Trait.LITERALS_ARE_CHAR) and all(widths) and value.constant is None:
+        return sized_text.fixed(value, sum(widths))
+    return value.typed(replace(value.type, is_national=any(term.type.is_national for term in terms)))
+
+
+def _joined(context: Context, parts: Sequence[Term], skips_null: bool) -> Term:
+    may_be_null = any(part.constant is None for part in parts)
+    # DuckDB's || gives NULL and its concat() skips it, and so does the standard.
+    if may_be_null and skips_null == context.semantics.empty_text_is_null == context.semantics.concat_skips_null:
+        skips_null = skips_null if not skips_null or context.follows(Rule.CONCAT_NULL) else False
+    if all(isinstance(part.constant, str) for part in parts):
+        return text("".join(str(part.constant) for part in parts))
+    is_caseless = all(
+        part.type.form or (isinstance(c := part.constant, str) and c.upper() == c.lower()) for part in parts
+    )
+    type_ = replace(
+        TEXT, form=Form.CASELESS if is_caseless else Form.PLAIN, values=None if skips_null else _joined_values(parts)
+    )
+    if any(part.type.form == Form.BINARY for part in parts):
+        type_ = replace(type_, form=Form.BINARY)
+    value = call("concat", type_, *parts) if skips_null else Term(f"({' || '.join(part.sql for part in parts)})", type_)
+    return value if any(part.constant for part in parts) else text_result(context, value)
+
+
+def _joined_values(parts: Sequence[Term]) -> frozenset[str] | None:
+    values = {""}
+    for part in parts:
+        if part.type.values is None or len(values) * len(part.type.values) > _MOST_LISTED:
+            return None
+        values = set(map("".join, product(values, part.type.values)))
+    return frozenset(values)
+
+
+def text_result(context: Context, value: Term) -> Term:
+    """Of a function that may give the empty string."""
+    if context.semantics.empty_text_is_null and context.follows(Rule.EMPTY_TEXT):
+        return call("NULLIF", value.type, value, "''")
+    return value
+
+
+def case(context: Context, tests: Sequence[Term], results: Sequence[Term]) -> Term:
+    """The last result is the ELSE."""
+    *thens, otherwise = common_types.unify(context, results)
+    branches = " ".join(f"WHEN {test.sql} THEN {then.sql}" for test, then in zip(tests, thens, strict=True))
+    return Term(f"(CASE {branches}{'' if results[-1] is NULL else f' ELSE {otherwise.sql}'} END)", otherwise.type)
+
+
+def extracted(context: Context, term: Term, word: str, as_float: bool = False) -> Term:
+    """In PostgreSQL a part is no integer, which shows when it is divided."""
+    part, as_float = intervals.part_named(context, word), as_float and context.has(Trait.DATE_PART_IS_FLOAT)
+    if part in ("second", "epoch") and (as_float or context.has(Trait.SECONDS_KEEP_FRACTIONS)):
+        exact = times.with_fraction(context, term, part)
+        return numbers.as_float(exact) if as_float else exact
+    value = times.part_of(context, term, part)
+    if as_float:
+        return value.typed(Type(Kind.FLOAT, form=Form.DIGITS))
+    return value.typed(Type(Kind.DECIMAL, WIDEST)) if context.has(Trait.INTEGER_FUNCTIONS_GIVE_DECIMALS) else value
+
+
+def at_time_zone(context: Context, term: Term, zone: str) -> Term:
+    rules, term = context.semantics, as_time(context, term)
+    keeps_zone = context.has(Trait.ZONE_STAYS_ATTACHED)
+    if term.kind == Kind.DATE and not keeps_zone:
+        term = as_instant(context, term)
+    if term.kind == Kind.INSTANT:
+        return in_zone(term, zone) if keeps_zone else casts.as_timestamp(in_zone(term, zone))
+    times.refuse_civil(context, term)
+    if rules.date_has_time:
+        return in_zone(as_instant(context, casts.as_timestamp(term)), zone)
+    if context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):  # it is taken to be in UTC already
+        return in_zone(casts.as_timestamp(term), zone)
+    return in_zone(times.from_zone(context, term, zone), zone if keeps_zone else context.zone)

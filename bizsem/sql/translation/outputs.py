@@ -1,0 +1,65 @@
+"""The select list."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from bizsem.sql.dialects.traits import Trait
+from bizsem.sql.translation.expressions import translate
+from bizsem.sql.translation.scopes import Column, Scope
+from bizsem.sql.translation.terms import Term, call, spread_item
+
+
+def columns_of(node: exp.Expr, scope: Scope) -> Iterator[Column]:
+    context, inner = scope.context, node.unalias()
+    with context.at(node):
+        if isinstance(star := node.this if isinstance(node, exp.Column) else node, exp.Star):
+            yield from _star(star, node.text("table"), scope)
+        elif isinstance(inner, exp.Anonymous) and inner.name.lower() in ("explode", "unnest"):
+            yield Column(node.alias or "col", _exploded(inner, scope))
+        elif isinstance(node, exp.EQ) and node.this.is_string and context.has(Trait.ALIASES_WITH_EQUALS):
+            yield Column(node.this.name, translate(node.expression, scope))
+        else:
+            named = inner.this if isinstance(inner, exp.Cast) else inner
+            name = node.alias or (named.name if isinstance(named, exp.Column | exp.Anonymous) else "")
+            yield Column(name or context.span.text[:60], translate(inner, scope))
+
+
+def _exploded(node: exp.Expr, scope: Scope) -> Term:
+    items = translate(node.expressions[0], scope.within("from")) if len(node.expressions) == 1 else None
+    if items is None or items.type.item is None:
+        raise scope.context.refuse(f"this {node.name.upper()}")
+    return spread_item(call("unnest", items.type.item, items))
+
+
+def _star(star: exp.Expr, table: str, scope: Scope) -> Iterator[Column]:
+    scope.context.allow(star, "except_", "replace")
+    replaced = {each.alias.lower(): each.this for each in star.args.get("replace") or ()}
+    source = scope.source_named(table) if table else None
+    if table and not source:
+        raise scope.context.mistake(f"there is no table {table} here")
+    left_out = {each.name.lower() for each in star.args.get("except_") or ()}
+    for column in source.columns if source else scope.visible:
+        if column.name.lower() in replaced:
+            yield Column(column.name, translate(replaced[column.name.lower()], scope))
+        elif column.name.lower() not in left_out:
+            scope.ungrouped.setdefault(column.term.sql, star)
+            yield Column(column.name, scope.stand_ins.get(column.term.sql, column.term))
+
+
+def at_position(outputs: list[Column], position: int, scope: Scope) -> Term:
+    if not 1 <= position <= len(outputs):
+        raise scope.context.mistake(f"there is no column {position} in the select list")
+    return outputs[position - 1].term
+
+
+def term_named(node: exp.Expr, outputs: list[Column], scope: Scope) -> Term:
+    """In ORDER BY, a position or an output's name comes before anything else."""
+    with scope.context.at(node):
+        if isinstance(node, exp.Literal) and node.is_int:
+            return at_position(outputs, int(node.name), scope)
+        is_name = isinstance(node, exp.Column) and not node.table
+        named = (column.term for column in outputs if is_name and column.name.lower() == node.name.lower())
+        return next(named, None) or translate(node, scope)

@@ -1,0 +1,76 @@
+"""The precision and scale of a decimal result, by each vendor's formulas."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bizsem.sql.dialects.semantics import Decimals
+from bizsem.sql.translation.terms import WIDEST, Form, Kind, Term
+
+UNBOUNDED = 1000  # a scale at which nothing is rounded
+_LEAST_SCALE = 6  # that T-SQL and Spark keep of a result that is too wide
+_MYSQL_WORD = 9
+
+
+class Size(NamedTuple):
+    precision: int
+    scale: int
+
+    @property
+    def whole(self) -> int:
+        return self.precision - self.scale
+
+
+def size_of(term: Term, rules: Decimals) -> Size:
+    if term.kind == Kind.INT and term.constant is not None and rules in ("tsql", "spark"):
+        return Size(len(str(term.constant).lstrip("-")), 0)
+    return Size(
+        term.type.precision + (rules == "spark" and term.kind == Kind.INT and term.type.precision == 19),
+        term.type.scale,
+    )
+
+
+def result(rules: Decimals, operator: str, left: Term, right: Term) -> Size:
+    """`operator` is one of + * / %."""
+    a, b = size_of(left, rules), size_of(right, rules)
+    wider = max(a.scale, b.scale)
+    if rules == "bigquery":
+        return Size(WIDEST, WIDEST if Form.BIG in (left.type.form, right.type.form) else 9)
+    if operator == "%":
+        return Size(min(a.whole, b.whole) + wider, wider)
+    if operator == "+":
+        whole = max(a.whole, b.whole)
+        if rules == "tsql" and whole + wider >= WIDEST:
+            return Size(WIDEST, WIDEST - whole)
+        return _fitted(rules, whole + 1, wider)
+    if operator == "*":
+        scale = min(a.scale + b.scale, max(wider, 12)) if rules == "snowflake" else a.scale + b.scale
+        return _fitted(rules, a.whole + b.whole + 1, scale)
+    scales = {
+        "mysql": a.scale + 4,
+        "snowflake": max(a.scale, min(a.scale + 6, 12)),
+        "redshift": max(4, a.scale + b.whole + 1),
+        **dict.fromkeys(("tsql", "spark"), max(6, a.scale + b.precision + 1)),
+    }
+    whole, scale = a.whole + b.scale, scales.get(rules, UNBOUNDED)
+    return _fitted(rules, whole, max(4, min(scale, WIDEST - whole)) if rules == "redshift" else scale)
+
+
+def common(rules: Decimals, terms: list[Term]) -> Size:
+    """Of the branches of a CASE or a UNION."""
+    sizes = [size_of(term, rules if rules == "tsql" else "unbounded") for term in terms]
+    whole, scale = max(size.whole for size in sizes), max(size.scale for size in sizes)
+    if rules in ("tsql", "spark") and whole + scale > WIDEST:
+        return Size(WIDEST, WIDEST - whole)
+    return Size(min(WIDEST, whole + scale), scale)
+
+
+def _fitted(rules: Decimals, whole: int, scale: int) -> Size:
+    if rules in ("tsql", "spark") and whole + scale > WIDEST:
+        return Size(WIDEST, max(WIDEST - whole, min(scale, _LEAST_SCALE)))
+    return Size(min(WIDEST, whole + scale), min(scale, 30) if rules == "mysql" else scale)
+
+
+def mysql_working_scale(scale: int) -> int:
+    """MySQL computes an average in words of nine digits, and shows fewer only at the end."""
+    return _MYSQL_WORD * -(-(scale + 4) // _MYSQL_WORD)

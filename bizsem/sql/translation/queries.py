@@ -1,0 +1,192 @@
+"""Whole queries: WITH, set operations, VALUES, and the order and limit around them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from bizsem.ir.ledger_sql import quoted
+from bizsem.sql.dialects.traits import Trait
+from bizsem.sql.translation import collation, common_types, conversions, numbers, sized_text
+from bizsem.sql.translation.expressions import translate
+from bizsem.sql.translation.rendering import Body, finish
+from bizsem.sql.translation.scopes import Relation, Scope, add_relation
+from bizsem.sql.translation.selects import select
+from bizsem.sql.translation.terms import Form, Kind, Term, Type
+
+_MODIFIERS = ("with_", "order", "limit", "offset")
+
+
+def query(node: exp.Expr, scope: Scope, keeps_order: bool = False) -> Relation:
+    """`scope` is the query's own, and still empty. With `keeps_order` the result may have hidden columns."""
+    with scope.context.at(node):
+        prefix, scope = _with(node.args["with_"], scope) if node.args.get("with_") else ("", scope)
+        if isinstance(node, exp.Select):
+            relation = select(node, scope, keeps_order)
+        else:
+            is_sorted = any(node.args.get(key) for key in _MODIFIERS[1:])
+            relation = _unsorted(node, _beside(scope), keeps_order and not is_sorted)
+            if is_sorted:
+                rows = f"FROM ({relation.sql}) AS {add_relation(relation, scope, '')}"
+                relation = finish(node, scope, Body(list(scope.visible), rows), keeps_order)
+        return replace(
+            relation,
+            sql=prefix
+            + (f"SELECT * FROM ({relation.sql})" if prefix and relation.sql.startswith("WITH") else relation.sql),
+        )
+
+
+def _beside(scope: Scope) -> Scope:
+    return Scope(scope.context, scope.outer, scope.ctes)
+
+
+def _unsorted(node: exp.Expr, scope: Scope, keeps_order: bool) -> Relation:
+    context = scope.context
+    match node:
+        case exp.Subquery() | exp.Paren():
+            context.allow(node, "this", "alias", "joins", *_MODIFIERS)
+            return query(node.this, scope, keeps_order)
+        case exp.Values():
+            context.allow(node, "expressions", "alias", *_MODIFIERS)
+            return _values(node, scope)
+        case exp.SetOperation():
+            context.allow(node, "this", "expression", "distinct", "options", *_MODIFIERS)
+            return _set_operation(node, scope)
+    raise context.refuse(f"this {node.key.upper()}")
+
+
+def _values(node: exp.Values, scope: Scope) -> Relation:
+    rows = [
+        [translate(cell, scope) for cell in (row.expressions if isinstance(row, exp.Tuple) else [row])]
+        for row in node.expressions
+    ]
+    if len(set(map(len, rows))) != 1:
+        raise scope.context.mistake("the rows of VALUES differ in length")
+    columns = [common_types.unify(scope.context, column) for column in zip(*rows, strict=True)]
+    listed = ", ".join(f"({', '.join(cell.sql for cell in row)})" for row in zip(*columns, strict=True))
+    stem = "col" if scope.context.has(Trait.VALUES_ARE_COL) else "column"
+    names = tuple(f"{stem}{at + 1}" for at in range(len(columns)))
+    return Relation(f"SELECT * FROM (VALUES {listed})", names, tuple(column[0].type for column in columns))
+
+
+def _operator(node: exp.Expr) -> str:
+    return f"{node.key.upper()}{'' if node.args.get('distinct') else ' ALL'}"
+
+
+def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
+    nodes, first = [node.expression], node.this
+    while (
+        type(first) is type(node) and _operator(first) == _operator(node) and not any(map(first.args.get, _MODIFIERS))
+    ):
+        nodes, first = [first.expression, *nodes], first.this
+    sides = [query(each, _beside(scope)) for each in (first, *nodes)]
+    sqls, types = _aligned(scope, sides, compares=_operator(node) != "UNION ALL")
+    return Relation(f" {_operator(node)} ".join(f"({sql})" for sql in sqls), sides[0].names, types)
+
+
+def _aligned(scope: Scope, sides: Sequence[Relation], compares: bool) -> tuple[list[str], tuple[Type, ...]]:
+    """Each side with its columns converted to the common types."""
+    context = scope.context
+    if len({len(side.names) for side in sides}) > 1:
+        raise context.mistake("the two sides have different numbers of columns")
+    names = [f"c{at}" for at in range(len(sides[0].names))]
+    columns = [
+        common_types.unify(context, [numbers.shown(context, Term(name, side.types[at])) for side in sides])
+        for at, name in enumerate(names)
+    ]
+    if compares:
+        columns = [[collation.collated(context, term) for term in column] for column in columns]
+    sqls = []
+    for side, cells in zip(sides, zip(*columns, strict=True), strict=True):
+        converted = [cell.sql for cell in cells]
+        listed = ", ".join(f"{sql} AS {quoted(name)}" for sql, name in zip(converted, side.names, strict=True))
+        sqls.append(
+            side.sql if converted == names else f"SELECT {listed} FROM ({side.sql}) AS side({', '.join(names)})"
+        )
+    return sqls, tuple(column[0].type for column in columns)
+
+
+def _with(node: exp.Expr, scope: Scope) -> tuple[str, Scope]:
+    context, parts, recurses = scope.context, [], False
+    context.allow(node, "expressions", "recursive")
+    for cte in node.expressions:
+        with context.at(cte):
+            context.allow(cte, "this", "alias", "materialized")
+            name, alias = cte.alias.lower(), context.fresh(cte.alias)
+            may_recurse = node.args.get("recursive") or context.semantics.recurses_unasked
+            is_recursive = (
+                may_recurse and isinstance(cte.this.unnest(), exp.Union) and _reads(cte.this.unnest().expression, name)
+            )
+            relation = (
+                _recursive(cte, alias, scope) if is_recursive else query(cte.this, _beside(scope), keeps_order=True)
+            )
+            recurses |= bool(is_recursive)
+            parts.append(f"{alias}({', '.join(f'c{at}' for at in range(len(relation.types)))}) AS ({relation.sql})")
+            scope = replace(scope, ctes={**scope.ctes, name: _named(relation, alias, cte)})
+    return f"WITH {'RECURSIVE ' if recurses else ''}{', '.join(parts)} ", scope
+
+
+def _reads(node: exp.Expr, name: str) -> bool:
+    return any(table.name.lower() == name and not table.db for table in node.find_all(exp.Table))
+
+
+def _named(relation: Relation, alias: str, cte: exp.Expr) -> Relation:
+    renamed = cte.alias_column_names[: len(relation.names)]
+    return replace(relation, sql=alias, names=(*renamed, *relation.names[len(renamed) :]))
+
+
+def _recursive(cte: exp.Expr, alias: str, scope: Scope) -> Relation:
+    """The types are widened until a step leaves them as they are."""
+    context, union = scope.context, cte.this.unnest()
+    context.allow(union, "this", "expression", "distinct")
+    anchor = query(union.this, _beside(scope))
+    types = anchor.types
+    for _ in range(3):
+        types = tuple(_loosened(type_) for type_ in types)
+        seen = _named(replace(anchor, types=types), alias, cte)
+        step = query(union.expression, Scope(context, scope.outer, {**scope.ctes, cte.alias.lower(): seen}))
+        sqls, common = _aligned(scope, [anchor, step], compares=False)
+        if all((a.kind, a.held) == (b.kind, b.held) for a, b in zip(types, common, strict=True)):
+            names = [f"c{at}" for at in range(len(types))]
+            cells = ", ".join(_widest(Term(name, type_)).sql for name, type_ in zip(names, common, strict=True))
+            first = f"SELECT {cells} FROM ({sqls[0]}) AS anchor({', '.join(names)})"
+            return Relation(f"{first} {_operator(union)} ({sqls[1]})", anchor.names, tuple(map(_loosened, common)))
+        types = common
+    raise context.refuse("a recursion whose numbers gain decimals at each step")
+
+
+def _loosened(type_: Type) -> Type:
+    if type_.kind == Kind.TEXT:
+        return Type(Kind.TEXT)
+    return replace(type_, form=Form.PLAIN) if type_.form == Form.MONTH_START else type_
+
+
+def _widest(term: Term) -> Term:
+    """DuckDB gives every step the anchor's types."""
+    if term.kind == Kind.DECIMAL:
+        return numbers.holding(term, term.type.held)
+    names = {
+        Kind.TEXT: "VARCHAR",
+        Kind.DATE: "DATE",
+        Kind.TIMESTAMP: "TIMESTAMP",
+        Kind.INSTANT: "TIMESTAMP",
+        Kind.INT: "BIGINT",
+    }
+    return Term(f"CAST({term.sql} AS {names[term.kind]})", term.type) if term.kind in names else term
+
+
+def _returned(cell: Term) -> Term:
+    """A timestamp that keeps its zone is returned as its clock shows it, since that says which month it labels."""
+    if cell.type.form == Form.STORED:  # it labels nothing but itself
+        return cell
+    return sized_text.padded(cell) if cell.type.shows_padding else conversions.wall_clock(cell)
+
+
+def as_result(relation: Relation) -> str:
+    if all(type_.zone == "UTC" and not type_.shows_padding for type_ in relation.types):
+        return relation.sql
+    cells = [Term(f"c{at}", type_) for at, type_ in enumerate(relation.types)]
+    shown = (f"{_returned(cell).sql} AS {quoted(name)}" for cell, name in zip(cells, relation.names, strict=True))
+    return f"SELECT {', '.join(shown)} FROM ({relation.sql}) AS result({', '.join(cell.sql for cell in cells)})"

@@ -1,0 +1,90 @@
+"""A SELECT's text, with its order and its limit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from bizsem.ir.ledger_sql import quoted
+from bizsem.sql.translation.expressions import sort, translate
+from bizsem.sql.translation.grouping import determined
+from bizsem.sql.translation.outputs import term_named
+from bizsem.sql.translation.scopes import Column, Relation, Scope, Sort, add_relation
+from bizsem.sql.translation.terms import Kind, Term, whole
+
+
+@dataclass
+class Body:
+    outputs: list[Column]
+    rows: str  # FROM and WHERE
+    keys: list[str] | None = None  # of GROUP BY
+    tests: str = ""  # HAVING and QUALIFY
+    distinct: str = ""
+
+
+def finish(node: exp.Expr, scope: Scope, body: Body, keeps_order: bool) -> Relation:
+    """Adds the order and the limit."""
+    order, limit = node.args.get("order"), node.args.get("limit")
+    sorts = _sorts(order, scope, body) if order and not order.args.get("siblings") else list(scope.order)
+    options = limit.args.get("limit_options") if limit else None
+    if options and (options.args.get("with_ties") or options.args.get("percent")):
+        return _ranked(node, scope, _rendered(scope, body, sorts, keeps_order=True), keeps_order)
+    relation = _rendered(scope, body, sorts, keeps_order)
+    count, skipped = _count(limit, scope), _count(node.args.get("offset"), scope)
+    tail = (f" LIMIT {count}" if count is not None and count >= 0 else "") + (f" OFFSET {skipped}" if skipped else "")
+    return replace(relation, sql=relation.sql + tail)
+
+
+def _sorts(order: exp.Expr, scope: Scope, body: Body) -> list[Sort]:
+    terms = [term_named(each.this, body.outputs, scope.within("order")) for each in order.expressions]
+    selected = {column.term.sql for column in body.outputs}
+    if body.distinct == "DISTINCT " and any(term.sql not in selected for term in terms):
+        raise scope.context.refuse("sorting distinct rows by something that is not selected")
+    pairs = zip(order.expressions, terms, strict=True)
+    return [sort(each, term, scope) for each, term in pairs if term.constant is None and term.kind != Kind.NULL]
+
+
+def _rendered(scope: Scope, body: Body, sorts: list[Sort], keeps_order: bool) -> Relation:
+    terms = [column.term for column in body.outputs]
+    cells = [f"{column.term.sql} AS {quoted(column.name or 'column')}" for column in body.outputs]
+    order, keys = [], []
+    for each in sorts:
+        if keeps_order and each.key.sql not in (term.sql for term in terms):
+            terms.append(each.key)
+            cells.append(each.key.sql)
+        at = next((at for at, term in enumerate(terms) if term.sql == each.key.sql), None)
+        keys.append(str(each) if at is None else f"{at + 1} {each.direction}")
+        order += [(at, each.direction)] if keeps_order and at is not None else []
+    group = "" if body.keys is None else f" GROUP BY {', '.join([*body.keys, *determined(scope, body.keys)])}"
+    sql = f"SELECT {body.distinct}{', '.join(cells)} {body.rows}{group}{body.tests}"
+    sql += f" ORDER BY {', '.join(keys)}" if keys else ""
+    return Relation(
+        sql, tuple(column.name for column in body.outputs), tuple(term.type for term in terms), tuple(order)
+    )
+
+
+def _amount(clause: exp.Expr, scope: Scope) -> Term:
+    written = clause.args.get("count") or clause.expression
+    return translate(written, Scope(scope.context)) if written else whole(1)
+
+
+def _count(clause: exp.Expr | None, scope: Scope) -> int | None:
+    if clause is None or isinstance(clause.expression, exp.Var | exp.Null):
+        return None
+    with scope.context.at(clause):
+        scope.context.allow(clause, "expression", "count", "direction", "limit_options")
+        return scope.context.whole(_amount(clause, scope), "a limit")
+
+
+def _ranked(node: exp.Expr, scope: Scope, relation: Relation, keeps_order: bool) -> Relation:
+    """WITH TIES and PERCENT."""
+    limit, outer = node.args["limit"], Scope(scope.context)
+    options, rows = limit.args["limit_options"], f"FROM ({relation.sql}) AS {add_relation(relation, outer, '')}"
+    if node.args.get("offset"):
+        raise scope.context.refuse("OFFSET with WITH TIES or PERCENT")
+    count = _amount(limit, scope).sql
+    most = f"ceil(count(*) OVER () * {count} * 0.01)" if options.args.get("percent") else count
+    window = f"ORDER BY {', '.join(map(str, outer.order))}" if outer.order else ""
+    test = f" QUALIFY {'rank' if options.args.get('with_ties') else 'row_number'}() OVER ({window}) <= {most}"
+    return _rendered(outer, Body(list(outer.visible), rows, tests=test), list(outer.order), keeps_order)

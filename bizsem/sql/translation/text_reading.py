@@ -1,0 +1,138 @@
+"""Reading text as a number, a date or a truth value, where the dialect would and nowhere else."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from bizsem.base.diagnostics import QueryError
+from bizsem.sql.dialects.text_forms import TEXT_FORMS, TRUE_WORDS, Family, TextForms
+from bizsem.sql.translation.context import Context
+from bizsem.sql.translation.terms import (
+    BOOL,
+    DATE,
+    INSTANT,
+    TEXT,
+    TIMESTAMP,
+    Term,
+    Type,
+    call,
+    choose,
+    error,
+    text,
+    unmodelled,
+)
+
+_NOUNS: dict[Family, str] = {
+    "integer": "an integer",
+    "decimal": "a decimal",
+    "money": "money",
+    "float": "a float",
+    "date": "a date",
+    "timestamp": "a timestamp",
+    "ticks": "a DATETIME",
+    "instant": "a timestamp",
+    "boolean": "a boolean",
+}
+
+
+class Outcome(Enum):
+    ACCEPTED = auto()
+    REJECTED = auto()
+    UNKNOWN = auto()
+
+
+def matches(written: Term, pattern: str) -> Term:
+    return call("regexp_full_match", BOOL, written, text(pattern), "'is'")
+
+
+@dataclass(frozen=True)
+class Reader:
+    context: Context
+    family: Family
+    is_safe: bool = False  # a rejected text gives NULL, and no error
+
+    @property
+    def _forms(self) -> TextForms:
+        forms = TEXT_FORMS[self.context.dialect].get(self.family)
+        if forms is None:
+            raise self.context.refuse(f"reading text as {_NOUNS[self.family]}")
+        return forms
+
+    @property
+    def _doubtful(self) -> str:
+        """Dialects also differ on tabs and line ends around a text."""
+        forms = self._forms
+        known = f"{forms.accepted}|{forms.doubtful}" if forms.doubtful else forms.accepted
+        return rf"\s*({known})\s*" if forms.trims else forms.doubtful or forms.accepted
+
+    def bare(self, written: str) -> str:
+        written = written.strip(" ") if self._forms.trims else written
+        return written or self._forms.blank or ""
+
+    def outcome(self, written: str) -> Outcome:
+        for pattern, outcome in ((self._forms.accepted, Outcome.ACCEPTED), (self._doubtful, Outcome.UNKNOWN)):
+            if re.fullmatch(pattern, self.bare(written), re.I | re.S | re.A):
+                return outcome
+        return Outcome.REJECTED
+
+    def complaint(self, written: str) -> QueryError:
+        """About a constant that is not accepted."""
+        what = f"'{written[:40]}' as {_NOUNS[self.family]}"
+        if self.outcome(written) == Outcome.REJECTED:
+            return self.context.mistake(f"{self.context.semantics.title} cannot read {what}")
+        return self.context.refuse(f"reading {what}")
+
+    def read(self, written: Term, convert: Callable[[Term], Term]) -> Term:
+        """`convert` is given only accepted text, without spaces around it."""
+        forms, title, noun = self._forms, self.context.semantics.title, _NOUNS[self.family]
+        bare = call("trim", TEXT, written, "' '") if forms.trims else written
+        if forms.blank:
+            bare = choose(f"{bare.sql} = ''", text(forms.blank), bare)
+        value = convert(bare)
+        rejected = "NULL" if self.is_safe else error(f"{title} cannot read a text as {noun}")
+        branches = (
+            f"WHEN {matches(bare, forms.accepted).sql} THEN {value.sql}",
+            f"WHEN {matches(bare, self._doubtful).sql} THEN {unmodelled(f'how {title} reads some text as {noun}')}",
+            f"WHEN {written.sql} IS NOT NULL THEN {rejected}",
+        )
+        return Term(f"(CASE {' '.join(branches)} END)", value.type)
+
+    def unless_like_a_date(self, written: Term) -> Term:
+        """For a text that does not fit a stated format, but which the dialect may read all the same."""
+        return self.read(written, lambda bare: Term(unmodelled("reading text in another format than its own"), DATE))
+
+    def cast(self, written: Term, sql_type: str, type_: Type) -> Term:
+        """An accepted text may still be out of range, as February 30 is."""
+        return Term(f"{'TRY_CAST' if self.is_safe else 'CAST'}({written.sql} AS {sql_type})", type_)
+
+    def truth(self, written: Term) -> Term:
+        if isinstance(constant := written.constant, str) and self.outcome(constant) == Outcome.ACCEPTED:
+            return Term("TRUE" if re.fullmatch(TRUE_WORDS, self.bare(constant), re.I) else "FALSE", BOOL)
+        if isinstance(constant, str) and not self.is_safe:
+            raise self.complaint(constant)
+        return self.read(written, lambda bare: matches(bare, TRUE_WORDS))
+
+    def time(self, written: Term) -> Term:
+        """A date or a timestamp. In the family `instant`, the text may end in an offset."""
+        sql_type, type_ = ("DATE", DATE) if self.family == "date" else ("TIMESTAMP", TIMESTAMP)
+        if written.type.is_iso_date:
+            return Term(f"CAST({written.sql} AS {sql_type})", type_)
+        if self.family == "instant":
+            return self.read(written, self._instant)
+        return self.read(written, lambda bare: self.cast(_with_hyphens(bare), sql_type, type_))
+
+    def _instant(self, written: Term) -> Term:
+        """As the session's clock shows it, which is what a text without an offset says already."""
+        spelled, zone = _with_hyphens(written), self.context.zone
+        shown = call("timezone", TIMESTAMP, text(zone), self.cast(spelled, "TIMESTAMPTZ", INSTANT))
+        if zone == "UTC":
+            return shown
+        has_offset = f"regexp_matches({spelled.sql}, ':[0-9.]+ *[-+A-Za-z]')"
+        return choose(has_offset, shown, self.cast(spelled, "TIMESTAMP", TIMESTAMP))
+
+
+def _with_hyphens(written: Term) -> Term:
+    return call("regexp_replace", TEXT, written, "'^([0-9]{4})([0-9]{2})([0-9]{2})'", r"'\1-\2-\3'")

@@ -1,0 +1,67 @@
+"""The syntax of dates that is no plain call: literals, intervals, EXTRACT, AT TIME ZONE and the clock."""
+
+from __future__ import annotations
+
+from datetime import datetime, time
+from typing import Any
+
+from sqlglot import exp
+
+from bizsem.sql.dialects.traits import Trait
+from bizsem.sql.translation import calls, casts, conversions, intervals, operators, times
+from bizsem.sql.translation.scopes import Scope
+from bizsem.sql.translation.terms import Kind, Term, moment, whole
+from bizsem.sql.translation.time_text import read_time, time_constant
+from bizsem.sql.translation.zone_names import zone_named
+
+
+def _time_literal(node: exp.Expr, scope: Scope) -> Term:
+    """Oracle's DATE '…' and TIMESTAMP '…'."""
+    if not (isinstance(node.this, exp.Literal) and "(" not in scope.context.span.text):
+        raise scope.context.refuse("a cast with a format")
+    if isinstance(node, exp.DateStrToDate):
+        return moment(read_time(scope.context, node.name))
+    value = time_constant(scope.context, node.name, may_have_zone=True, keeps_zone=True)
+    return value if value.kind == Kind.INSTANT else casts.as_timestamp(value)
+
+
+def _interval(node: exp.Interval, scope: Scope) -> Term:
+    context, unit = scope.context, node.args.get("unit")
+    if isinstance(unit, exp.IntervalSpan):
+        raise context.refuse("an interval of several fields")
+    if node.this.is_string and not (unit and node.name.lstrip("+-").isdecimal()):
+        return intervals.parsed(context, f"{node.name} {unit.name if unit else ''}")
+    amount = whole(int(node.name)) if node.this.is_string else scope.term(node.this)
+    return intervals.interval(context, amount, intervals.part_named(context, unit.name if unit else ""))
+
+
+def _extract(node: exp.Extract, scope: Scope) -> Term:
+    context, term = scope.context, scope.term(node.expression)
+    word = calls.word_of(node.this)
+    if word == "date" and context.has(Trait.EXTRACTS_DATE):
+        return conversions.as_day(term)
+    return operators.extracted(context, term, word)
+
+
+def _at_time_zone(node: exp.AtTimeZone, scope: Scope) -> Term:
+    zone = zone_named(scope.context, scope.term(node.args["zone"]))
+    return operators.at_time_zone(scope.context, scope.term(node.this), zone)
+
+
+def _clock(node: exp.Expr, scope: Scope) -> Term:
+    if isinstance(node, exp.CurrentDate | exp.CurrentTimestamp) and not node.args.get("sysdate"):
+        name = "current_date" if isinstance(node, exp.CurrentDate) else "current_timestamp"
+        return calls.function(name, [node.this] if node.this else [], scope)
+    noon = moment(datetime.combine(scope.context.clock.read(scope.context.span), time(12)))
+    if isinstance(node, exp.Systimestamp):
+        return times.now(scope.context)
+    return noon.typed(times.ORACLE_DATE) if node.args.get("sysdate") and scope.context.semantics.date_has_time else noon
+
+
+HANDLERS: dict[type, tuple[Any, ...]] = {
+    **dict.fromkeys((exp.DateStrToDate, exp.StrToTime), (_time_literal, "format")),
+    exp.Interval: (_interval, "unit"),
+    exp.Extract: (_extract,),
+    exp.AtTimeZone: (_at_time_zone, "zone"),
+    **dict.fromkeys((exp.CurrentDate, exp.CurrentTimestamp, exp.Localtimestamp, exp.Systimestamp), (_clock, "sysdate")),
+}

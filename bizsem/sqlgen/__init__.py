@@ -1,6 +1,0 @@
-"""The IR's third back end: SQL that a person can read."""
-
-from bizsem.sqlgen.metrics import Sums, exact_sums, metric_sql
-from bizsem.sqlgen.rules import RuleCheck, rule_checks, rules_sql
-
-__all__ = ["RuleCheck", "Sums", "exact_sums", "metric_sql", "rule_checks", "rules_sql"]

@@ -1,0 +1,1 @@
+"""Users' own things: data, dbt projects, DDL and project files."""

@@ -1,0 +1,72 @@
+"""Models that were compiled for another warehouse.
+
+All of a chain's models are translated as one query, so that types flow between them as they would there. The
+policy's tables, the seeds and the reading of the result are DuckDB's SQL, and stay around that query.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from bizsem.base.diagnostics import QueryError, Source, Untranslatable
+from bizsem.engines import Engine, Prepared
+from bizsem.evidence.trials import Question
+from bizsem.ir.ledger_sql import quoted
+from bizsem.ir.schema import Column, Schema, Table
+from bizsem.ir.types import NULL
+from bizsem.warehouse.dbt.graph import Chain, Part, cte_name, generated
+from bizsem.warehouse.dbt.tables import as_cataloged
+
+# Fabric and Synapse are left out: they compare text by other collations than SQL Server.
+ADAPTERS = {
+    **{name: name for name in ("postgres", "redshift", "snowflake", "bigquery", "spark", "databricks", "oracle")},
+    **{name: name for name in ("duckdb", "mysql", "sqlite")},
+    "mariadb": "mysql",
+    "sqlserver": "tsql",
+}
+_POLICY_TYPES = {"TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ"}
+_UNTRANSLATED = "--dialect duckdb runs the models untranslated, where division, casts and zones may work differently"
+
+
+def translated(chain: Chain, question: Question, engine: Engine) -> Chain:
+    """The same chain in DuckDB's SQL. Raises QueryError."""
+    leaves = tuple(part for part in chain.parts if not part.tokens)
+    models = replace(chain, parts=tuple(part for part in chain.parts if part.tokens))
+    if not models.parts:
+        return Chain(leaves)
+    tables = {cte_name(part.node, chain.dialect): _as_table(part, question, engine, chain.dialect) for part in leaves}
+    query = _translation(models, Schema(tables, ()), question, engine)
+    sql = query.alone.text
+    for part in leaves:
+        name = re.escape(quoted(cte_name(part.node, chain.dialect)))
+        sql = quoted(part.node.id).join(re.split(rf'(?:"?main"?\.)?{name}', sql))
+    top = models.parts[-1].node
+    whole = Part(top, generated(top, sql), tuple(part.node for part in leaves))
+    return Chain((*leaves, whole), quotient_scale=query.dialect.quotient_scale if query.dialect else None)
+
+
+def _as_table(leaf: Part, question: Question, engine: Engine, dialect: str) -> Table:
+    described = engine.prepare(Source(leaf.node.label, Chain((leaf,)).select()), question.clock).columns
+    columns = {name: Column(name, NULL, _POLICY_TYPES.get(type_, type_), nullable=True) for name, type_ in described}
+    if leaf.table:  # a column that keeps its type keeps its listed values
+        same = (c for c in leaf.table.columns.values() if c.name in columns and c.sql_type == columns[c.name].sql_type)
+        columns |= {column.name: column for column in same}
+        stated = {name.lower(): type_ for name, type_ in leaf.node.columns.items()}
+        columns = {name: as_cataloged(each, stated.get(name.lower(), ""), dialect) for name, each in columns.items()}
+    name = cte_name(leaf.node, dialect)
+    return Table(name, (name,), columns)
+
+
+def _translation(models: Chain, leaves: Schema, question: Question, engine: Engine) -> Prepared:
+    engine.use(leaves)
+    try:
+        source = Source(models.parts[-1].node.label, models.select())
+        return engine.prepare(source, question.clock, dialect=models.dialect)
+    except QueryError as error:
+        problem = models.locate(error.diagnostics[0])
+        raise QueryError(
+            replace(problem, hint=_UNTRANSLATED) if isinstance(error, Untranslatable) else problem
+        ) from None
+    finally:
+        engine.use(question.definition.schema)

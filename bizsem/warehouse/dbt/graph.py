@@ -1,0 +1,228 @@
+"""A model and all that is upstream of it, down to the policy's tables, as one chain of CTEs.
+
+Each CTE is named by its node's unique id, which no model's own CTE or table shares. In a model's text only the names
+of other nodes change, so that every place in the chain leads back to a place in a compiled file.
+"""
+
+from __future__ import annotations
+
+import graphlib
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bizsem.base.diagnostics import Diagnostic, QueryError, Source, Span, did_you_mean, query_error
+from bizsem.engines.protocol import Edit, EditedSql
+from bizsem.ir.ledger_sql import quoted
+from bizsem.ir.schema import Schema, Table
+from bizsem.sql.dialects import DIALECTS
+from bizsem.sql.front.catalog import agree
+from bizsem.sql.front.qualifiers import TableNames, two_tables
+from bizsem.sql.generation.fragments import Spelling
+from bizsem.warehouse.dbt.manifest import Node, Project, folded
+from bizsem.warehouse.dbt.seeds import seed_sql
+from bizsem.warehouse.dbt.tables import MISFIT, UNDECLARED, policy_tables, table_sql
+from bizsem.warehouse.dbt.tokens import DottedName, Token, cte_body, dotted_names, tokenize
+
+
+@dataclass(frozen=True)
+class Part:
+    node: Node
+    sql: EditedSql
+    reads: tuple[Node, ...] = ()
+    tokens: Sequence[Token] = ()
+    table: Table | None = None  # the policy's table that it is
+
+
+@dataclass(frozen=True)
+class Chain:
+    """`WITH a AS (…), b AS (…)`, ready for a SELECT from its last part."""
+
+    parts: tuple[Part, ...]  # each after those that it reads
+    dialect: str = "duckdb"  # of its models
+    quotient_scale: int | None = None  # if they were translated, the fewest decimals that a division keeps
+
+    @cached_property
+    def tables(self) -> dict[str, set[str]]:
+        """For each node's id, the policy's tables that flow into it."""
+        tables: dict[str, set[str]] = {}
+        for part in self.parts:
+            own = {part.table.name} if part.table else set()
+            tables[part.node.id] = own.union(*(tables[node.id] for node in part.reads))
+        return tables
+
+    def up_to(self, node: Node) -> Chain:
+        needed = {node.id}
+        for part in reversed(self.parts):
+            if part.node.id in needed:
+                needed.update(parent.id for parent in part.reads)
+        return replace(self, parts=tuple(part for part in self.parts if part.node.id in needed))
+
+    def _pieces(self) -> Iterator[tuple[str, Part, str]]:
+        for at, part in enumerate(self.parts):
+            yield ("\n),\n" if at else "WITH ") + f"{cte_name(part.node, self.dialect)} AS (\n", part, part.sql.text
+
+    def select(self, columns: str = "*", rest: str = "") -> str:
+        ctes = "".join(opening + text for opening, _, text in self._pieces())
+        return f"{ctes}\n)\nSELECT {columns}\nFROM {cte_name(self.parts[-1].node, self.dialect)}{rest}"
+
+    def locate(self, problem: Diagnostic) -> Diagnostic:
+        """A problem in the text of `select`, told of the model that it lies in."""
+        if UNDECLARED in problem.message:
+            table, _, column = problem.message.partition(UNDECLARED)[2].partition(".")
+            message = f"the result depends on the column {column} of {table}, which the policy does not declare"
+            return Diagnostic(message, hint="add it to the policy's table, with the values that it may hold")
+        if MISFIT in problem.message:
+            column = problem.message.partition(MISFIT)[2]
+            message = f"the policy gives {column} decimal places, but dbt's catalog says that it holds whole numbers"
+            return Diagnostic(message, hint="correct the policy's type, or run `dbt docs generate` again")
+        if problem.span is None:
+            return problem
+        offset = 0
+        for opening, part, text in self._pieces():
+            offset += len(opening)
+            if problem.span.start <= offset + len(text) + 1:  # a model that stops short is noticed at the parenthesis
+                start = min(max(problem.span.start - offset, 0), len(text) - 1)
+                span = part.sql.span(start, max(start + 1, problem.span.end - offset))
+                return inside(part.node, replace(problem, span=span if part.tokens else None))
+            offset += len(text)
+        return replace(problem, span=None)
+
+
+def cte_name(node: Node, dialect: str) -> str:
+    """Other dialects get a name that needs no quotes, since they differ in what those mean."""
+    return quoted(node.id) if dialect == "duckdb" else f"node_{hashlib.sha256(node.id.encode()).hexdigest()[:16]}"
+
+
+def inside(node: Node, problem: Diagnostic) -> Diagnostic:
+    return replace(problem, message=f"in {node}: {problem.message}")
+
+
+class Graph:
+    def __init__(self, project: Project, schema: Schema, selected: Node, dialect: str = "duckdb") -> None:
+        self.project, self.selected, self._schema, self.dialect = project, selected, schema, dialect
+        self._tables = policy_tables(project, schema, selected)
+        self._by_ending: dict[tuple[str, ...], list[Node]] = {}
+        for path, node in project.relations.items():
+            self._by_ending.setdefault(path[-2:], []).append(node)
+
+    def chain(self, top: Node, strict: bool = True) -> Chain:
+        """Raises QueryError if some node cannot run on the policy's tables. `table_sql` explains `strict`."""
+        parts: dict[str, Part] = {}
+        pending = [self.project.relations.get(folded(top.path), top) if top.kind == "source" else top]
+        while pending:
+            if (node := pending.pop()).id not in parts:
+                parts[node.id] = self._part(node, strict)
+                pending += parts[node.id].reads
+        order = graphlib.TopologicalSorter({id_: [node.id for node in part.reads] for id_, part in parts.items()})
+        try:
+            chain = Chain(tuple(parts[id_] for id_ in order.static_order()), self.dialect)
+        except graphlib.CycleError as error:
+            cycle = " → ".join(parts[id_].node.label for id_ in error.args[1])
+            raise query_error(f"the models read each other: {cycle}", hint="use ref() for each of them") from None
+        self._refuse_rivals(chain)
+        return chain
+
+    def _refuse_rivals(self, chain: Chain) -> None:
+        """Two sources of one name are two tables even if a model reads only one: it may be the wrong one."""
+        read = {part.node.id: part.table for part in chain.parts if part.table}
+        for id_, table in read.items():
+            node = self.project.nodes[id_]
+            for rival in (self.project.nodes[each] for each, its in self._tables.items() if its is table):
+                if rival is not node and (rival.id in read or node.kind == rival.kind == "source"):
+                    raise query_error(
+                        f"both {node} and {rival} could be the policy's table {table.name}",
+                        hint=f"give the table its schema in the policy, as in {'.'.join(node.path[-2:])}",
+                    )
+
+    def refuse_namesakes(self, spelled: TableNames) -> None:
+        """A model may spell a table's name out, but not as another schema's than the relation that dbt knows."""
+        for name, path in spelled.items():
+            known = [self.project.nodes[id_].path for id_, table in self._tables.items() if table.name == name]
+            if known and not any(agree(path, each) for each in known):
+                raise two_tables(known[0], path, None)
+
+    def code_of(self, top: Node) -> list[Node]:
+        """The models and seeds that dbt says a node is built from, ephemeral ones too, down to the policy's tables."""
+        found: dict[str, Node] = {}
+        pending = [top.id]
+        while pending:
+            node = self.project.nodes.get(pending.pop())
+            if node and node.kind in ("model", "seed") and node.id not in found and node.id not in self._tables:
+                found[node.id] = node
+                pending += node.parents
+        return list(found.values())
+
+    def _part(self, node: Node, strict: bool) -> Part:
+        if table := self._tables.get(node.id):
+            return Part(node, generated(node, table_sql(table, node.columns, self.dialect, strict)), table=table)
+        if node.kind == "seed":
+            return Part(node, generated(node, seed_sql(self.project, node)))
+        if node.kind != "model" or node.entry.get("language") == "python":
+            raise self._undeclared(node)
+        if node.compiled is None:
+            remedy = f"run `dbt compile --select +{self.selected.name}`; `dbt parse` and partial runs leave SQL out"
+            raise query_error(f"{node} has no compiled SQL in the manifest", hint=remedy)
+        try:
+            return self._model(node, node.compiled)
+        except QueryError as error:
+            raise QueryError(inside(node, error.diagnostics[0])) from None
+
+    def _undeclared(self, node: Node) -> QueryError:
+        name, tables = node.path[-1], [".".join(table.path) for table in self._schema.tables.values()]
+        remedy = f"declare the table {name} in the policy, or the models built from it"
+        if node is self.selected:
+            return query_error(f"{node} is written in Python", hint="only SQL models can be checked")
+        if node.kind != "source":
+            why = "is a snapshot, whose rows depend on past runs" if node.kind == "snapshot" else "is written in Python"
+            return query_error(f"{node.label} {why}, and it is no table of the policy", hint=remedy)
+        unbound = set(tables) - {".".join(table.path) for table in self._tables.values()}
+        nearest = did_you_mean(name, sorted(unbound))
+        return query_error(
+            f"{self.selected.label} is built on {node} ({'.'.join(node.path)}), which is no table of the policy",
+            hint=f"{remedy}; {nearest}" if nearest else remedy,
+        )
+
+    def _model(self, node: Node, source: Source) -> Part:
+        tokens = tokenize(source)
+        found = list(self._declared_ephemerals(tokens))
+        replaced = [range(edit.start, edit.end) for edit, _ in found]
+        for name in dotted_names(tokens):
+            if not any(name.start in stretch for stretch in replaced) and (target := self._relation(name)):
+                found.append(_redirected(name, *target, self.dialect))
+                if target[0] is node:
+                    raise query_error(
+                        "it is compiled for an incremental run, so it reads its own earlier rows",
+                        Span(source, name.start, name.ends[-1]),
+                        "run `dbt compile --full-refresh`",
+                    )
+        edits = tuple(sorted((edit for edit, _ in found), key=lambda edit: edit.start))
+        reads = tuple({parent.id: parent for _, parent in found}.values())
+        return Part(node, EditedSql(source, source.text[: tokens[-1].end], edits), reads, tokens)
+
+    def _declared_ephemerals(self, tokens: Sequence[Token]) -> Iterator[tuple[Edit, Node]]:
+        """dbt pastes ephemeral models in as CTEs. They run as they are, but for those that are the policy's tables."""
+        for node in (self.project.nodes[id_] for id_ in self._tables):
+            if node.is_ephemeral and (body := cte_body(tokens, f"__dbt__cte__{node.path[-1]}")):
+                yield Edit(*body, f"SELECT * FROM {cte_name(node, self.dialect)}"), node
+
+    def _relation(self, name: DottedName) -> tuple[Node, int] | None:
+        """The node with whose name a dotted name starts, and how many parts that takes."""
+        for count in (3, 2):
+            if len(name.parts) >= count and (node := self.project.relations.get(name.parts[:count])):
+                return node, count
+        alike = self._by_ending.get(name.parts, []) if name.before.is_("from", "join") else []
+        return (alike[0], 2) if len(alike) == 1 else None
+
+
+def generated(node: Node, sql: str) -> EditedSql:
+    return EditedSql(Source(node.label, sql), sql, ())
+
+
+def _redirected(name: DottedName, node: Node, count: int, dialect: str) -> tuple[Edit, Node]:
+    """The relation keeps its last name, by which columns may be qualified."""
+    alias = Spelling(DIALECTS[dialect], quote_all=True).name(node.path[-1])
+    if count < len(name.parts) or name.after.is_("."):
+        return Edit(name.start, name.ends[count - 1], alias), node
+    return Edit(name.start, name.ends[-1], cte_name(node, dialect) + ("" if name.has_alias else f" AS {alias}")), node

@@ -1,0 +1,133 @@
+"""From a source to the text of a policy, which is compiled before anyone sees it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from bizsem.base.diagnostics import PolicyError, Source, usage_error
+from bizsem.base.files import UnreadableFile, os_reason, read_text
+from bizsem.ir.policy import PolicyFile
+from bizsem.language.compile import compile_files
+from bizsem.language.compile.loader import MOST_BYTES
+from bizsem.language.formatter import format_source
+from bizsem.sql.dialects import dialect_named
+from bizsem.warehouse.draft.checks import CANNOT_BE_SAID, apply_checks
+from bizsem.warehouse.draft.dbt_catalog import find_catalog, read_catalog
+from bizsem.warehouse.draft.ddl import read_ddl
+from bizsem.warehouse.draft.ddl_text import guess_dialect
+from bizsem.warehouse.draft.model import Findings, Table
+from bizsem.warehouse.draft.spelling import comment
+from bizsem.warehouse.draft.starter import starter_lines
+from bizsem.warehouse.draft.structure import PICK_TABLES, choose_tables, settle
+from bizsem.warehouse.draft.writing import guessed_lines, rule_lines, table_lines
+
+MOST_DDL_BYTES = 10_000_000
+STARTER_HEADING = "# A metric to make your own. It works as it is once the lines below lose their #."
+_DATA_FILE = re.compile(r".*\.([ct]sv(\.gz)?|parquet)", re.I)
+_SOURCES = "init reads CREATE TABLE statements, a DuckDB or SQLite file, CSV or Parquet files, or dbt's catalog.json"
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    tables: int
+    guesses: int
+    left_out: int
+
+
+def draft_policy(path: Path, dialect: str | None = None, tables: Sequence[str] = ()) -> Draft:
+    """`tables` names those to draft; with none, all are. Raises `UsageError` if the source cannot be read."""
+    if dialect is not None:
+        dialect_named(dialect)
+    name = Path(os.path.abspath(path)).name  # noqa: PTH100 (links keep their own names)
+    try:
+        if catalog := find_catalog(path):
+            return _draft(read_catalog(catalog, dialect), catalog.name, tables)
+        if not _holds_data(path):
+            return draft_from_ddl(Source(str(path), read_text(path, MOST_DDL_BYTES)), dialect, tables)
+    except UnreadableFile as error:
+        hint = "dump the schema alone, without its rows" if "limit" in str(error) else None
+        raise usage_error(f"cannot read {path}: {error}", hint or (_SOURCES if path.exists() else None)) from None
+    except OSError as error:
+        raise usage_error(f"cannot read {path}: {os_reason(error)}") from None
+    if dialect is not None:
+        raise usage_error(f"--dialect is for DDL and dbt catalogs, but {path} holds data")
+    from bizsem.warehouse.draft.stored import read_stored
+
+    return _written(*read_stored(path, tables), name)
+
+
+def draft_from_ddl(source: Source, dialect: str | None = None, tables: Sequence[str] = ()) -> Draft:
+    findings = read_ddl(source, dialect_named(dialect or guess_dialect(source.text)).name)
+    if not findings.tables:
+        raise usage_error(f"{source.name} has no CREATE TABLE statement with columns", _SOURCES)
+    return _draft(findings, Path(source.name).name, tables)
+
+
+def _holds_data(path: Path) -> bool:
+    if not path.is_file():
+        return path.is_dir()
+    with path.open("rb") as stream:
+        magic = stream.read(16)
+    return magic == b"SQLite format 3\0" or magic[8:12] == b"DUCK" or bool(_DATA_FILE.fullmatch(path.name))
+
+
+def _draft(findings: Findings, origin: str, wanted: Sequence[str]) -> Draft:
+    choose_tables(findings, wanted)
+    settle(findings)
+    for table in findings.tables:
+        apply_checks(table)
+    return _written(findings, {}, origin)
+
+
+def _written(findings: Findings, last_days: dict[str, date], origin: str) -> Draft:
+    tables = findings.tables
+    if not tables:
+        raise usage_error(f"no table of {origin} can be drafted", findings.notes[0] if findings.notes else None)
+    drop_faulty_rules(tables)
+    guesses = sum(map(guessed_lines, tables))
+    left_out = len(findings.notes) + sum(len(set(table.notes)) for table in tables)
+    heading = [f"Drafted by bizsem init from {origin}, read as {findings.read_as}."]
+    heading += ["Confirm or correct each line marked `guess`: checks try no data outside it."] * bool(guesses)
+    body = [line for table in tables for line in table_lines(table)] + [line for *_, line in rule_lines(tables)]
+    text = _formatted([*map(comment, heading + findings.notes), "", *body])
+    starter = _formatted(list(starter_lines(tables, last_days)))
+    commented = "".join(f"# {line}".rstrip() + "\n" for line in starter.split("\n")[:-1])
+    draft = f"{text}\n{STARTER_HEADING}\n\n{commented}"
+    if len(draft.encode()) > MOST_BYTES:
+        raise usage_error(f"the draft would exceed a policy's limit of {MOST_BYTES:,} bytes", PICK_TABLES)
+    try:
+        _compile(f"{text}\n{starter}")
+    except PolicyError as error:
+        raise AssertionError(f"the draft does not compile: {error.diagnostics[0].summary()}") from None
+    return Draft(draft, len(tables), guesses, left_out)
+
+
+def _formatted(lines: list[str]) -> str:
+    return format_source(Source("draft", "\n".join(lines)))
+
+
+def _compile(text: str) -> None:
+    compile_files([PolicyFile(Source("draft", text), ())])
+
+
+def drop_faulty_rules(tables: list[Table]) -> None:
+    """The compiler is the judge of what the language can say. Each rule is a line, so that a fault names it."""
+    declarations = [line for table in tables for line in table_lines(table)]
+    while rules := list(rule_lines(tables)):
+        try:
+            return _compile("\n".join([*(line for *_, line in rules), *declarations]))
+        except PolicyError as error:
+            faulty = {each.span.line for each in error.diagnostics if each.span and each.span.line <= len(rules)}
+        if not faulty:
+            break
+        for table, rule, _ in (rules[line - 1] for line in sorted(faulty)):
+            table.rules.remove(rule)
+            table.unsaid.append(rule.check)
+            table.leave_out(rule.check.as_written, CANNOT_BE_SAID)
+    return None
