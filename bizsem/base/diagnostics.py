@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
 _EXCERPT_WIDTH = 110
 # Controls, line separators, direction overrides and lone surrogates: all could disguise or break output.
@@ -92,12 +93,32 @@ def _width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
+class Code(StrEnum):
+    """The kinds of diagnostic that other code acts on. Nothing may depend on the words of a message."""
+
+    TIMED_OUT = "timed out"
+    OUT_OF_MEMORY = "out of memory"
+    CRASHED = "crashed"
+    UNSTEADY = "unsteady"  # two runs on one ledger gave different results
+    RAISED = "raised"  # the query raised an error as it ran; the detail is the engine's own text
+    NO_TABLE = "no table"  # the detail is the name that the query used
+    UNCONFIRMED = "unconfirmed"  # the solver found a difference that the engine did not show
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     message: str
     span: Span | None = None
     hint: str | None = None
     related: tuple[tuple[str, Span], ...] = ()
+    code: Code | None = None
+    detail: str = ""  # what the code says it is, for a caller that words the problem in its own terms
+
+    @property
+    def is_transient(self) -> bool:
+        """Whether another run, or another machine, might not meet it."""
+        return self.code in (Code.TIMED_OUT, Code.OUT_OF_MEMORY, Code.CRASHED, Code.UNSTEADY)
+
     without_values: str | None = None  # for a fault in real data: the message for readers who may not see its cells
 
     def details(self) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any, Self
 
-from bizsem.base.diagnostics import BizsemError, Diagnostic, QueryError, Source
+from bizsem.base.diagnostics import BizsemError, Code, Diagnostic, QueryError, Source
 from bizsem.base.values import format_value
 from bizsem.base.workers import ENGINE, OutOfMemory, OutOfTime, Worker, WorkerStopped
 from bizsem.engines.declared import refuse_unknown_collations
@@ -131,8 +131,8 @@ class Engine:
             return timed_out(self.limits.seconds)
         if isinstance(stop, OutOfMemory):
             message = f"the query ran out of memory: it needs more than {self.limits.megabytes:,} MB"
-            return Diagnostic(message, hint="--memory raises the cap")
-        return Diagnostic(f"the query crashed {self.title} ({stop})")
+            return Diagnostic(message, hint="--memory raises the cap", code=Code.OUT_OF_MEMORY)
+        return Diagnostic(f"the query crashed {self.title} ({stop})", code=Code.CRASHED)
 
     def prepare(self, source: Source, clock: Clock, without: str | None = None, dialect: str | None = None) -> Prepared:
         """`without` names a rule for a translation to leave out, and `dialect` is the source's, if not the target's."""

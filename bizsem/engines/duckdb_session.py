@@ -12,7 +12,7 @@ from typing import Any
 
 import duckdb
 
-from bizsem.base.diagnostics import Diagnostic, QueryError, Source, query_error
+from bizsem.base.diagnostics import Code, Diagnostic, QueryError, Source, query_error
 from bizsem.engines.declared import on_duckdb
 from bizsem.engines.errors import details_of, explain, not_a_query, syntax_error
 from bizsem.engines.guard import Guard
@@ -162,7 +162,8 @@ class DuckDbSession:
             with self._reading(zone):
                 found = self._db.execute(sql.text).fetchmany(MOST_RESULT_ROWS + 1)
         except (duckdb.OutOfMemoryException, MemoryError):
-            return Failure(Diagnostic("the query ran out of memory", hint="--memory raises the cap"), is_costly=True)
+            problem = Diagnostic("the query ran out of memory", hint="--memory raises the cap", code=Code.OUT_OF_MEMORY)
+            return Failure(problem, is_costly=True)
         except (duckdb.Error, ValueError, OverflowError) as error:
             return self._failure(error, sql)
         if len(found) > MOST_RESULT_ROWS:
@@ -174,7 +175,8 @@ class DuckDbSession:
         if message.startswith(UNMODELLED):  # a translation has no other way to say so while it runs
             hint = "run the query on a real engine with --engine"
             return Failure(Diagnostic(message, hint=hint), is_unmodelled=True)
-        return Failure(explain(error, sql, f"the query raises an error on {self._holding}", ()))
+        problem = explain(error, sql, f"the query raises an error on {self._holding}", ())
+        return Failure(replace(problem, code=Code.RAISED, detail=details_of(error)[0]))
 
     def store(self, shelf: str, payload: Payload) -> None:
         for layout in self._layouts:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from bizsem.base.diagnostics import Diagnostic, Source, Span
+from bizsem.base.diagnostics import Code, Diagnostic, Source, Span
 from bizsem.base.values import duration
 from bizsem.sql.front.facts import DialectFacts, QueryFacts
 from bizsem.sql.front.qualifiers import TableNames
@@ -84,4 +84,4 @@ ResultSet: TypeAlias = list[tuple[Any, ...]]
 
 def timed_out(seconds: float) -> Diagnostic:
     message = f"the query timed out: it did not end within {duration(seconds)}"
-    return Diagnostic(message, hint="if it is only slow, raise --timeout")
+    return Diagnostic(message, hint="if it is only slow, raise --timeout", code=Code.TIMED_OUT)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
-from bizsem.base.diagnostics import QueryError, Source, suggest
+from bizsem.base.diagnostics import Code, QueryError, Source, suggest
 from bizsem.engines import Clock, Engine, Failure, ResultSet
 from bizsem.evidence.constraints import Constraints
 from bizsem.evidence.contestants import Contestant, Output
@@ -26,7 +27,6 @@ from bizsem.sql.front.qualifiers import refuse_other_tables
 from bizsem.sql.front.tie_breaks import PLAIN_VARIATIONS
 
 USUAL_TODAY = date(2026, 6, 30)  # both queries read one clock, so any day will do, but it must not move
-_NO_TABLE = "the policy has no table "
 _PLAIN = range(PLAIN_VARIATIONS)
 _THOROUGH = range(12)
 # A search keeps whatever slips past its own variations, so a witness faces others.
@@ -80,6 +80,10 @@ class PairTrial:
             return not same_rows(rows, self.on_no_data)
         return _says_something(rows)
 
+    @property
+    def telling_answer(self) -> str | None:
+        return repr(self.expected.rows) if self.expected and self.is_plain else None
+
 
 def _says_something(rows: ResultSet) -> bool:
     return len(rows) > 1 or any(cell not in (None, 0) for row in rows for cell in row)
@@ -108,8 +112,8 @@ def _about(gold: Gold, error_type: type[QueryError] | None) -> Iterator[None]:
         yield
     except QueryError as error:
         problem = error.diagnostics[0]
-        if problem.message.startswith(_NO_TABLE):
-            name = problem.message.removeprefix(_NO_TABLE)
+        if problem.code == Code.NO_TABLE:
+            name = problem.detail
             hint = suggest(name, gold.world.table_names, "tables") or problem.hint
             problem = replace(problem, message=f"the schema has no table {name}", hint=hint)
         raise (error_type or type(error))(problem) from None
@@ -126,7 +130,8 @@ class Pair:
             self.candidate = Contestant(source, schema, gold.clock, engine, without)
         refuse_other_tables(self.reference.query.table_names, self.candidate.query.table_names)
         self.query, self.constraints = self.candidate.query, Constraints(gold.world, gold.clock, engine)
-        self.trusts_batches, self.doubts_ties = not self._sorts_text_its_own_way(), False
+        self._in_batches = not self._sorts_text_its_own_way()
+        self._variations: Sequence[int] = _PLAIN  # the ways of breaking ties that screening tries
         self.noise = self._noise()
         self._on_no_data: ResultSet | None = None
 
@@ -145,10 +150,38 @@ class Pair:
         return bool(words & {"collate", "binary", *special})
 
     @property
+    def tables(self) -> tuple[str, ...]:
+        """That either query reads."""
+        return tuple(dict.fromkeys(name for each in self.contestants for name in each.query.tables))
+
+    @property
+    def in_batches(self) -> bool:
+        return self._in_batches
+
+    @property
+    def has_ties(self) -> bool:
+        return any(each.has_choices for each in self.contestants)
+
+    def singly(self) -> Self:
+        other = copy.copy(self)
+        other._in_batches = False
+        return other
+
+    def stricter(self) -> Self | None:
+        """Where there are ties, they are the likelier cause of a difference that does not repeat."""
+        if not self.has_ties:
+            return self.singly() if self._in_batches else None
+        if self._variations == _THOROUGH:
+            return None
+        other = copy.copy(self)
+        other._variations = _THOROUGH
+        return other
+
+    @property
     def is_slow(self) -> bool:
         """One error fails a whole batch on DuckDB, whose single runs take a hundred times as long."""
         fails = self.engine.name == "duckdb" and any(each.fails_somewhere for each in self.contestants)
-        return fails or not self.trusts_batches or self.engine.name == "spark"
+        return fails or not self._in_batches or self.engine.name == "spark"
 
     def _noise(self) -> Noise:
         facts = [each.query.facts for each in self.contestants]
@@ -192,9 +225,11 @@ class Pair:
     def alone(self, ledger: Ledger) -> PairTrial:
         return self._trials([ledger], None, is_final=True)[0]
 
-    def screen(self, ledgers: Sequence[Ledger]) -> list[PairTrial]:
-        """Quick, but a finding counts only once `alone` repeats it. A time-out ends the list early."""
-        return self._trials(ledgers, "scratch" if self.trusts_batches else None)
+    def screen(
+        self, ledgers: Sequence[Ledger], expected: Sequence[Any] = (), shelf: str = "scratch"
+    ) -> list[PairTrial]:
+        """The gold query is always run, so `expected` goes unused."""
+        return self._trials(ledgers, shelf if self._in_batches else None)
 
     def _trials(self, ledgers: Sequence[Ledger], shelf: str | None, is_final: bool = False) -> list[PairTrial]:
         are_legal = self.constraints.obeyed(ledgers)
@@ -224,7 +259,7 @@ class Pair:
 
     def _with_variations(self, trials: list[PairTrial], shelf: str | None, is_final: bool) -> Iterator[PairTrial]:
         ledgers = [trial.ledger for trial in trials]
-        numbers = _FINAL if is_final else _THOROUGH if self.doubts_ties else _PLAIN
+        numbers = _FINAL if is_final else self._variations
         expected = self.reference.varied(ledgers, [t.expected for t in trials if t.expected], shelf, numbers)
         actual = self.candidate.varied(ledgers, [t.actual for t in trials if t.actual], shelf, numbers)
         for trial, one, other in zip(trials, expected, actual, strict=True):

@@ -212,8 +212,7 @@ class _Definition:
         ledgers: Sequence[Ledger],
         claimed: Sequence[Claimed],
     ) -> str | None:
-        subject = Subject(source, replace(self._question, session_zone=zone), engine)
-        subject.trusts_batches = False
+        subject = Subject(source, replace(self._question, session_zone=zone), engine).singly()
         trials = subject.screen(ledgers)
         for number, (trial, (expected, actual)) in enumerate(zip(trials, claimed, strict=False), 1):
             now = trial_to_json(self._question.definition, trial)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
@@ -69,6 +70,10 @@ class Trial:
         """A positive total reads more easily than one that is empty or negative."""
         return any((self.expected.value(group) or 0) > 0 for group in self.comparison.differing)
 
+    @property
+    def telling_answer(self) -> str | None:
+        return repr(self.expected.values) if self.expected.contributions else None
+
 
 def understood_in(trials: Iterable[Trial]) -> list[Understood]:
     """The labels that stood for something else, each once."""
@@ -90,20 +95,42 @@ class Tried(Protocol):
     def is_plain(self) -> bool:
         """Whether it would read easily as a witness."""
 
+    @property
+    def telling_answer(self) -> str | None:
+        """The standard's answer as a key, if that says more than it would of no data."""
+
 
 T_co = TypeVar("T_co", bound=Tried, covariant=True)
 
 
-class OnTrial(Protocol[T_co]):
-    """A query held against either standard. Shrinking, proofs and replay ask no more of it."""
+class Contest(Protocol[T_co]):
+    """A candidate query, run against either kind of standard. The judge, shrinking and proofs ask no more of it."""
 
     query: Prepared
     engine: Engine
-    trusts_batches: bool
 
-    def alone(self, ledger: Ledger) -> T_co: ...
-    def screen(self, ledgers: Sequence[Ledger]) -> Sequence[T_co]: ...
-    def on_duckdb(self, without: str | None = None) -> OnTrial[T_co]: ...
+    @property
+    def in_batches(self) -> bool:
+        """Whether `screen` runs many ledgers in one statement."""
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether ties may rightly make one run's result differ from another's."""
+
+    def alone(self, ledger: Ledger) -> T_co:
+        """On plain tables that hold only this ledger."""
+
+    def screen(self, ledgers: Sequence[Ledger], expected: Sequence[Any] = (), shelf: str = "scratch") -> Sequence[T_co]:
+        """Quick, but a finding counts only once `alone` repeats it. A time-out ends the list early."""
+
+    def singly(self) -> Self:
+        """The same contest, without batches."""
+
+    def stricter(self) -> Self | None:
+        """The same contest with slower screening that errs less, if there is any."""
+
+    def on_duckdb(self, without: str | None = None) -> Contest[T_co]:
+        """As DuckDB runs it, perhaps without one rule of its dialect. Raises QueryError."""
 
 
 class Runner:
@@ -157,7 +184,24 @@ class Subject(Runner):
         read = Shape.plain if question.reads_plainly else Shape.of
         self.shape = read(self.query, question.definition, question.value_column)
         self._arithmetics: dict[int, Arithmetic] = {}
-        self.trusts_batches = True
+        self._in_batches = True
+
+    @property
+    def in_batches(self) -> bool:
+        return self._in_batches
+
+    @property
+    def has_ties(self) -> bool:
+        """A definition leaves nothing open, so a query that does is simply not deterministic."""
+        return False
+
+    def singly(self) -> Self:
+        other = copy.copy(self)
+        other._in_batches = False
+        return other
+
+    def stricter(self) -> Self | None:
+        return self.singly() if self._in_batches else None
 
     def alone(self, ledger: Ledger, expected: Outcome | None = None) -> Trial:
         return self._trial(ledger, expected, self.engine.run_alone(self.query, ledger))
@@ -171,7 +215,7 @@ class Subject(Runner):
     ) -> list[Trial]:
         """Quick, but a finding counts only once `alone` repeats it. A time-out ends the list early."""
         known: Sequence[Outcome | None] = expected or [None] * len(ledgers)
-        results = run_all(self.engine, self.query, ledgers, shelf if self.trusts_batches else None)
+        results = run_all(self.engine, self.query, ledgers, shelf if self._in_batches else None)
         return [self._trial(*each) for each in zip(ledgers, known, results, strict=False)]
 
     def on_duckdb(self, without: str | None = None) -> Subject:

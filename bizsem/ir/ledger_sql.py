@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 
 from bizsem.base.values import Value, format_value
+from bizsem.ir.escapes import with_byte_escapes
 from bizsem.ir.ledger import Row
-from bizsem.ir.ledger.controls import with_byte_escapes
 from bizsem.ir.schema import Table
 
 

@@ -6,10 +6,10 @@ import contextlib
 from collections.abc import Iterator
 
 from bizsem.base.diagnostics import QueryError
-from bizsem.evidence.trials import OnTrial, Tried
+from bizsem.evidence.trials import Contest, Tried
 
 
-def dialect_causes(subject: OnTrial[Tried], witness: Tried) -> Iterator[str]:
+def dialect_causes(subject: Contest[Tried], witness: Tried) -> Iterator[str]:
     try:
         translated = subject.on_duckdb()
     except QueryError:

@@ -17,7 +17,8 @@ from bizsem.evidence.trials import Question, Trial
 from bizsem.evidence.verdict import Finding
 from bizsem.ir.evaluate import outcome
 from bizsem.ir.policy import Revision
-from bizsem.search.check import Checker, Depth
+from bizsem.search.check import Checker
+from bizsem.search.judge import Depth
 
 _QUERIES_A_JOB = 3  # a process takes about as long to start as these do to check
 

@@ -1,47 +1,289 @@
-"""The steps to a verdict that are the same whether a definition or a gold query is the standard."""
+"""The one judge. `check`, `compare`, `identify`, `score` and studies all get their verdicts here.
+
+A *standard* says what the right answer is on a ledger, and holds one *candidate* query to it. *Sources* offer ledgers,
+in rounds, and *provers* reason about all ledgers of a size. The judge assumes that sources offer only legal ledgers,
+and that a prover's bound is sound. It guarantees that:
+
+- `nonconforming` has a witness on which the candidate ran alone and differed. Batches and provers only propose one.
+- `agrees` means that every round was tried, that no difference stood, that the candidate never failed, and
+  that no clock stopped a run.
+- Anything else is `unresolved`, with the cause.
+
+The steps come in a fixed order, so the same inputs give the same verdict. Nothing here needs the solver.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
-from bizsem.base.diagnostics import BizsemError, CutShort, Diagnostic, QueryError, describe_bug
+from bizsem.base.diagnostics import BizsemError, Code, Diagnostic, QueryError, describe_bug
 from bizsem.base.values import duration, plural
 from bizsem.engines import Engine
-from bizsem.evidence.trials import OnTrial, Tried
+from bizsem.evidence.trials import Contest, Tried
 from bizsem.evidence.verdict import Judgement, T, Verdict
-from bizsem.ir.ledger import row_count
-from bizsem.search.ledgers.roles import Roles
-from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED, smallest_witness
-
-if TYPE_CHECKING:
-    from bizsem.search.proof.attempts import Attempt
+from bizsem.ir.ledger import Ledger, row_count
 
 USUAL_BOUND = 2
-UNSTEADY = Diagnostic("the query is not deterministic: its result on one ledger changed between runs")
+_MOST_WITNESSES = 4  # tried in one round, before its differences are given up
+
 J = TypeVar("J", bound=Judgement[Any])
+C = TypeVar("C", bound=Contest[Any])
+T_contra = TypeVar("T_contra", bound=Tried, contravariant=True)
 
 
 @dataclass(frozen=True)
 class Depth:
     """How far a check goes."""
 
-    ledgers: int | None = None  # only so many of the suite, and neither later step
-    bound: int = USUAL_BOUND  # rows a table; 0 leaves the last step out
-    seconds: float | None = None  # more work for the last step: what a usual machine does in this time
+    ledgers: int | None = None  # only so many of the suite, and no other source or proof
+    bound: int = USUAL_BOUND  # rows a table; 0 leaves the proof out
+    seconds: float | None = None  # more work for the proof: what a usual machine does in this time
     require_proof: bool = False
     explains: bool = True  # shrinks and diagnoses a difference, which costs more than finding it
 
 
-def contained(blank: J, engine: Engine, judge: Callable[[], J]) -> J:
-    """The judge's finding, or `blank` if a clock or a bug of ours got in its way. Other queries are not affected."""
+@dataclass(frozen=True)
+class Round:
+    """Ledgers that are screened together."""
+
+    ledgers: Sequence[Ledger]
+    expected: Sequence[Any] = ()  # the standard's answers on them, if the source keeps those
+    shelf: str = "scratch"  # under a name of its own, the engine keeps the round loaded for the next query
+    is_probed: bool = False  # its first ledger also runs alone, to learn whether batches can be trusted
+    notes: tuple[str, ...] = ()  # what the source left out, which an agreement must state
+
+
+class LedgerSource(Protocol[T_contra]):
+    def rounds(self, trials: Sequence[T_contra]) -> Iterator[Round]:
+        """`trials` is a live view of all that was tried so far, so that a later round can build on an earlier one."""
+
+
+@dataclass(frozen=True)
+class Given:
+    """A source whose ledgers are at hand."""
+
+    round: Round
+
+    def rounds(self, trials: Sequence[Tried]) -> Iterator[Round]:
+        yield self.round
+
+
+@dataclass(frozen=True)
+class Attempt(Generic[T]):
+    """What a prover achieved."""
+
+    bound: dict[str, int] | None = None
+    obstacle: Diagnostic | None = None  # to any bound, or to the one that was asked for
+    trial: T | None = None  # a counterexample, on which the candidate ran alone and differed or failed
+    floats_as_exact: bool = False
+
+
+class Prover(Protocol[T]):
+    def attempt(self, agreeing: Sequence[T], depth: Depth) -> Attempt[T]:
+        """`agreeing` are the trials so far, against which the prover checks its reading of the query."""
+
+
+class Standard(ABC, Generic[C, T, J]):
+    """What is particular to one kind of standard: how a witness is chosen, and how each verdict is put.
+
+    Each method is given the contest to use, since the judge may have moved on to a stricter one.
+    """
+
+    noun = "ledger"  # what its reports call one
+
+    def __init__(self, contest: C, blank: J) -> None:
+        self.contest = contest
+        self.blank = blank  # an unresolved finding, which the others are made from
+
+    def screen(self, contest: C, round: Round) -> Sequence[T]:
+        """Raises QueryError if the results cannot be judged at all."""
+        return contest.screen(round.ledgers, round.expected, round.shelf)
+
+    def credible(self, contest: C, differing: Sequence[T]) -> Sequence[T]:
+        """Those that may still lead to a witness, in the light of the witnesses that did not stand."""
+        return differing
+
+    @abstractmethod
+    def witness(self, contest: C, differing: Sequence[T]) -> T | None:
+        """A trial that differs when it runs alone. None if the one that it chose does not."""
+
+    def stands(self, contest: C, witness: T) -> bool:
+        """Whether the difference is the candidate's fault."""
+        return True
+
+    @abstractmethod
+    def refutation(self, contest: C, witness: T, trials: Sequence[T]) -> J: ...
+
+    @abstractmethod
+    def reservation(self, contest: C, trials: Sequence[T]) -> J | None:
+        """No witness stands; but is there something else that rules an agreement out, such as a failure?"""
+
+    @abstractmethod
+    def agreement(self, contest: C, trials: Sequence[T]) -> J:
+        """Its `trials` are those that a prover may rely on."""
+
+    def qualified(self, contest: C, finding: J) -> J:
+        """Any finding, with what it assumes of the engine's session, or withdrawn if that cannot be assumed."""
+        return finding
+
+
+@dataclass(frozen=True)
+class Ruling(Generic[C, T, J]):
+    finding: J
+    trials: Sequence[T]  # all of them, in order
+    contest: C  # as strict as it had to be
+
+
+def judge(
+    standard: Standard[C, T, J],
+    sources: Sequence[LedgerSource[T]],
+    provers: Sequence[Prover[T]] = (),
+    depth: Depth | None = None,
+    unless_proved: Sequence[LedgerSource[T]] = (),
+) -> Ruling[C, T, J]:
+    """`unless_proved` are further sources, for a candidate that gets no bound. Call this inside `contained`."""
+    hearing = _Hearing(standard, depth or Depth())
+    finding = hearing.verdict(sources, provers, unless_proved)
+    finding = standard.qualified(hearing.contest, finding)
+    return Ruling(_as_required(finding, hearing.depth, standard.noun), hearing.trials, hearing.contest)
+
+
+class _Hearing(Generic[C, T, J]):
+    """One run of the judge."""
+
+    def __init__(self, standard: Standard[C, T, J], depth: Depth) -> None:
+        self.depth = depth
+        self.contest = standard.contest
+        self.trials: list[T] = []
+        self._standard = standard
+        self._notes: list[str] = []
+        self._is_unsteady = False
+
+    def verdict(
+        self, sources: Sequence[LedgerSource[T]], provers: Sequence[Prover[T]], unless_proved: Sequence[LedgerSource[T]]
+    ) -> J:
+        if finding := self._search(sources) or self._reservation():
+            return finding
+        proof = self._prove(provers)
+        if proof.trial:
+            self.trials.append(proof.trial)
+            if finding := self._refutation([proof.trial]) or self._reservation():
+                return finding
+        if unless_proved and not proof.bound and (finding := self._search(unless_proved) or self._reservation()):
+            return finding
+        if proof.floats_as_exact:
+            self._notes.append("The proof takes its float arithmetic as exact.")
+        agreement = self._standard.agreement(self.contest, self.trials)
+        notes = (*self._notes, *agreement.notes)
+        return replace(agreement, bound=proof.bound, unproved=proof.obstacle, notes=notes)
+
+    def _search(self, sources: Sequence[LedgerSource[T]]) -> J | None:
+        for source in sources:
+            for round in source.rounds(self.trials):
+                self._notes += round.notes
+                if not round.ledgers:
+                    continue
+                self.contest, trials = screened(self._standard.screen, self.contest, round)
+                self.trials += trials
+                failures = [trial.failure for trial in trials if trial.failure]
+                if any(failure.is_misshapen for failure in failures):
+                    return None  # a difference in a result that cannot be read shows nothing
+                if refutation := self._refutation(trials):
+                    return refutation
+                if any(failure.is_costly for failure in failures):
+                    return None  # each further ledger could take as long
+        return None
+
+    def _refutation(self, trials: Sequence[T]) -> J | None:
+        standard = self._standard
+        differing: Sequence[T] = [trial for trial in trials if trial.differs]
+        for _ in range(_MOST_WITNESSES):
+            differing = differing and standard.credible(self.contest, differing)
+            if not differing:
+                break
+            witness = standard.witness(self.contest, differing)
+            if witness is None:
+                differing = self._looked_at_again(differing)
+            elif standard.stands(self.contest, witness):
+                return standard.refutation(self.contest, witness, self.trials)
+        return None
+
+    def _looked_at_again(self, differing: Sequence[T]) -> list[T]:
+        """A difference did not repeat alone. Gives those that remain once the likely cause is ruled out."""
+        by_size = sorted(differing, key=lambda trial: row_count(trial.ledger))
+        stricter = self.contest.stricter()
+        if stricter is None:
+            # With ties, the smallest was down to how they fell. Without, the same run gave two results.
+            self._is_unsteady |= not self.contest.has_ties
+            return by_size[1:] if self.contest.has_ties else []
+        kept = [trial for trial in self.trials if not trial.differs]
+        doubted = [by_size]
+        if self.contest.in_batches and not stricter.in_batches:  # a batch that invents a difference may hide one too
+            doubted, kept = [by_size, kept], []
+        self.contest = stricter
+        rounds = [Round([trial.ledger for trial in trials]) for trials in doubted if trials]
+        again = [trial for round in rounds for trial in self._standard.screen(stricter, round)]
+        self.trials[:] = [*kept, *again]
+        return [trial for trial in again if trial.differs]
+
+    def _reservation(self) -> J | None:
+        finding = self._standard.reservation(self.contest, self.trials)
+        if finding is None and self._is_unsteady:
+            return replace(self._standard.blank, problem=unsteady(self._standard.noun))
+        return finding
+
+    def _prove(self, provers: Sequence[Prover[T]]) -> Attempt[T]:
+        """The first bound or counterexample, else the last prover's obstacle."""
+        if self.depth.ledgers is not None or not self.depth.bound:
+            flag = "--ledgers" if self.depth.bound else "--bound 0"
+            return Attempt(obstacle=Diagnostic(f"{flag} leaves the proof out"))
+        attempt: Attempt[T] = Attempt()
+        for prover in provers:
+            attempt = prover.attempt(self._standard.agreement(self.contest, self.trials).trials, self.depth)
+            if attempt.bound or attempt.trial:
+                break
+        return attempt
+
+
+def screened(screen: Callable[[C, Round], Sequence[T]], contest: C, round: Round) -> tuple[C, Sequence[T]]:
+    """A round's trials, and the contest to go on with: one without batches, if a run alone has contradicted them."""
+    if not (round.is_probed and contest.in_batches):
+        return contest, screen(contest, round)
+    singly = contest.singly()
+    (alone,) = singly.screen(round.ledgers[:1], round.expected[:1])
+    if alone.failure and (alone.failure.is_costly or alone.failure.is_misshapen):
+        return contest, [alone]
+    trials = screen(contest, round)
+    if (alone.differs, bool(alone.failure)) == (trials[0].differs, bool(trials[0].failure)):
+        return contest, trials
+    return singly, screen(singly, round)
+
+
+def unsteady(noun: str) -> Diagnostic:
+    message = f"the query is not deterministic: its result on one {noun} changed between runs"
+    return Diagnostic(message, code=Code.UNSTEADY)
+
+
+def _as_required(finding: J, depth: Depth, noun: str) -> J:
+    if not (depth.require_proof and finding.verdict == Verdict.AGREES and finding.unproved):
+        return finding
+    extent = f"is not proved to {plural(depth.bound, 'row')} a table" if depth.bound else "is not proved"
+    message = f"it agrees on {plural(finding.ledgers_checked, noun)}, but {extent}: {finding.unproved.message}"
+    problem = replace(finding.unproved, message=message)
+    return replace(finding, verdict=Verdict.UNRESOLVED, problem=problem, trials=(), bound=None)
+
+
+def contained(blank: J, engine: Engine, decide: Callable[[], J]) -> J:
+    """What `decide` finds, or `blank` with the cause if a bad query, a clock or a bug of ours got in its way."""
     time_outs = engine.time_outs
     try:
-        finding = judge()
-    except CutShort as stop:
-        return replace(blank, problem=stop.diagnostics[0])
+        finding = decide()
+    except QueryError as error:
+        return replace(blank, problem=error.diagnostics[0])
     except BizsemError:
         raise
     except Exception as bug:
@@ -49,7 +291,7 @@ def contained(blank: J, engine: Engine, judge: Callable[[], J]) -> J:
     # The search passes over a helping query that fails, and over a large ledger that is too costly.
     if finding.verdict == Verdict.AGREES and engine.time_outs > time_outs:
         message = f"the search is incomplete: one of its runs did not end within {duration(engine.limits.seconds)}"
-        return replace(blank, problem=Diagnostic(message, hint="raise --timeout"))
+        return replace(blank, problem=Diagnostic(message, hint="raise --timeout", code=Code.TIMED_OUT))
     return finding
 
 
@@ -59,44 +301,3 @@ def after_a_bug(bug: Exception, engine: Engine) -> Diagnostic:
         raise bug
     engine.reset()
     return Diagnostic(describe_bug(bug), hint="this is a bug in bizsem, and BIZSEM_DEBUG=1 shows where")
-
-
-def with_proof(agreement: J, trials: list[T], depth: Depth, scale: int, attempt: Callable[[range], Attempt[T]]) -> J:
-    """A ledger that the attempt finds joins the trials."""
-    if depth.ledgers is not None or not depth.bound:
-        flag = "--ledgers" if depth.bound else "--bound 0"
-        return replace(agreement, unproved=Diagnostic(f"{flag} leaves the proof out"))
-    # Smaller ledgers than the suite needed may have no room for a row that counts.
-    least = max(min(depth.bound, USUAL_BOUND), scale * (depth.bound > 1))
-    result = attempt(range(least, max(least, depth.bound) + 1))
-    trials += [result.trial] if result.trial else []
-    notes = ["The proof takes its float arithmetic as exact."] * result.floats_as_exact
-    return replace(agreement, bound=result.bound, unproved=result.obstacle, notes=(*agreement.notes, *notes))
-
-
-def as_required(agreement: J, depth: Depth, noun: str = "ledger") -> J:
-    if not (depth.require_proof and agreement.unproved):
-        return agreement
-    extent = f"is not proved to {plural(depth.bound, 'row')} a table" if depth.bound else "is not proved"
-    message = f"it agrees on {plural(agreement.ledgers_checked, noun)}, but {extent}"
-    problem = replace(agreement.unproved, message=f"{message}: {agreement.unproved.message}")
-    return replace(agreement, verdict=Verdict.UNRESOLVED, problem=problem, trials=(), bound=None)
-
-
-def failed(blank: J, roles: Roles, subject: OnTrial[T], trials: Sequence[T], usual_hint: str) -> J:
-    """`blank`, unresolved by the failure on the smallest ledger. Raises QueryError for a result of the wrong shape."""
-    failures = {trial.failure: trial for trial in sorted(trials, key=lambda each: -row_count(each.ledger))}
-    failure = max(filter(None, failures), key=lambda f: (f.is_misshapen, -row_count(failures[f].ledger)))
-    if failure.is_misshapen:
-        raise QueryError(failure.problem)
-    trial, checked = failures[failure], sum(not each.failure for each in trials)
-    if not failure.is_costly:
-        trial = smallest_witness(roles, subject, [trial], _raises) or trial
-    shown = (trial,) if row_count(trial.ledger) <= MOST_ROWS_SIFTED or not failure.is_costly else ()
-    problem = (trial.failure or failure).problem
-    problem = replace(problem, hint=problem.hint or usual_hint)
-    return replace(blank, verdict=Verdict.UNRESOLVED, problem=problem, ledgers_checked=checked, trials=shown)
-
-
-def _raises(trial: Tried) -> bool:
-    return trial.failure is not None and not (trial.failure.is_costly or trial.failure.is_misshapen)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Any
 
-from bizsem.base.diagnostics import CutShort, Diagnostic
+from bizsem.base.diagnostics import Code, CutShort, Diagnostic
 from bizsem.smt.terms import Symbol, Term, Terms, text
 
 # Z3's own count of work. Unlike seconds it is the same on every machine, so results are too.
@@ -20,6 +20,7 @@ BACKSTOP_SECONDS: float = 120
 _CUT_SHORT = Diagnostic(
     "the solver ran out of time before it had spent its budget, so the search is incomplete",
     hint="run it again on a machine that is less busy; --bound 0 leaves the proof out",
+    code=Code.TIMED_OUT,
 )
 _NO_LIMITS = f"(set-option :rlimit 0)(set-option :timeout {2**32 - 1})"  # else they would also cancel a push
 _OPTIONS = """

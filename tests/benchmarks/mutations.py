@@ -23,7 +23,8 @@ from bizsem.evidence.trials import Question, Subject
 from bizsem.evidence.verdict import Verdict
 from bizsem.ir.evaluate import outcome
 from bizsem.ir.ledger import row_count
-from bizsem.search.check import Checker, Depth
+from bizsem.search.check import Checker
+from bizsem.search.judge import Depth
 
 
 @dataclass

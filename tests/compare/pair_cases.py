@@ -9,8 +9,8 @@ import duckdb
 
 from bizsem.base.diagnostics import Source
 from bizsem.evidence.pairs import Gold
+from bizsem.search.compare import compare_pair
 from bizsem.search.judge import Depth
-from bizsem.search.pairs import compare_pair
 from bizsem.warehouse.draft.schemas import DeclaredSchema
 
 CASES = Path(__file__).parent / "cases"

@@ -5,7 +5,8 @@ from bizsem.engines import Engine, Limits
 from bizsem.evidence.trials import Question
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.language.compile import Overrides, load, select
-from bizsem.search.check import Checker, Depth
+from bizsem.search.check import Checker
+from bizsem.search.judge import Depth
 from bizsem.warehouse.dbt import load_models
 
 

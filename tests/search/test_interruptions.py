@@ -8,7 +8,7 @@ import bizsem
 from bizsem.base.workers import OutOfTime
 from bizsem.engines import Engine
 from bizsem.evidence.contestants import Contestant
-from bizsem.search import check as checker
+from bizsem.search.ledgers.sources import FromConstants
 from bizsem.smt import solver
 
 TABLE = "CREATE TABLE t (id INT PRIMARY KEY, a INT NOT NULL, b INT NOT NULL)"
@@ -52,13 +52,13 @@ def test_a_helping_query_that_times_out_leaves_no_agreement(tmp_path, monkeypatc
 
 
 def test_a_bug_costs_only_its_own_query(monkeypatch):
-    real = checker.Checker._for_constants
+    real = FromConstants.rounds
 
-    def faulty(self, subject):
-        return {}["oops"] if subject.source.name == "unlucky" else real(self, subject)
+    def faulty(self, trials):
+        return {}["oops"] if self.subject.source.name == "unlucky" else real(self, trials)
 
     queries = {"unlucky": RIGHT, "right": RIGHT, "wrong": "SELECT 1"}
-    monkeypatch.setattr(checker.Checker, "_for_constants", faulty)
+    monkeypatch.setattr(FromConstants, "rounds", faulty)
     with pytest.raises(KeyError):
         bizsem.check(sql=queries, policy=POLICY, jobs=1)
     monkeypatch.delenv("BIZSEM_DEBUG")

@@ -9,7 +9,7 @@ from servers import engine_address
 from support import run, write
 
 from bizsem.base.diagnostics import Source
-from bizsem.ir.ledger.controls import CONTROL
+from bizsem.ir.escapes import CONTROL
 from bizsem.sql.dialects import DIALECTS
 from bizsem.sql.generation.fragments import Spelling
 

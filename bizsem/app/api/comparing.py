@@ -89,7 +89,7 @@ def compare(
     # The engine starts while the rest is read.
     with reading_as(parse_encodings(encoding)), open_engine(options.target, limits(timeout, memory)) as running:
         from bizsem.evidence.pairs import USUAL_TODAY, Gold, PairFinding
-        from bizsem.search.pairs import compare_pair
+        from bizsem.search.compare import compare_pair
 
         if gold == candidate == "-":
             raise usage_error("only one of the queries can come from standard input")

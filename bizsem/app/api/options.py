@@ -16,7 +16,7 @@ from bizsem.evidence.trials import Question
 from bizsem.ir.policy import Policy
 from bizsem.language.compile import Overrides, select
 from bizsem.language.compile.selection import as_date
-from bizsem.search.check import USUAL_BOUND, Depth
+from bizsem.search.judge import USUAL_BOUND, Depth
 from bizsem.warehouse.data.options import DataOptions
 
 _LEAST_MEGABYTES = 64

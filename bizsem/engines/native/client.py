@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any
 
-from bizsem.base.diagnostics import BizsemError, QueryError, Source
+from bizsem.base.diagnostics import BizsemError, Code, QueryError, Source
 from bizsem.base.workers import Worker, WorkerStopped
 from bizsem.engines.client import OWN_WORK_SECONDS, Engine, Limits
 from bizsem.engines.declared import refuse_unknown_collations
 from bizsem.engines.native.tables import NativeQuery, Rows
-from bizsem.engines.protocol import Failure, Prepared, ResultSet, timed_out
+from bizsem.engines.protocol import Failure, Prepared, ResultSet
 from bizsem.engines.target import TITLES, Target
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.schema import Schema
@@ -93,7 +93,7 @@ class NativeEngine(Engine):
             (result,) = self._results(query, [self._rows(query, ledger)])
         except WorkerStopped as stop:
             return Failure(self._stopped(stop), is_costly=True)
-        if isinstance(result, Failure) and result.problem == timed_out(self.limits.seconds):
+        if isinstance(result, Failure) and result.problem.code == Code.TIMED_OUT:
             self._time_outs += 1
         return result
 

@@ -10,7 +10,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from bizsem.base.diagnostics import Diagnostic, QueryError, Source, Span, UsageError, query_error, suggest, usage_error
+from bizsem.base.diagnostics import (
+    Code,
+    Diagnostic,
+    QueryError,
+    Source,
+    Span,
+    UsageError,
+    query_error,
+    suggest,
+    usage_error,
+)
 from bizsem.engines.addresses import shown, without_secrets
 from bizsem.engines.client import Limits
 from bizsem.engines.native.screen import Screen
@@ -89,12 +99,15 @@ class NativeSession(ABC):
             found = self._fetch(query, rows)
         except MemoryError:
             hint = "--memory does not set a server's memory" if self._target.address else "--memory raises the cap"
-            return Failure(Diagnostic("the query ran out of memory", hint=hint), is_costly=True)
+            return Failure(
+                Diagnostic("the query ran out of memory", hint=hint, code=Code.OUT_OF_MEMORY), is_costly=True
+            )
         except Refusal as refusal:
             if refusal.is_timeout:
                 return Failure(timed_out(self._limits.seconds), is_costly=True)
-            message = f"the query raises an error on {self._holding}: {self._brief(refusal.message)}"
-            return Failure(Diagnostic(message, refusal.span))
+            cause = self._brief(refusal.message)
+            message = f"the query raises an error on {self._holding}: {cause}"
+            return Failure(Diagnostic(message, refusal.span, code=Code.RAISED, detail=cause))
         if len(found) > MOST_RESULT_ROWS:
             return Failure(Diagnostic(f"the query returns more than {MOST_RESULT_ROWS:,} rows"), is_costly=True)
         return found

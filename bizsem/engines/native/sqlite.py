@@ -23,7 +23,7 @@ from bizsem.engines.native.tables import NativeQuery, Relation, Rows, create_tab
 from bizsem.engines.native.vocabulary import RANDOM, SQLITE_MOMENTS
 from bizsem.engines.protocol import MOST_RESULT_ROWS, ResultSet
 from bizsem.engines.target import Target
-from bizsem.sql.front.catalog import Layout
+from bizsem.sql.front.catalog import Layout, no_table
 
 _ENVIRONMENT = re.compile(r"sqlite_.*|load_extension|(total_)?changes|last_insert_rowid|fts\d.*|rtree.*|current_.*")
 _TABLE_FUNCTIONS = ("json_each", "json_tree")
@@ -120,7 +120,7 @@ class SqliteSession(NativeSession):
         if action == sqlite3.SQLITE_FUNCTION and name and (name in RANDOM or _ENVIRONMENT.fullmatch(name)):
             self._denied = not_allowed(name, screen.place_of(name) if screen else None)
         elif action == sqlite3.SQLITE_READ and table and re.match("sqlite_|pragma_|dbstat$", table, re.I):
-            self._denied = query_error(f"the policy has no table {table}", screen.place_of(table) if screen else None)
+            self._denied = no_table(table, screen.place_of(table) if screen else None)
         elif action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE):
             return sqlite3.SQLITE_OK
         else:

@@ -23,8 +23,8 @@ from bizsem.research.scoring.measures import noise_between
 from bizsem.research.scoring.opened import Opened, Refusal, opened
 from bizsem.research.scoring.rows import FailureClass, Outcome, Score, Scored, Witness
 from bizsem.research.scoring.wording import Wording
-from bizsem.search.check import Depth
-from bizsem.search.pairs import compare_pair
+from bizsem.search.compare import compare_pair
+from bizsem.search.judge import Depth
 from bizsem.search.zones.session import column_types, may_meet_instants, session_note
 from bizsem.warehouse.draft.schemas import DeclaredSchema
 

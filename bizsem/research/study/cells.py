@@ -11,16 +11,16 @@ from bizsem.base.executors import kept
 from bizsem.engines import Engine, Limits, Target, open_engine
 from bizsem.evidence.bundle import digest
 from bizsem.evidence.trials import Question, Subject, Trial
-from bizsem.evidence.verdict import Json, Verdict, trial_to_json
+from bizsem.evidence.verdict import Finding, Json, Verdict, trial_to_json
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Outcome, outcome
 from bizsem.ir.ledger import Ledger, row_count
 from bizsem.research.study.families import NEW, OLD, Family
 from bizsem.research.study.pools import SNAPSHOT, Pools, from_line
+from bizsem.search.judge import Given, Round, Standard, judge
 
 # Each kind of cell: the revision that the query was written for, and the one that it is held to.
 KINDS = {"old-v1": (OLD, OLD), "old-v2": (OLD, NEW), "new-v2": (NEW, NEW)}
-_UNSTEADY = "the query is not deterministic: its result on one ledger changed between runs"
 
 
 @dataclass(frozen=True)
@@ -108,57 +108,75 @@ class Bench:
         question = self.work.question(self._definitions[cell.revision])
         return Subject(cell.source, question, self.engine)
 
-    def screen(self, subject: Subject, revision: str, names: Sequence[str]) -> list[Trial]:
+    def round(self, revision: str, names: Sequence[str]) -> Round:
         key = tuple(names)
         if key not in self._shelves:
             self._shelves[key] = f"pool{len(self._shelves)}", list(map(self.ledger, names))
         shelf, ledgers = self._shelves[key]
-        return subject.screen(ledgers, [self.expected(revision, name) for name in names], shelf)
+        return Round(ledgers, [self.expected(revision, name) for name in names], shelf)
+
+
+class _PoolStandard(Standard[Subject, Trial, Finding]):
+    """The definition, on registered ledgers. A witness is one of them as it is, so that an audit can name it."""
+
+    def __init__(self, subject: Subject, on_snapshot: Trial, smallest: bool) -> None:
+        super().__init__(subject, Finding(subject.source, Verdict.UNRESOLVED))
+        self._on_snapshot = on_snapshot
+        self._smallest = smallest
+
+    def screen(self, contest: Subject, round: Round) -> Sequence[Trial]:
+        """The snapshot, which comes first, has run alone already."""
+        trials, failure = [self._on_snapshot], self._on_snapshot.failure
+        if not (failure and (failure.is_costly or failure.is_misshapen)):
+            trials += [each for each in super().screen(contest, round) if each.ledger is not self._on_snapshot.ledger]
+        return trials
+
+    def witness(self, contest: Subject, differing: Sequence[Trial]) -> Trial | None:
+        chosen = min(differing, key=lambda trial: row_count(trial.ledger)) if self._smallest else differing[0]
+        alone = chosen if chosen is self._on_snapshot else contest.alone(chosen.ledger, chosen.expected)
+        return alone if alone.differs else None
+
+    def refutation(self, contest: Subject, witness: Trial, trials: Sequence[Trial]) -> Finding:
+        return replace(self.blank, verdict=Verdict.NONCONFORMING, trials=(witness,))
+
+    def reservation(self, contest: Subject, trials: Sequence[Trial]) -> Finding | None:
+        failures = [trial.failure for trial in trials if trial.failure]
+        if not failures:
+            return None
+        failure = next((each for each in failures if each.is_misshapen), failures[-1])
+        return replace(self.blank, problem=failure.problem)
+
+    def agreement(self, contest: Subject, trials: Sequence[Trial]) -> Finding:
+        return replace(self.blank, verdict=Verdict.AGREES)
 
 
 class Examination:
-    """One cell. The snapshot runs once, and a ledger is a witness only if it differs again when run alone."""
+    """One cell. The snapshot runs once, however many orders of ledgers start with it."""
 
     def __init__(self, bench: Bench, cell: Cell) -> None:
         self._bench, self._revision, self._subject = bench, cell.revision, bench.subject(cell)
-        self._alone: dict[str, Trial] = {}
-        self.on_snapshot = self._run_alone(SNAPSHOT)
+        self.on_snapshot = self._subject.alone(bench.ledger(SNAPSHOT), bench.expected(cell.revision, SNAPSHOT))
 
-    def _run_alone(self, name: str) -> Trial:
-        if name not in self._alone:
-            bench = self._bench
-            self._alone[name] = self._subject.alone(bench.ledger(name), bench.expected(self._revision, name))
-        return self._alone[name]
-
-    def judge(self, names: Sequence[str], smallest: bool) -> tuple[Json, dict[str, Trial]]:
+    def judged(self, names: Sequence[str], smallest: bool) -> tuple[Json, Sequence[Trial]]:
         """`names` starts with the snapshot. The witness is the first that differs, or the one with fewest rows."""
-        failure, trials = self.on_snapshot.failure, {SNAPSHOT: self.on_snapshot}
-        if not (failure and (failure.is_costly or failure.is_misshapen)):
-            trials |= zip(names[1:], self._bench.screen(self._subject, self._revision, names[1:]), strict=False)
-        failures = [trial.failure for trial in trials.values() if trial.failure]
+        standard = _PoolStandard(self._subject, self.on_snapshot, smallest)
+        ruling = judge(standard, [Given(self._bench.round(self._revision, names))])
+        finding, trials = ruling.finding, ruling.trials
         try:
-            for misshapen in (each for each in failures if each.is_misshapen):
-                raise QueryError(misshapen.problem)
-            self._subject.shape.check_labels([trial.answer for trial in trials.values()])
+            if not any(trial.failure and trial.failure.is_misshapen for trial in trials):
+                self._subject.shape.check_labels([trial.answer for trial in trials])
         except QueryError as error:
-            return unresolved(reason(error.diagnostics[0])), trials
-        if differing := [name for name, trial in trials.items() if trial.differs]:
-            name = min(differing, key=lambda each: row_count(trials[each].ledger)) if smallest else differing[0]
-            if (trial := self._run_alone(name)).differs:
-                return decided(witness_to_json(self._subject.definition, trial, name)), trials
-            if not self._subject.trusts_batches:
-                return unresolved(_UNSTEADY, True), trials
-            self._subject.trusts_batches = False
-            return self.judge(names, smallest)
-        if failures:
-            return unresolved(reason(failures[-1].problem), failures[-1].is_costly), trials
-        return decided(None), trials
+            return _refusal(error.diagnostics[0]), trials
+        if finding.problem:
+            return _refusal(finding.problem), trials
+        if finding.witness is None:
+            return decided(None), trials
+        name = next(name for name in names if self._bench.ledger(name) is finding.witness.ledger)
+        return decided(witness_to_json(self._subject.definition, finding.witness, name)), trials
 
 
-def _refusal(error: QueryError) -> Json:
-    message = error.diagnostics[0].message
-    is_transient = message.startswith(("the query timed out", "the query ran out of memory", "the query crashed"))
-    return unresolved(reason(error.diagnostics[0]), is_transient)
+def _refusal(problem: Diagnostic) -> Json:
+    return unresolved(reason(problem), problem.is_transient)
 
 
 def unlabelled(result: Json) -> Json:
@@ -169,10 +187,10 @@ def label(bench: Bench, cell: Cell) -> Json:
     try:
         examination = Examination(bench, cell)
     except QueryError as error:
-        return unlabelled(_refusal(error))
-    result, trials = examination.judge(list(bench.work.pools.lines), smallest=True)
+        return unlabelled(_refusal(error.diagnostics[0]))
+    result, trials = examination.judged(list(bench.work.pools.lines), smallest=True)
     first = examination.on_snapshot
-    counts = {"ledgers": len(trials), "differing": sum(trial.differs for trial in trials.values())}
+    counts = {"ledgers": len(trials), "differing": sum(trial.differs for trial in trials)}
     return {**result, **counts, "agrees_on_snapshot": not (first.differs or first.failure)}
 
 
@@ -186,16 +204,16 @@ def ledger_arms(bench: Bench, cell: Cell) -> tuple[dict[str, Json], dict[str, fl
     try:
         examination = Examination(bench, cell)
     except QueryError as error:
-        return {arm: unarmed(_refusal(error)) for arm in orders}, {}
+        return {arm: unarmed(_refusal(error.diagnostics[0])) for arm in orders}, {}
     shared, results, seconds = time.perf_counter() - start, dict[str, Json](), dict[str, float]()
     for arm in orders:
         start, order = time.perf_counter(), list(orders[arm][cell.revision])
         if same := next((other for other in results if results[other]["order"] == order), None):
             results[arm], seconds[arm] = results[same], seconds[same]
             continue
-        result, trials = examination.judge(order, smallest=False)
+        result, trials = examination.judged(order, smallest=False)
         found_at = order.index(result["witness"]["ledger"]) + 1 if result["witness"] else None
-        rows = sum(row_count(trial.ledger) for trial in trials.values())
+        rows = sum(row_count(trial.ledger) for trial in trials)
         results[arm] = {**result, "order": order, "ledgers": len(trials), "rows": rows, "found_at": found_at}
         seconds[arm] = shared + time.perf_counter() - start
     return results, seconds

@@ -98,6 +98,7 @@ def _matrix(family: Family, pools: Pools) -> dict[str, dict[str, int]]:
     matrix: dict[str, dict[str, int]] = {revision: {} for revision in REVISIONS}
     for written, held in product(REVISIONS, repeat=2):
         source = Cell(family.name, written, metric_sql(family.definitions[written])).source
-        trials = bench.screen(Subject(source, Question(family.definitions[held]), bench.engine), held, names)
+        subject, pool = Subject(source, Question(family.definitions[held]), bench.engine), bench.round(held, names)
+        trials = subject.screen(pool.ledgers, pool.expected, pool.shelf)
         matrix[written][held] = sum(trial.differs or bool(trial.failure) for trial in trials)
     return matrix

@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 
 from bizsem.base.executors import Crash, Executor
 from bizsem.evidence.bundle import digest
-from bizsem.evidence.verdict import Finding, Json, Verdict
+from bizsem.evidence.verdict import Finding, Json
 from bizsem.ir.definition import Definition
 from bizsem.research.study import cells
 from bizsem.research.study.banks import reading_of
 from bizsem.research.study.cells import Bench, Cell, Work
 from bizsem.research.study.protocol import FULL_CHECK
-from bizsem.search.check import Checker, Depth
+from bizsem.search.check import Checker
+from bizsem.search.judge import Depth
 
 _HARMLESS = Cell("probe", "old-v1", "SELECT 1")
 
@@ -56,8 +57,8 @@ def full_checks_of(work: Work) -> Done:
 
 
 def _result(definition: Definition, finding: Finding) -> Json:
-    if finding.verdict == Verdict.UNRESOLVED:
-        result = cells.unresolved(cells.reason(finding.problem) if finding.problem else "")
+    if finding.problem:
+        result = cells.unresolved(cells.reason(finding.problem), finding.problem.is_transient)
     else:
         result = cells.decided(cells.witness_to_json(definition, finding.witness, None) if finding.witness else None)
     return cells.unarmed(result) | {"ledgers": finding.ledgers_checked}

@@ -11,7 +11,8 @@ from bizsem.base.values import DAY
 from bizsem.ir import build, rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Aggregate, Apply, Const, Expr, Field, Fold, Lookup, Op
-from bizsem.ir.schema import Column, Rule
+from bizsem.ir.policy import Request, Term, Total
+from bizsem.ir.schema import Column, Rule, Schema
 from bizsem.ir.types import Kind
 
 ColumnId: TypeAlias = tuple[str, str]
@@ -55,12 +56,17 @@ def days_after(day: date, days: int) -> date:
     return date.fromordinal(min(max(day.toordinal() + days, _OUTERMOST[0].toordinal()), _OUTERMOST[1].toordinal()))
 
 
-class Roles:
-    def __init__(self, definition: Definition, also: Definition | None = None) -> None:
-        self.definition, self.schema = definition, definition.schema
-        rules = (rule.condition for rule in self.schema.rules)
-        self._roots: Sequence[Expr] = (*definition.expressions, *definition.metric.expressions, *rules)
-        self._roots = (*self._roots, *also.expressions) if also else self._roots
+class ColumnRoles:
+    """As the rules and some expressions show them. Synthesis, proofs and shrinking need no more than this."""
+
+    # Where the standard is a metric:
+    request = Request()
+    terms: Sequence[Term] = ()  # of the reading in force
+    _totals: Sequence[Total] = ()  # of every reading
+
+    def __init__(self, schema: Schema, expressions: Sequence[Expr]) -> None:
+        self.schema = schema
+        self._roots = (*expressions, *(rule.condition for rule in schema.rules))
         self._operations = rewrite.find(Apply, *self._roots)
 
     def column(self, id_: ColumnId) -> Column:
@@ -90,7 +96,7 @@ class Roles:
         """Numbers that measure something; the other numbers are labels, such as ids."""
         measured = [arg for node in self._operations if node.op in _MEASURING for arg in node.args]
         measured += [node for node in rewrite.find(Aggregate, *self._roots) if node.fold == Fold.SUM]
-        measured += [t.amount for total in self.definition.metric.totals if not total.distinct for t in total.terms]
+        measured += [t.amount for total in self._totals if not total.distinct for t in total.terms]
         found = {id_ for expr in measured for id_ in cells_in(expr)}
         found |= {(t.name, c.name) for t in self.schema.tables.values() for c in t.columns.values() if c.type.scale}
         return {id_ for id_ in found if self.column(id_).type.kind == Kind.NUMBER}
@@ -122,7 +128,7 @@ class Roles:
 
     @cached_property
     def lookup_tables(self) -> set[str]:
-        counted = {term.table for total in self.definition.metric.totals for term in total.terms}
+        counted = {term.table for total in self._totals for term in total.terms}
         return {node.type.table or "" for node in self.lookups} - counted
 
     @cached_property
@@ -148,14 +154,14 @@ class Roles:
     @cached_property
     def window(self) -> tuple[date, date]:
         """The first and last of the days on which rows usually fall."""
-        request = self.definition.request
+        request = self.request
         first, last = _USUAL_DAYS
         if request.period:
             first, last = request.period.start, request.period.end - DAY
         elif request.cutoff:
             first, last = days_after(request.cutoff, -365), request.cutoff
         last = min(last, request.cutoff) if request.cutoff and request.cutoff >= first else last
-        for id_ in (id_ for term in self.definition.terms if term.day for id_ in cells_in(term.day)):
+        for id_ in (id_ for term in self.terms if term.day for id_ in cells_in(term.day)):
             if (declared := self.column(id_).declared) and isinstance(declared[0], date):
                 low, high = map(as_date, declared)
                 first, last = (max(first, low), min(last, high)) if low <= last and first <= high else (low, high)
@@ -172,6 +178,18 @@ class Roles:
         ends = [day for day in ends if 1950 < day.year < 2110]  # a range out to 9999 only says "no end"
         margin = 45 if all(ranges) and len(ends) == 2 * len(ranges) else 366 * _YEARS_AROUND
         return days_after(min(*days, *ends), -margin), days_after(max(*days, *ends), margin)
+
+
+class Roles(ColumnRoles):
+    """Under a definition, and `also` under one that it is compared with."""
+
+    def __init__(self, definition: Definition, also: Definition | None = None) -> None:
+        others = also.expressions if also else ()
+        super().__init__(definition.schema, (*definition.expressions, *definition.metric.expressions, *others))
+        self.definition = definition
+        self.request = definition.request
+        self.terms = definition.terms
+        self._totals = definition.metric.totals
 
 
 def _probed(lookup: Lookup) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from bizsem.base.values import Number, Value, exact
 from bizsem.ir.resolution import MICROSECONDS_A_SECOND
 from bizsem.ir.schema import Column, Table
 from bizsem.ir.types import Kind
-from bizsem.search.ledgers.roles import Roles, days_after
+from bizsem.search.ledgers.roles import ColumnRoles, days_after
 
 _NULL_SHARE = 0.25
 _LONG_TEXT, _LONGEST_TEXT = 52, 255  # where no length is declared, and where one is
@@ -46,7 +46,7 @@ def long_text(column: Column, ending: str = "Z") -> str:
 class Sampler:
     """Values for one small ledger, in which children tend to be later and smaller than their parents."""
 
-    def __init__(self, roles: Roles, seed: str) -> None:
+    def __init__(self, roles: ColumnRoles, seed: str) -> None:
         self._roles, self._random = roles, random.Random(seed)
         first, last = roles.window
         length = (last - first).days

@@ -14,7 +14,7 @@ from bizsem.ir.ledger import Ledger, Row
 from bizsem.ir.nodes import Expr
 from bizsem.ir.schema import Column, Table
 from bizsem.ir.types import Kind
-from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.roles import ColumnRoles
 from bizsem.search.ledgers.sampling import Between, Sampler, made_up_text
 from bizsem.smt.encoder import Encoder
 from bizsem.smt.solver import EFFORT, Answer, Solver
@@ -30,7 +30,7 @@ class _Wish:
         self.weight, self.setbacks = weight, 0
 
 
-def sizes_at(roles: Roles, scale: int) -> dict[str, int]:
+def sizes_at(roles: ColumnRoles, scale: int) -> dict[str, int]:
     """Slots for each table. Look-up tables get spare rows, and so do tables whose rows need each other."""
     sizes = {}
     for name, table in roles.schema.tables.items():
@@ -42,7 +42,9 @@ def sizes_at(roles: Roles, scale: int) -> dict[str, int]:
 class Space:
     """All the legal ledgers within some table sizes."""
 
-    def __init__(self, roles: Roles, sizes: Mapping[str, int], effort: int = EFFORT, exhaustive: bool = False) -> None:
+    def __init__(
+        self, roles: ColumnRoles, sizes: Mapping[str, int], effort: int = EFFORT, exhaustive: bool = False
+    ) -> None:
         self._roles = roles
         self.universe = Universe(roles.schema, sizes, roles.years, exhaustive)
         self.encoder = Encoder(self.universe)
@@ -171,7 +173,7 @@ def _is_set(flag: Term, model: Mapping[Symbol, bool | int]) -> bool:
 class Synthesizer:
     """Finds ledgers in the smallest space that can hold them."""
 
-    def __init__(self, roles: Roles, scale: int) -> None:
+    def __init__(self, roles: ColumnRoles, scale: int) -> None:
         self._roles, self._scale = roles, scale
         self._spaces: dict[int, Space] = {}
 

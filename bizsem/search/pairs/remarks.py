@@ -5,17 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bizsem.base.diagnostics import Diagnostic
+from bizsem.base.diagnostics import Code, Diagnostic
 from bizsem.base.values import plural
 from bizsem.evidence.pairs import Pair, PairTrial
 from bizsem.evidence.relations import Relation
 from bizsem.evidence.tables import same_rows
-from bizsem.search.ledgers.drawn.rounds import MOST_ALIKE_ROWS
 
-_WORDINGS = {
-    "no row can count in a ledger of this size": "the gold query returns nothing on a database of this size",
-    **{f"on {each} ledger": f"on {each} database" for each in ("a legal", "some", "one")},
-}
 TIE_BREAK = Diagnostic(
     "the results differ only through an arbitrary tie-break: the gold query settles a tie that this one leaves open",
     hint="break the tie as the gold query does or, if any of the tied rows will do, leave it open there too",
@@ -29,12 +24,11 @@ UNREADABLE_ORDER = Diagnostic(
 )
 
 
-def reworded(problem: Diagnostic | None) -> Diagnostic | None:
-    """The shared steps speak of ledgers."""
-    message = problem.message if problem else ""
-    for old, new in _WORDINGS.items():
-        message = message.replace(old, new)
-    return problem and replace(problem, message=message)
+def about_the_gold_query(problem: Diagnostic) -> Diagnostic:
+    cause = (
+        f"it raises an error on a legal database: {problem.detail}" if problem.code == Code.RAISED else problem.message
+    )
+    return replace(problem, message=f"the gold query cannot be used: {cause}")
 
 
 def emptiness(pair: Pair, trials: Sequence[PairTrial]) -> Diagnostic | None:
@@ -45,8 +39,7 @@ def emptiness(pair: Pair, trials: Sequence[PairTrial]) -> Diagnostic | None:
         return None
     failures = [each.gold_failure for each in trials if each.gold_failure]
     if failures and len(failures) >= len(ran):
-        problem = failures[0].problem
-        return replace(problem, message=f"the gold query cannot be used: {problem.message}")
+        return about_the_gold_query(failures[0].problem)
     if not any(rows for each in ran for rows in each.ledger.values()) and pair.reference.query.tables:
         message = "the comparison would be empty: no rows were found that obey the schema and its rules"
         return Diagnostic(message, hint="look for constraints that contradict each other")
@@ -58,7 +51,7 @@ def emptiness(pair: Pair, trials: Sequence[PairTrial]) -> Diagnostic | None:
     )
 
 
-def on_scope(pair: Pair, trials: Sequence[PairTrial], beyond_reach: Sequence[int], is_seen: bool) -> Iterator[str]:
+def on_scope(pair: Pair, trials: Sequence[PairTrial], is_seen: bool) -> Iterator[str]:
     """`is_seen` says that the engine was seen to choose otherwise than the gold query."""
     if tied := sum(each.relation == Relation.GOLD_TIE for each in trials):
         yield (
@@ -68,10 +61,8 @@ def on_scope(pair: Pair, trials: Sequence[PairTrial], beyond_reach: Sequence[int
     if any(each.relation == Relation.LOOSE for each in trials) and not is_seen:
         yield "It leaves an order or a tie-break open that the gold query settles; the engine chose as gold does."
     if failures := [each.gold_failure for each in trials if each.gold_failure]:
-        reason = failures[0].problem.message.partition(": ")[2] or failures[0].problem.message
+        reason = failures[0].problem.detail or failures[0].problem.message
         yield f"{plural(len(failures), 'database')} on which the gold query fails went unused: {reason}."
-    if beyond_reach:
-        yield f"A query names {plural(beyond_reach[0], 'row')}, but no table was grown past {MOST_ALIKE_ROWS}."
     yield from (note for table, note in pair.gold.world.notes if table in pair.gold.world.schema.tables)
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from bizsem.base.diagnostics import Diagnostic, QueryError
 from bizsem.engines.client import layouts
@@ -15,7 +14,8 @@ from bizsem.evidence.verdict import T
 from bizsem.ir import rewrite
 from bizsem.ir.ledger import Ledger, row_count
 from bizsem.ir.schema import Schema
-from bizsem.search.ledgers.roles import Roles
+from bizsem.search.judge import USUAL_BOUND, Attempt, Depth
+from bizsem.search.ledgers.roles import ColumnRoles
 from bizsem.search.proof.bounded import Budget, Provable, Refuted, Unproved, prove, sizes_for
 from bizsem.search.proof.definition_claim import Claim
 from bizsem.smt import solver
@@ -38,14 +38,6 @@ class Testable(Provable, Protocol[T_contra]):
     def most_loops(self) -> int: ...
     def accounts_for(self, trial: T_contra) -> bool:
         """Whether what was lowered does on this ledger what the engine did."""
-
-
-@dataclass(frozen=True)
-class Attempt(Generic[T]):
-    bound: dict[str, int] | None = None
-    obstacle: Diagnostic | None = None  # to any bound, or to the one that was asked for
-    trial: T | None = None  # on which the query differs or fails
-    floats_as_exact: bool = False
 
 
 def lowered(query: Runner, schema: Schema) -> tuple[View, Diagnostic | None, bool]:
@@ -82,8 +74,16 @@ def budget_of(seconds: float | None, share: float = 1) -> Budget:
     return Budget(effort, deadline, _STEPS_A_SECOND * seconds, 1 if seconds else share)
 
 
-def attempt(
-    roles: Roles, subject: Subject, agreeing: Sequence[Trial], rows: Sequence[int], seconds: float | None
+def rows_to_try(depth: Depth, scale: int = 0) -> range:
+    """Rows a table. Ledgers smaller than the `scale` that the suite needed may have no room for a row that counts."""
+    least = min(depth.bound, USUAL_BOUND)
+    if depth.bound > 1:
+        least = max(least, scale)
+    return range(least, max(least, depth.bound) + 1)
+
+
+def against_definition(
+    roles: ColumnRoles, subject: Subject, agreeing: Sequence[Trial], rows: Sequence[int], seconds: float | None
 ) -> Attempt[Trial]:
     try:
         view, approximation, _ = lowered(subject, roles.schema)
@@ -96,7 +96,7 @@ def attempt(
 
 
 def settle(
-    roles: Roles,
+    roles: ColumnRoles,
     claim: Testable[T],
     approximation: Diagnostic | None,
     run: Callable[[Ledger], T],
@@ -105,20 +105,20 @@ def settle(
     budget: Budget,
 ) -> Attempt[T]:
     """Tries each number of rows a table in turn. An approximation is good for a search, but gives no bound."""
-    found: list[T] = []
+    tried: dict[int, T] = {}  # by the id of the solver's ledger
 
     def differs(ledger: Ledger) -> bool:
-        found.append(trial := run(ledger))
+        trial = tried[id(ledger)] = run(ledger)
         return trial.differs or trial.failure is not None
 
     bound, obstacle = None, None
     for size in (sizes_for(roles, count) for count in rows):
         try:
             prove(roles, claim, size, budget, differs)
-        except Refuted:
-            return Attempt(trial=found[-1])
+        except Refuted as refuted:
+            return Attempt(trial=tried[id(refuted.ledger)])
         except Unproved as why:
-            obstacle = Diagnostic(str(why), hint="--timeout gives it longer" if why.is_out_of_budget else None)
+            obstacle = why.obstacle
             break
         bound = size
     if approximation:
@@ -138,7 +138,7 @@ def _doubt(claim: Testable[T], agreeing: Sequence[T]) -> str | None:
             break
         try:
             if not claim.accounts_for(trial):
-                return "bizsem's reading of the query does not give DuckDB's result on some ledger"
+                return "bizsem's reading of the query does not give DuckDB's result on some rows"
         except RecursionError:
             return "the query is nested too deeply to reason about"
     return None

@@ -12,11 +12,12 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from bizsem.base.diagnostics import Code, Diagnostic
 from bizsem.ir import rewrite
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Expr, Lookup
 from bizsem.ir.schema import UNSIZED_PLACES
-from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.roles import ColumnRoles
 from bizsem.search.ledgers.synthesis import Space
 from bizsem.smt.encoder import Encoder
 from bizsem.smt.polynomials import Expander, Monomial, Polynomial, as_fraction
@@ -27,7 +28,7 @@ K = TypeVar("K", bound=Hashable)
 
 _MOST_CANDIDATES = 4
 _QUICK_STEPS = 80_000
-UNSPECIFIED = "the result may depend on how the engine breaks ties, or on clock changes in distant years"
+_UNSPECIFIED = "the result may depend on how the engine breaks ties, or on clock changes in distant years"
 _BEYOND_LEDGERS = f"it may differ on numbers too large or too fine for a ledger, which has {UNSIZED_PLACES} places"
 
 
@@ -49,6 +50,10 @@ class Provable(Protocol):
         """True of a ledger that tests something."""
 
     @property
+    def if_nothing_counts(self) -> str:
+        """Why there is no proof, if `counts` holds on no ledger of the size."""
+
+    @property
     def quotients(self) -> Sequence[Expr]:
         """Numbers into which no division by zero may flow."""
 
@@ -58,20 +63,22 @@ class Provable(Protocol):
 
 
 class Unproved(Exception):
-    """Its text says what blocked the proof."""
-
-    is_out_of_budget = False
+    def __init__(self, message: str, hint: str | None = None, code: Code | None = None) -> None:
+        super().__init__(message)
+        self.obstacle = Diagnostic(message, hint=hint, code=code)
 
 
 class OutOfBudget(Unproved):
-    is_out_of_budget = True
-
     def __init__(self) -> None:
-        super().__init__("the search for one ran out of its budget")
+        super().__init__("the search for one ran out of its budget", "--timeout gives it longer")
 
 
 class Refuted(Exception):
-    """The engine confirmed the latest candidate."""
+    """The engine confirmed that the claim fails on this ledger."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        super().__init__()
+        self.ledger = ledger
 
 
 @dataclass(frozen=True)
@@ -82,7 +89,7 @@ class Budget:
     share: float = 1  # of the usual steps
 
 
-def sizes_for(roles: Roles, rows: int) -> dict[str, int]:
+def sizes_for(roles: ColumnRoles, rows: int) -> dict[str, int]:
     """A look-up table gets a row for each that the rules can demand, so that the other tables can be full."""
     demands = [
         node for node in rewrite.find(Lookup, *(r.condition for r in roles.schema.rules)) if node in roles.lookups
@@ -96,7 +103,7 @@ def sizes_for(roles: Roles, rows: int) -> dict[str, int]:
 
 
 def prove(
-    roles: Roles, claim: Provable, sizes: Mapping[str, int], budget: Budget, differs: Callable[[Ledger], bool]
+    roles: ColumnRoles, claim: Provable, sizes: Mapping[str, int], budget: Budget, differs: Callable[[Ledger], bool]
 ) -> None:
     """Returns only if it is proved. `differs` is the engine's word on a candidate, and leads to `Refuted`."""
     try:
@@ -107,7 +114,12 @@ def prove(
 
 class _Proof:
     def __init__(
-        self, roles: Roles, claim: Provable, sizes: Mapping[str, int], budget: Budget, differs: Callable[[Ledger], bool]
+        self,
+        roles: ColumnRoles,
+        claim: Provable,
+        sizes: Mapping[str, int],
+        budget: Budget,
+        differs: Callable[[Ledger], bool],
     ) -> None:
         self._roles, self._claim, self._budget, self._differs = roles, claim, budget, differs
         self._space = Space(roles, sizes, exhaustive=True)
@@ -122,7 +134,7 @@ class _Proof:
         t, claim, encoder = self._terms, self._claim, self._encoder
         counts = encoder.holds(claim.counts)
         if (answer := self._check(counts)) != Answer.SAT:
-            raise OutOfBudget if answer == Answer.UNKNOWN else Unproved("no row can count in a ledger of this size")
+            raise OutOfBudget if answer == Answer.UNKNOWN else Unproved(claim.if_nothing_counts)
         actual, expected = encoder.value(claim.actual, {}), encoder.value(claim.expected, {})
         numbers = [encoder.value(each, {}) for each in claim.quotients]
         infinite = (t.all(t.no(number.null), encoder.is_infinite(number.value)) for number in numbers)
@@ -200,14 +212,14 @@ class _Proof:
             left += [key] * (answer != Answer.UNSAT)
         return left
 
-    def _rule_out(self, fault: Term, doubt: str = UNSPECIFIED) -> None:
+    def _rule_out(self, fault: Term, doubt: str | None = None) -> None:
         answer = self._check(fault)
         if answer == Answer.SAT:
             self._try(fault)
             storable = self._space.universe.storable
             if storable and self._check(self._terms.all(fault, *storable)) == Answer.UNSAT:
                 raise Unproved(_BEYOND_LEDGERS)
-            raise Unproved(doubt)
+            raise Unproved(doubt) if doubt else Unproved(_UNSPECIFIED, code=Code.UNCONFIRMED)
         if answer == Answer.UNKNOWN:
             raise OutOfBudget
 
@@ -216,7 +228,7 @@ class _Proof:
         fault = self._terms.all(fault, self._encoder.holds(self._claim.preferred))
         ledger = self._space.legal_ledger(fault, f"candidate {self._candidates}")
         if not isinstance(ledger, Answer) and self._differs(ledger):
-            raise Refuted
+            raise Refuted(ledger)
 
     def _check(self, condition: Term) -> Answer:
         if condition is False:

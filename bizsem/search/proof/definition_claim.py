@@ -71,6 +71,10 @@ class Claim:
         return build.or_(*(focus.counts("").goal for focus in focuses(self.definition)))
 
     @property
+    def if_nothing_counts(self) -> str:
+        return "no row can count in a ledger of this size"
+
+    @property
     def quotients(self) -> Sequence[Expr]:
         return [self.actual]
 

@@ -111,6 +111,10 @@ class SameRows:
         return any(each.sql == Sql.FLOAT for pair in self._columns for each in pair)
 
     @property
+    def if_nothing_counts(self) -> str:
+        return "the gold query returns nothing on a database of this size"
+
+    @property
     def most_loops(self) -> int:
         return max(most_loops(self.gold), most_loops(self.candidate))
 

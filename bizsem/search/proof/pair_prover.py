@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bizsem.base.diagnostics import Diagnostic, QueryError
+from bizsem.base.diagnostics import Code, Diagnostic, QueryError
 from bizsem.base.values import listed
 from bizsem.evidence.constraints import in_load_order
 from bizsem.evidence.contestants import Contestant
@@ -18,11 +18,11 @@ from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Expr, Op
 from bizsem.ir.schema import Column, Schema
 from bizsem.ir.types import Kind
+from bizsem.search.judge import Attempt, Depth
 from bizsem.search.ledgers.drawn.drawing import Drawer
 from bizsem.search.ledgers.drawn.roles import PairRoles
 from bizsem.search.ledgers.synthesis import Space, sizes_at
-from bizsem.search.proof.attempts import Attempt, budget_of, lowered, obstacle_of, settle
-from bizsem.search.proof.bounded import UNSPECIFIED
+from bizsem.search.proof.attempts import budget_of, lowered, obstacle_of, rows_to_try, settle
 from bizsem.search.proof.pair_claim import SameRows
 from bizsem.smt.solver import Answer
 from bizsem.smt.terms import TooManyTerms
@@ -35,7 +35,7 @@ _TIES = Diagnostic("the queries could differ through a tie-break, or in sort key
 _OTHER_ORDERS = Diagnostic("the two queries do not sort and limit alike")
 
 
-class Solving:
+class PairSolver:
     def __init__(self, pair: Pair, drawer: Drawer) -> None:
         self._pair, self._drawer, self._palette = pair, drawer, drawer.palette
         self._was_legal = False  # the solver's latest ledger, if it found one that could be loaded
@@ -86,11 +86,12 @@ class Solving:
     def _roles(self, claim: SameRows) -> PairRoles:
         return PairRoles(self._palette, claim.schema, build.apply(Op.SUB, claim.actual, claim.expected))
 
-    def attempt(self, agreeing: Sequence[PairTrial], rows: Sequence[int], seconds: float | None) -> Attempt[PairTrial]:
+    def attempt(self, agreeing: Sequence[PairTrial], depth: Depth) -> Attempt[PairTrial]:
         """Listed values prove nothing of others, so they serve only to search on where the proof has failed."""
         constraints = self._palette.world.constraints
+        rows, seconds = rows_to_try(depth), depth.seconds
         result, is_lowered = self._attempt(self._palette.schema, agreeing, rows, seconds)
-        is_unconfirmed = result.obstacle is not None and result.obstacle.message == UNSPECIFIED
+        is_unconfirmed = result.obstacle is not None and result.obstacle.code == Code.UNCONFIRMED
         if not is_lowered or (constraints and not result.bound and not result.trial):
             search, _ = self._attempt(self._listed(), (), rows[:1], seconds)
             if search.trial:

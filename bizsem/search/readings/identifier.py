@@ -19,8 +19,8 @@ from bizsem.ir.ledger import Ledger, row_count
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Revision, Settings
 from bizsem.language.compile.thresholds import operator_of
-from bizsem.search.check import Checker, Depth
-from bizsem.search.judge import after_a_bug
+from bizsem.search.check import Checker, DefinitionStandard
+from bizsem.search.judge import Depth, Given, Round, after_a_bug, judge, screened, unsteady
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import Progress
 from bizsem.search.readings.completion import Readings
@@ -31,13 +31,11 @@ from bizsem.search.readings.nearest import best_fit, counts
 from bizsem.search.readings.sample import Teller, sample_for
 from bizsem.search.readings.settings import changes, is_continuous
 from bizsem.search.readings.variations import one_amount_each, variations, well_filled
-from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED, idle_rows, remarks, smallest_witness
-from bizsem.search.zones.findings import unless_disputed, with_session
+from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED
 
 _MOST_CANDIDATES = 60
 _MOST_RIVALS = 40  # for one choice
 _MOST_CHECKERS = 16
-_UNSTEADY = "the query is not deterministic: its result on one ledger changed between runs"
 
 
 class Identifier:
@@ -105,16 +103,12 @@ class _Inquiry:
         raise query_error(f"{_MOST_CANDIDATES} readings were ruled out in turn, and others still fit")
 
     def _probe(self) -> None:
-        ledgers = self._identifier.probes
-        first = self._subject.alone(ledgers[0])
-        self._take([first] if first.failure else [])
-        if not first.failure and sorted(map(repr, first.answer)) != sorted(
-            map(repr, self._subject.screen(ledgers[:1])[0].answer)
-        ):
-            self._subject.trusts_batches = False
-        self._try(ledgers)
+        probes = Round(self._identifier.probes, is_probed=True)
+        self._subject, trials = screened(lambda subject, round: subject.screen(round.ledgers), self._subject, probes)
+        self._seen |= {id(ledger): ledger for ledger in probes.ledgers}
+        self._take(trials)
         if not self._trials:
-            raise QueryError(first.failure.problem) if first.failure else query_error("it fails on every ledger")
+            raise QueryError(next(trial.failure.problem for trial in trials if trial.failure))
 
     def _try(self, ledgers: Sequence[Ledger]) -> None:
         fresh = {id(ledger): ledger for ledger in ledgers if id(ledger) not in self._seen}
@@ -150,7 +144,7 @@ class _Inquiry:
             return Identification(Match.UNRESOLVED, definition, finding)
         self._take([trial for trial in finding.trials if id(trial.ledger) not in self._seen])
         if finding.verdict == Verdict.NONCONFORMING and self._fits(found):
-            raise query_error(_UNSTEADY)
+            raise QueryError(unsteady("ledger"))
         undetermined = self._rivals(found, list(choices)) if finding.verdict == Verdict.AGREES else None
         if undetermined is None:
             return None
@@ -214,19 +208,11 @@ class _Inquiry:
         nearest = best_fit(readings, self._search, self._trials)
         misfits = [trial.ledger for trial in self._search.misfits(nearest, self._trials)]
         subject = Subject(self._source, identifier.asking(nearest), identifier.engine)
-        subject.trusts_batches = self._subject.trusts_batches
-        refuting = [trial for trial in subject.screen(misfits) if trial.differs]
-        witness = (
-            smallest_witness(Roles(subject.definition), subject, refuting, lambda t: t.differs) if refuting else None
-        )
-        if witness is None:
-            raise query_error(_UNSTEADY)
+        subject = subject if self._subject.in_batches else subject.singly()
+        standard = DefinitionStandard(subject, Roles(subject.definition), identifier.probes)
+        finding = judge(standard, [Given(Round(misfits))]).finding
+        if finding.verdict != Verdict.NONCONFORMING:
+            raise QueryError(finding.problem or unsteady(standard.noun))
         tried = len(self._trials)
-        finding = Finding(self._source, Verdict.NONCONFORMING, None, tried, (witness,))
-        finding = replace(finding, names_read=subject.query.facts.names, idle_rows=idle_rows(subject, witness))
-        finding = replace(finding, notes=tuple(remarks(subject, witness)))
-        finding = with_session(finding, [subject], subject.definition.schema, identifier.probes)
-        finding = unless_disputed(finding, subject, subject.definition)
-        if finding.problem:
-            raise QueryError(finding.problem)
+        finding = replace(finding, ledgers_checked=tried)
         return Identification(Match.NONE, subject.definition, finding, {}, None, tried, tried - len(misfits))

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from bizsem.ir.ledger import Ledger, Row, row_count
 from bizsem.ir.types import Kind
 from bizsem.search.ledgers import repair
-from bizsem.search.ledgers.roles import ColumnId, Roles
+from bizsem.search.ledgers.roles import ColumnId, ColumnRoles
 from bizsem.search.shrink.simplicity import Simplicity
 
 Keeps: TypeAlias = Callable[[Sequence[Ledger]], Sequence[bool]]
@@ -33,12 +33,12 @@ class _Edit:
     new: Any
 
 
-def shrink(roles: Roles, ledger: Ledger, keeps: Keeps) -> Ledger:
+def shrink(roles: ColumnRoles, ledger: Ledger, keeps: Keeps) -> Ledger:
     return _Shrinker(roles, ledger, keeps).run()
 
 
 class _Shrinker:
-    def __init__(self, roles: Roles, ledger: Ledger, keeps: Keeps) -> None:
+    def __init__(self, roles: ColumnRoles, ledger: Ledger, keeps: Keeps) -> None:
         self._roles, self._schema, self._keeps = roles, roles.schema, keeps
         self._simplicity = Simplicity(roles)
         self._best, self._key = ledger, self._simplicity.key(ledger)

@@ -12,7 +12,7 @@ from bizsem.base.values import Number, Value, decimal_places, exact, format_numb
 from bizsem.ir.ledger import Ledger, Row, row_count
 from bizsem.ir.schema import Column
 from bizsem.ir.types import Kind
-from bizsem.search.ledgers.roles import ColumnId, Roles, as_date, cells_in, days_after
+from bizsem.search.ledgers.roles import ColumnId, ColumnRoles, as_date, cells_in, days_after
 from bizsem.search.ledgers.sampling import made_up_text
 
 _NOON = time(12)
@@ -21,8 +21,8 @@ _FACTORS: tuple[Number, ...] = (1, 2, 3, Fraction(3, 2), Fraction(1, 2))
 
 
 class Simplicity:
-    def __init__(self, roles: Roles) -> None:
-        self._roles, request = roles, roles.definition.request
+    def __init__(self, roles: ColumnRoles) -> None:
+        self._roles, request = roles, roles.request
         first, last = roles.window
         self._anchor = (
             min(days_after(first, 9), last) if request.period else days_after(last, -min(35, (last - first).days))
@@ -30,7 +30,7 @@ class Simplicity:
         ends = [request.period.start, request.period.end] if request.period else []
         ends += [days_after(request.cutoff, 1)] if request.cutoff else []
         self._landmarks = [self._anchor, *(days_after(day, by) for day in ends for by in (-1, 0))]
-        terms = roles.definition.terms
+        terms = roles.terms
         self._added = {id_ for term in terms if term.sign > 0 for id_ in cells_in(term.amount)}
         self._counted = {id_ for term in terms for id_ in cells_in(term.amount)}
         self.rank = cache(self._rank)

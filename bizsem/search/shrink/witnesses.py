@@ -6,21 +6,25 @@ import contextlib
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-from bizsem.base.diagnostics import QueryError
-from bizsem.evidence.trials import OnTrial, Subject, Trial, Tried
+from bizsem.base.diagnostics import Code, QueryError
+from bizsem.evidence.trials import Contest, Subject, Trial, Tried
 from bizsem.evidence.verdict import T
 from bizsem.evidence.wording import about_a_refutation
 from bizsem.ir.evaluate import violations
 from bizsem.ir.ledger import Ledger, row_count
 from bizsem.search.dialect_causes import dialect_causes
-from bizsem.search.ledgers.roles import Roles
+from bizsem.search.judge import J
+from bizsem.search.ledgers.roles import ColumnRoles
 from bizsem.search.shrink.shrinker import shrink
 
 MOST_ROWS_SIFTED = 40
 
 
-def smallest_witness(roles: Roles, subject: OnTrial[T], trials: Sequence[T], shows: Callable[[T], bool]) -> T | None:
+def smallest_witness(
+    roles: ColumnRoles, subject: Contest[T], trials: Sequence[T], shows: Callable[[T], bool]
+) -> T | None:
     """Nothing is returned that has not passed the legality check and a run of its own."""
     start = min(filter(shows, trials), key=lambda trial: _clutter(roles, trial)).ledger
     for ledger in _shrunk(roles, subject, start, shows):
@@ -31,7 +35,7 @@ def smallest_witness(roles: Roles, subject: OnTrial[T], trials: Sequence[T], sho
     return None
 
 
-def _shrunk(roles: Roles, subject: OnTrial[T], start: Ledger, shows: Callable[[T], bool]) -> Iterator[Ledger]:
+def _shrunk(roles: ColumnRoles, subject: Contest[T], start: Ledger, shows: Callable[[T], bool]) -> Iterator[Ledger]:
     """By the translation first, if it shows the fault too: a ledger costs far more on a server than in DuckDB."""
     guides = [subject]
     with contextlib.suppress(QueryError):
@@ -39,18 +43,42 @@ def _shrunk(roles: Roles, subject: OnTrial[T], start: Ledger, shows: Callable[[T
             guides.insert(0, translated)
     for guide in guides:
         yield _shrunk_by(roles, guide, start, shows)
-    if not subject.trusts_batches:
+    if not subject.in_batches:
         yield start
 
 
-def _shrunk_by(roles: Roles, guide: OnTrial[T], start: Ledger, shows: Callable[[T], bool]) -> Ledger:
+def _shrunk_by(roles: ColumnRoles, guide: Contest[T], start: Ledger, shows: Callable[[T], bool]) -> Ledger:
     return shrink(roles, start, lambda ledgers: list(map(shows, guide.screen(ledgers))))
 
 
-def _clutter(roles: Roles, trial: Tried) -> tuple[int, bool, int]:
+def _clutter(roles: ColumnRoles, trial: Tried) -> tuple[int, bool, int]:
     """Few rows first."""
     main_rows = sum(len(rows) for name, rows in trial.ledger.items() if name not in roles.lookup_tables)
     return main_rows, not trial.is_plain, row_count(trial.ledger)
+
+
+def failed(blank: J, roles: ColumnRoles, contest: Contest[T], trials: Sequence[T], noun: str, remedy: str) -> J:
+    """`blank`, unresolved by the failure on the smallest ledger. Raises QueryError for a result of the wrong shape."""
+    failing = [(trial.failure, trial) for trial in trials if trial.failure]
+    failure, trial = min(failing, key=lambda pair: (not pair[0].is_misshapen, row_count(pair[1].ledger)))
+    if failure.is_misshapen:
+        raise QueryError(failure.problem)
+    if not failure.is_costly:
+        trial = smallest_witness(roles, contest, [trial], _raises) or trial
+    is_shown = not failure.is_costly or row_count(trial.ledger) <= MOST_ROWS_SIFTED
+    problem = (trial.failure or failure).problem
+    if problem.code == Code.RAISED:
+        problem = replace(problem, message=f"the query raises an error on a legal {noun}: {problem.detail}")
+    return replace(
+        blank,
+        problem=replace(problem, hint=problem.hint or remedy),
+        ledgers_checked=len(trials) - len(failing),
+        trials=(trial,) if is_shown else (),
+    )
+
+
+def _raises(trial: Tried) -> bool:
+    return trial.failure is not None and not (trial.failure.is_costly or trial.failure.is_misshapen)
 
 
 def idle_rows(subject: Subject, witness: Trial) -> frozenset[tuple[str, int]]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from bizsem.base.diagnostics import QueryError, Span, did_you_mean, query_error, suggest
+from bizsem.base.diagnostics import Code, Diagnostic, QueryError, Span, did_you_mean, query_error, suggest
 from bizsem.ir.collations import Collation
 from bizsem.ir.declared import DeclaredType
 from bizsem.sql.dialects.calendars import DEFAULT_SESSION_ZONES
@@ -48,7 +48,11 @@ def unknown_table(layouts: Sequence[Layout], path: Sequence[str], span: Span | N
     known = [".".join([*path[: -len(layout.path)], *layout.path[-len(path) :]]) for layout in layouts]
     near = [each for each in [*known, *ctes] if did_you_mean(path[-1], [each.rpartition(".")[2]])]
     hint = did_you_mean(name, near) or suggest("", (".".join(each.path) for each in layouts), "tables")
-    return query_error(f"the policy has no table {name}", span, hint)
+    return no_table(name, span, hint)
+
+
+def no_table(name: str, span: Span | None, hint: str | None = None) -> QueryError:
+    return QueryError(Diagnostic(f"the policy has no table {name}", span, hint, code=Code.NO_TABLE, detail=name))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ Clues only steer the search, so a wrong guess costs time and never a verdict.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
@@ -13,22 +12,11 @@ from typing import Any, NamedTuple, TypeAlias
 from sqlglot import exp
 
 from bizsem.sql.front.catalog import Layout
-from bizsem.sql.front.documents import documents_for
+from bizsem.sql.front.literals import TESTS, is_negated, written_values
 from bizsem.sql.front.trees import first_select
 
 ColumnId: TypeAlias = tuple[str, str]
 
-_OPERATORS: dict[type, str] = {exp.EQ: "=", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_NEGATED = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-_PATTERNS: dict[type, str] = {
-    **dict.fromkeys((exp.Like, exp.ILike), "like"),
-    **dict.fromkeys((exp.RegexpLike, exp.RegexpILike, exp.RegexpFullMatch, exp.SimilarTo), "regex"),
-    **dict.fromkeys((exp.RegexpExtract, exp.RegexpReplace), "regex"),
-    exp.Glob: "glob",
-}
-_TESTS: tuple[Any, ...] = (exp.Predicate, *_PATTERNS, exp.Nullif, exp.Least, exp.Greatest, exp.DecodeCase)
-_NOT_VALUES = (exp.Interval, exp.Group, exp.Ordered, exp.DataTypeParam, exp.Round, exp.Limit, exp.Offset, exp.Fetch)
 _MOST_ALIAS_STEPS = 6
 
 
@@ -44,6 +32,16 @@ class Clues:
     tests: list[Clue] = field(default_factory=list)
     links: list[list[ColumnId]] = field(default_factory=list)  # columns that are compared with each other
     uses: dict[ColumnId, set[str]] = field(default_factory=dict)  # each column that is read, with its functions
+
+    @classmethod
+    def joined(cls, parts: Sequence[Clues]) -> Clues:
+        whole = cls()
+        for part in parts:
+            whole.tests += part.tests
+            whole.links += part.links
+            for column, uses in part.uses.items():
+                whole.uses.setdefault(column, set()).update(uses)
+        return whole
 
 
 def clues_in(trees: Sequence[Any], layouts: Sequence[Layout]) -> Clues:
@@ -76,18 +74,17 @@ class _Reader:
             self._aliases.setdefault(alias.alias.lower(), []).append(alias.this)
 
     def read(self) -> None:
-        for column, document in documents_for(self._tree):
-            self._add(column, "=", document)
+        for value in written_values(self._tree, self._is_quoted_text):
+            for operand in value.operands:
+                self._add(operand, value.test, value.text)
         for node in self._tree.walk(bfs=False):
             if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count):
                 self._star(node)
             elif isinstance(node, exp.Column):
                 for id_, through in self._behind(node, node.find_ancestor(exp.Select, exp.Predicate)):
                     self._clues.uses.setdefault(id_, set()).update(through)
-            if isinstance(node, exp.Literal | exp.National | exp.Boolean) or self._is_quoted_text(node):
-                self._literal(node)
-            elif isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
-                self._add(node.this, "!null" if _is_negated(node) else "null", "")
+            if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
+                self._add(node.this, "!null" if is_negated(node) else "null", "")
             elif isinstance(node, exp.Predicate | exp.SetOperation | exp.Join):
                 self._link(node)
 
@@ -115,7 +112,7 @@ class _Reader:
         through: list[str] = []
         node = column.parent if column is not top else None
         while node is not None:
-            through += _words(node) if isinstance(node, exp.Func | exp.Binary) and not isinstance(node, _TESTS) else ()
+            through += _words(node) if isinstance(node, exp.Func | exp.Binary) and not isinstance(node, TESTS) else ()
             node = node.parent if node is not top else None
         yield from ((id_, tuple(through)) for id_ in self._named(column.name, column.table))
         is_stored = bool(self._owners.get(column.table.lower()))
@@ -131,25 +128,6 @@ class _Reader:
 
     def _add(self, side: Any, test: str, text: str) -> None:
         self._clues.tests += [Clue(id_, test, text, through) for id_, through in dict.fromkeys(self._values(side))]
-
-    def _literal(self, node: Any) -> None:
-        if isinstance(node.parent, _NOT_VALUES):
-            return
-        text = str(node.this).lower() if isinstance(node, exp.Boolean) else node.name
-        text, branch = ("-" if isinstance(node.parent, exp.Neg) else "") + text, node
-        while branch.parent and not isinstance(branch.parent, (*_TESTS, exp.If, exp.Select)):
-            branch = branch.parent
-        test: Any = branch.parent
-        if isinstance(test, exp.If) and isinstance(test.parent, exp.Case) and branch is test.this and test.parent.this:
-            self._add(test.parent.this, "=", text)
-        elif (isinstance(test, _TESTS) and not branch.find(exp.Column)) or (
-            branch is node and isinstance(test, _TESTS)
-        ):
-            for side in (each for each in test.iter_expressions() if each is not branch):
-                self._add(side, _operator(test, branch), _pattern(test, branch) or text)
-        elif isinstance(node.parent, exp.Func | exp.Binary):
-            is_day = isinstance(test, _TESTS) and re.match(r"\d{4}-\d\d", text)
-            self._add(branch if is_day else node.parent, "", text)
 
     def _link(self, node: Any) -> None:
         if isinstance(node, exp.Join):
@@ -174,27 +152,3 @@ def _parts(side: Any) -> list[Any]:
 def _only_selects(part: Any, root: Any) -> bool:
     is_condition = part is not root and isinstance(part.parent, exp.If) and part.arg_key == "this"
     return is_condition or isinstance(part, exp.Count | exp.Where | exp.Join | exp.From | exp.Order | exp.Group)
-
-
-def _is_negated(test: Any) -> bool:
-    around = test.parent
-    while isinstance(around, exp.Paren | exp.Escape):
-        around = around.parent
-    return isinstance(around, exp.Not) != bool(test.args.get("negate"))
-
-
-def _operator(test: Any, branch: Any) -> str:
-    if type(test) in _PATTERNS:
-        return ("!" if _is_negated(test) else "") + _PATTERNS[type(test)]
-    operator = _OPERATORS.get(type(test)) or {"low": ">=", "high": "<="}.get(branch.arg_key, "=")
-    operator = _MIRRORED.get(operator, operator) if branch.arg_key == "this" else operator
-    return _NEGATED[operator] if _is_negated(test) else operator
-
-
-def _pattern(test: Any, branch: Any) -> str | None:
-    """All of a pattern that is put together from pieces, with its escapes as backslashes."""
-    if not isinstance(test, exp.Like | exp.ILike):
-        return None
-    pattern = "".join(each.name for each in branch.find_all(exp.Literal, bfs=False))
-    escape = test.parent.expression.name if isinstance(test.parent, exp.Escape) else ""
-    return pattern.replace(escape, "\\") if escape else pattern

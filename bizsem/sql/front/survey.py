@@ -17,8 +17,8 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
 from bizsem.base.values import Value, exact
-from bizsem.sql.front.documents import documents_for
 from bizsem.sql.front.facts import Constant, QueryFacts
+from bizsem.sql.front.literals import written_values
 from bizsem.sql.front.statement import Statement
 from bizsem.sql.front.tracing import trace
 
@@ -39,8 +39,6 @@ def survey(statement: Statement, dialect: str = "duckdb") -> QueryFacts:
     tree = _parsed(statement, dialect)
     literals = list(_compared_literals(tree) if tree else _bare_literals(statement))
     constants = [Constant(value, columns) for text, is_text, columns in literals for value in _values(text, is_text)]
-    if tree:
-        constants += [Constant(document, (column.name.lower(),)) for column, document in documents_for(tree)]
     numbers = [int(token.text) for token in statement.tokens if token.text.isdecimal() and len(token.text) < 9]
     return QueryFacts(
         names=words,
@@ -77,19 +75,16 @@ def _comparison_around(node: exp.Expr) -> exp.Expr | None:
 
 
 def _compared_literals(tree: exp.Expr) -> Iterator[tuple[str, bool, tuple[str, ...]]]:
-    for node in tree.find_all(exp.Literal, bfs=False):
-        if isinstance(node.parent, exp.Interval | exp.Group | exp.Ordered | exp.DataTypeParam | exp.Round | exp.Limit):
-            continue
-        comparison, text = _comparison_around(node), str(node.this)
-        columns = tuple(dict.fromkeys(c.name.lower() for c in comparison.find_all(exp.Column))) if comparison else ()
-        if isinstance(node.parent, exp.Like | exp.ILike):
+    """Each with the names of the columns that it may meet."""
+    for value in written_values(tree):
+        near = [value.around] if value.around else []
+        if not near and value.is_text:  # as a separator in SPLIT_PART is, but not a label beside CASE
+            near = [each for each in value.operands if isinstance(each, exp.Func) and not isinstance(each, exp.Cast)]
+        names = (column.name.lower() for part in near for column in part.find_all(exp.Column))
+        text = value.text
+        if value.test.endswith("like"):
             text = text.replace("%", "x").replace("_", "x")  # one text that the pattern matches
-        elif node.is_string and isinstance(node.parent, exp.Func) and not isinstance(node.parent, exp.Cast):
-            columns = columns or tuple(c.name.lower() for c in node.parent.find_all(exp.Column))
-        yield ("-" if isinstance(node.parent, exp.Neg) else "") + text, node.is_string, columns
-    for made in tree.find_all(exp.DateFromParts, bfs=False):
-        parts = [str(made.args.get(part)) for part in ("year", "month", "day")]
-        yield "-".join(part.zfill(2) for part in parts), True, ()
+        yield text, value.is_text, tuple(dict.fromkeys(names))
 
 
 def _values(text: str, is_text: bool) -> Iterator[Value]:

@@ -10,7 +10,7 @@ from enum import IntEnum
 
 from bizsem.base.diagnostics import usage_error
 from bizsem.base.values import Number
-from bizsem.ir.ledger.controls import CONTROL, with_byte_escapes, with_unicode_escapes
+from bizsem.ir.escapes import CONTROL, with_byte_escapes, with_unicode_escapes
 from bizsem.sql.dialects import Dialect
 
 # sqlglot's lists of reserved words leave these out.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -14,19 +14,22 @@ from typing import Any
 from bizsem.base.diagnostics import Source
 from bizsem.base.values import DAY, format_value
 from bizsem.engines.client import layouts
-from bizsem.evidence.pairs import Pair
+from bizsem.evidence.constraints import Constraints
+from bizsem.evidence.trials import Runner
+from bizsem.evidence.worlds import World
 from bizsem.ir import rewrite
-from bizsem.ir.nodes import COMPARISONS, Apply, Const, Op
+from bizsem.ir.definition import Definition
+from bizsem.ir.nodes import COMPARISONS, Apply, Const, Expr, Op
 from bizsem.ir.schema import Column
 from bizsem.ir.types import Kind
 from bizsem.search.ledgers.drawn import texts
 from bizsem.search.ledgers.drawn.values import apart, number_in, passes, resolution_of, span_in, suggestion
 from bizsem.search.ledgers.roles import ColumnId, cells_in
 from bizsem.search.ledgers.sampling import long_text, made_up_text
-from bizsem.sql.front.clues import Clue, clues_in
+from bizsem.sql.front.clues import Clue, Clues, clues_in
 from bizsem.sql.front.trees import parsed
 
-_MOST_VALUES, _MOST_CLUES_SCORED = 400, 12
+_MOST_VALUES, _MOST_CLUES_SCORED, _MOST_BARE_CONSTANTS = 400, 12, 40
 _WHOLE = (1, 2, 3, 5, 10, 20, 100)
 _FRACTIONS = (Fraction(3, 2), Fraction(9, 4), Fraction(21, 8), Fraction(43, 4))
 _WORDS = ("Ann", "Bob", "Cy", "Dee Lee", "E", "F", "G")
@@ -64,53 +67,57 @@ class Choices:
 
 
 class Palette:
-    def __init__(self, pair: Pair, dialect: str) -> None:
-        self.world, self.schema, self.today = pair.gold.world, pair.gold.world.schema, pair.gold.today
-        self._facts, self._dialect = [each.query.facts for each in pair.contestants], dialect
-        self._words = frozenset(word for facts in self._facts for word in facts.names)
+    """For the `queries` that will run, and the `definition` that they are held to, if that is the standard."""
+
+    def __init__(
+        self,
+        world: World,
+        today: date,
+        queries: Sequence[Runner],
+        constraints: Constraints,
+        definition: Definition | None = None,
+    ) -> None:
+        self.world, self.schema, self.today = world, world.schema, today
         self.columns = {(t.name, c.name): c for t in self.schema.tables.values() for c in t.columns.values()}
-        trees = [parsed(each.source, dialect) for each in pair.contestants]
-        self._clues = clues_in(list(filter(None, trees)), layouts(self.schema))
-        one, other = (clues_in([tree] if tree else [], layouts(self.schema)).tests for tree in trees)
-        lone = set(one) ^ set(other)
-        self.disputed = list(dict.fromkeys(clue.column for clue in (*one, *other) if clue in lone))
-        if not all(trees):
-            self._add_bare_constants()
+        self._facts = [each.query.facts for each in queries]
+        self._dialect = queries[0].engine.target.dialect
+        self._words = frozenset(word for facts in self._facts for word in facts.names)
+        self._is_held_to_definition = definition is not None
+        self.row_limits = sorted({limit for facts in self._facts for limit in facts.row_limits})
+
+        sides = [self._clues_of(each) for each in queries]
+        if definition:
+            sides.insert(0, _clues_of_expressions(definition.expressions))
+        self._clues = Clues.joined(sides)
         self.read = frozenset(self._clues.uses)
-        checks = (parsed(Source("", each.keepers), each.dialect) for each in self.world.constraints)
+        lone = set(sides[0].tests) ^ set(sides[-1].tests)
+        self.disputed = list(dict.fromkeys(clue.column for clue in self._clues.tests if clue in lone))
+
+        checks = (parsed(Source("", each.keepers), each.dialect) for each in world.constraints)
         self._checks = clues_in(list(filter(None, checks)), layouts(self.schema)).tests
+        self._rule_clues = _clues_of_expressions([rule.condition for rule in self.schema.rules])
         self.families = self._families()
-        ruled = (id_ for rule in self.schema.rules for id_ in rule.columns)
-        checked = ((each.table, name) for each in pair.constraints.runnable for name in each.columns)
-        self.varied = self.read.union(ruled, checked)
+        checked = ((each.table, name) for each in constraints.runnable for name in each.columns)
+        self.varied = self.read.union(self._rule_clues.uses, checked)
         self.choices = {id_: self._choices(id_) for id_ in self.columns}
 
-    def _add_bare_constants(self) -> None:
-        """sqlglot cannot read a query, so any of its constants may meet any column that it names."""
-        named = [id_ for id_ in self.columns if id_[1].lower() in self._words or "*" in self._words]
-        self._clues.uses |= {id_: set() for id_ in named if id_ not in self._clues.uses}
-        spelled = [format_value(each.value) for facts in self._facts for each in facts.constants][:40]
-        self._clues.tests += [Clue(id_, "like" if "%" in text else "=", text, ()) for id_ in named for text in spelled]
+    def _clues_of(self, query: Runner) -> Clues:
+        if tree := parsed(query.source, self._dialect):
+            return clues_in([tree], layouts(self.schema))
+        # sqlglot cannot read it, so any of its constants may meet any column that it names.
+        facts = query.query.facts
+        named = [id_ for id_ in self.columns if id_[1].lower() in facts.names or "*" in facts.names]
+        spelled = [format_value(each.value) for each in facts.constants[:_MOST_BARE_CONSTANTS]]
+        tests = [Clue(id_, "like" if "%" in text else "=", text, ()) for id_ in named for text in spelled]
+        return Clues(tests, uses={id_: set() for id_ in named})
 
     def _families(self) -> dict[ColumnId, tuple[ColumnId, ...]]:
         """For each column, itself and those that a query, a reference or a rule compares it with."""
-        links = list(self._clues.links)
-        for node in rewrite.find(Apply, *(rule.condition for rule in self.schema.rules)):
-            links += [[id_ for arg in node.args for id_ in cells_in(arg)]] if node.op in COMPARISONS else []
         families: dict[ColumnId, tuple[ColumnId, ...]] = {id_: (id_,) for id_ in self.columns}
-        for linked in links:
+        for linked in (*self._clues.links, *self._rule_clues.links):
             family = tuple(dict.fromkeys(member for id_ in linked for member in families[id_]))
             families |= dict.fromkeys(family, family)
         return families
-
-    @cached_property
-    def _rule_clues(self) -> list[Clue]:
-        found = []
-        for node in rewrite.find(Apply, *(rule.condition for rule in self.schema.rules)):
-            if node.op in _SPELLED and isinstance(last := node.args[-1], Const):
-                values = last.value if isinstance(last.value, tuple) else (last.value,)
-                found += [Clue(id_, "=", format_value(v), ()) for id_ in cells_in(node.args[0]) for v in values]
-        return found
 
     def _form(self, id_: ColumnId, clues: Sequence[Clue]) -> Kind:
         """What a column's values spell: text often holds dates or numbers, and queries fail on any other."""
@@ -133,7 +140,8 @@ class Palette:
     def _choices(self, id_: ColumnId) -> Choices:
         column, family = self.columns[id_], self.families[id_]
         clues = [clue for clue in dict.fromkeys(self._clues.tests) if clue.column in family]
-        others = [clue for clue in (*self._checks, *self._rule_clues) if clue.column == id_]
+        others = [clue for clue in self._checks if clue.column == id_]
+        others += [clue._replace(test="=") for clue in self._rule_clues.tests if clue.column == id_]
         form = self._form(id_, clues)
         found, demanded = ([suggestion(clue, form, self.today, column) for clue in each] for each in (clues, others))
         passing = [value for each in found for value in each.passing]
@@ -154,14 +162,21 @@ class Palette:
         scores = [sum(passes(clue, value) for clue in clues[:_MOST_CLUES_SCORED]) for value in passing]
         best = [value for value, score in zip(passing, scores, strict=True) if score == max(scores)]
         passing, best, near, usual = (self._fitting(column, form, each) for each in (passing, best, near, usual))
-        if self._dialect in ("mysql", "tsql") and not self.world.collation_of(column):  # no key would be tested
-            spellings = {str(each).lower(): each for each in reversed((*passing, *near, *usual))}
+        if fold := self._folding(column):
+            spellings = {fold(str(each)): each for each in reversed((*passing, *near, *usual))}
             passing, best, near, usual = (
-                [spellings[str(v).lower()] for v in each] for each in (passing, best, near, usual)
+                [spellings[fold(str(v))] for v in each] for each in (passing, best, near, usual)
             )
         return Choices(
             passing, best or passing, near, usual or near or self._fitting(column, form, [made_up_text(column, 1), 0])
         )
+
+    def _folding(self, column: Column) -> Callable[[str], str] | None:
+        """How the engine folds the column's text, if each value is to have only one spelling."""
+        collation = self.world.collation_of(column)
+        if collation:  # two queries both follow it, but a definition compares text exactly
+            return collation.fold if self._is_held_to_definition else None
+        return str.lower if self._dialect in ("mysql", "tsql") else None  # no key would be tested under it
 
     def _usual(self, id_: ColumnId, form: Kind) -> Iterator[Any]:
         column = self.columns[id_]
@@ -222,6 +237,19 @@ class Palette:
             clue.text == "" and clue.test in ("=", "!=") for clue in self._clues.tests
         )
         return [each for each in dict.fromkeys(stored) if (each != "" or allows_empty) and _admits(column, each)]
+
+
+def _clues_of_expressions(expressions: Sequence[Expr]) -> Clues:
+    """What rules or a definition do with each column."""
+    clues = Clues(uses={id_: set() for id_ in rewrite.columns_read(*expressions)})
+    for node in rewrite.find(Apply, *expressions):
+        if node.op in COMPARISONS:
+            clues.links.append([id_ for arg in node.args for id_ in cells_in(arg)])
+        if node.op in _SPELLED and isinstance(constant := node.args[-1], Const):
+            values = constant.value if isinstance(constant.value, tuple) else (constant.value,)
+            for id_ in cells_in(node.args[0]):
+                clues.tests += [Clue(id_, _SPELLED[node.op], format_value(value), ()) for value in values]
+    return clues
 
 
 def _as_stored(column: Column, form: Kind, value: Any) -> Any:

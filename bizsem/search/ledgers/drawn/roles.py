@@ -6,20 +6,18 @@ from datetime import date
 from functools import cached_property
 
 from bizsem.ir import build
-from bizsem.ir.definition import define
 from bizsem.ir.nodes import Expr
-from bizsem.ir.policy import Metric, Request
 from bizsem.ir.schema import Schema
 from bizsem.ir.types import Kind
 from bizsem.search.ledgers.drawn.palette import Palette
-from bizsem.search.ledgers.roles import ColumnId, Roles, as_date, days_after
+from bizsem.search.ledgers.roles import ColumnId, ColumnRoles, as_date, days_after
 
 
-class PairRoles(Roles):
+class PairRoles(ColumnRoles):
     """`read` is what the queries compute, as far as they could be lowered."""
 
     def __init__(self, palette: Palette, schema: Schema | None = None, read: Expr = build.ZERO) -> None:
-        super().__init__(define(schema or palette.schema, Metric("", None, {}, (), (), read), None, {}, Request()))
+        super().__init__(schema or palette.schema, [read])
         self._palette = palette
 
     @cached_property

@@ -1,49 +1,75 @@
-"""Rounds of ledgers for one pair. Later rounds vary the ledgers on which the gold query said something."""
+"""Rounds of drawn ledgers. Later rounds vary the ledgers on which the standard said something."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from bizsem.evidence.pairs import Pair, PairTrial
+from bizsem.base.values import plural
+from bizsem.evidence.trials import Tried
 from bizsem.ir.evaluate import is_legal
 from bizsem.ir.ledger import Ledger, row_count
+from bizsem.ir.schema import Schema
+from bizsem.search.judge import Round
 from bizsem.search.ledgers.drawn.drawing import Drawer
 from bizsem.search.ledgers.drawn.mutation import Mutator
 
-MOST_ALIKE_ROWS = 120
-_ROUND = 150
-_FEW_PLAIN = 15
+MOST_GROWN_ROWS = 120
+_FEW_TELLING = 15
+_MOST_ROWS_VARIED = 150
 _STARTS = 4
 _MOST_SIZES = 3
 
 
-class Search:
-    def __init__(self, pair: Pair, drawer: Drawer, seeds: Callable[[], Iterable[Ledger]]) -> None:
-        self._pair, self._drawer, self._mutator, self._seeds = pair, drawer, Mutator(drawer), seeds
-        limits = sorted({n for each in pair.contestants for n in each.query.facts.row_limits})
-        windows = [o.offset + (o.limit or 0) for each in pair.contestants if (o := each.ordering) and o.offset]
-        self._sizes = sorted({n for n in (*limits, *windows) if 2 <= n <= MOST_ALIKE_ROWS})[-_MOST_SIZES:]
-        self._tried: set[str] = set()
-        self.beyond_reach = [n for n in limits if n > MOST_ALIKE_ROWS]
+class Drawing:
+    """The drawer may know only some tables of `schema`; the others stay empty. A round has about `size` ledgers."""
 
-    def untried(self, ledgers: Sequence[Ledger]) -> list[Ledger]:
+    def __init__(self, drawer: Drawer, schema: Schema, size: int) -> None:
+        self._drawer = drawer
+        self._mutator = Mutator(drawer)
+        self._schema = schema
+        self._size = size
+        self._empty: Ledger = {name: list(table.fixed_rows or ()) for name, table in schema.tables.items()}
+        self._tried: set[str] = set()
+
+    def rounds(self, trials: Sequence[Tried]) -> Iterator[Round]:
+        yield from self.first_rounds(trials)
+        yield from self.later_rounds(trials)
+
+    def first_rounds(self, trials: Sequence[Tried]) -> Iterator[Round]:
+        empty = [self._empty] if is_legal(self._schema, self._empty) else []
+        yield self.untried([*empty, *self._drawn(self._size * 2 // 3, 3)])
+        yield self.untried(self._drawn(self._size // 2, 6) + self._mutants(self.telling(trials), self._size))
+
+    def later_rounds(self, trials: Sequence[Tried], seeds: Iterable[Ledger] = ()) -> Iterator[Round]:
+        """`seeds` are asked for only if chance has seldom made the standard say anything."""
+        if len(self.telling(trials)) < _FEW_TELLING:
+            yield self.untried([*seeds, *self._drawn(self._size, 2, keenness=1)])
+            latest = [self._own_tables(each.ledger) for each in trials[-self._size - 3 :]]
+            yield self.untried(self._mutants(self.telling(trials) or latest, self._size))
+        smallest = sorted(self.telling(trials), key=row_count)[:_STARTS]
+        neighbours = (islice(self._mutator.neighbours(ledger), self._size) for ledger in smallest)
+        near = islice((each for found in neighbours for each in found if each), self._size)
+        yield self.untried([*near, *self._mutants(self.telling(trials), self._size)])
+
+    def grown(self, trials: Sequence[Tried], offsets: Sequence[int] = ()) -> Round:
+        """A row is copied until its table passes each limit that a query names, or one of these `offsets`."""
+        limits = self._drawer.palette.row_limits
+        sizes = sorted({size for size in (*limits, *offsets) if 2 <= size <= MOST_GROWN_ROWS})[-_MOST_SIZES:]
+        beyond = [limit for limit in limits if limit > MOST_GROWN_ROWS][:1]
+        notes = [f"A query names {plural(n, 'row')}, but no table was grown past {MOST_GROWN_ROWS}." for n in beyond]
+        return self.untried(self._grown(trials, sizes), tuple(notes))
+
+    def untried(self, ledgers: Iterable[Ledger], notes: tuple[str, ...] = ()) -> Round:
         fresh = {text: each for each in ledgers if (text := repr(each)) not in self._tried}
         self._tried.update(fresh)
-        return list(fresh.values())
+        if self._drawer.schema is self._schema:
+            return Round(list(fresh.values()), notes=notes)
+        whole = ({**self._empty, **each} for each in fresh.values())
+        return Round([each for each in whole if is_legal(self._schema, each)], notes=notes)
 
-    def rounds(self, trials: Sequence[PairTrial]) -> Iterator[list[Ledger]]:
-        """The caller adds each round's trials to `trials` before it asks for the next."""
-        empty = {name: list(table.fixed_rows or ()) for name, table in self._drawer.schema.tables.items()}
-        yield [*([empty] if is_legal(self._drawer.schema, empty) else []), *self._drawn(_ROUND * 2 // 3, 3)]
-        yield self._drawn(_ROUND // 2, 6) + self._mutants(self._plain(trials), _ROUND)
-        yield self._grown(trials)
-        if len(self._plain(trials)) < _FEW_PLAIN:
-            yield list(self._seeds()) + self._drawn(_ROUND, 2, keenness=1)
-            yield self._mutants(self._plain(trials) or [each.ledger for each in trials[-_ROUND - 3 :]], _ROUND)
-        smallest = sorted(self._plain(trials), key=row_count)[:_STARTS]
-        near = (each for ledger in smallest for each in islice(self._mutator.neighbours(ledger), _ROUND) if each)
-        yield list(islice(near, _ROUND)) + self._mutants(self._plain(trials), _ROUND)
+    def _own_tables(self, ledger: Ledger) -> Ledger:
+        return {name: ledger[name] for name in self._drawer.schema.tables}
 
     def _drawn(self, count: int, most_rows: int, keenness: float | None = None) -> list[Ledger]:
         ledgers = []
@@ -52,13 +78,13 @@ class Search:
             ledgers.append(self._drawer.ledger(most_rows))
         return [each for each in ledgers if each is not None]
 
-    @staticmethod
-    def _plain(trials: Sequence[PairTrial]) -> list[Ledger]:
-        """A few for each result, so that rare results are varied as often as common ones."""
-        by_result: dict[str, list[Ledger]] = {}
-        for trial in (each for each in trials if each.is_plain and each.expected):
-            by_result.setdefault(repr(trial.expected and trial.expected.rows), []).append(trial.ledger)
-        return [ledger for alike in by_result.values() for ledger in alike[:_FEW_PLAIN]]
+    def telling(self, trials: Sequence[Tried]) -> list[Ledger]:
+        """Small ledgers on which the standard said something: a few for each answer, so that rare ones count."""
+        by_answer: dict[str, list[Ledger]] = {}
+        for trial in trials:
+            if (answer := trial.telling_answer) and row_count(trial.ledger) <= _MOST_ROWS_VARIED:
+                by_answer.setdefault(answer, []).append(trial.ledger)
+        return [self._own_tables(ledger) for alike in by_answer.values() for ledger in alike[:_FEW_TELLING]]
 
     def _mutants(self, ledgers: Sequence[Ledger], count: int) -> list[Ledger]:
         """The greater a ledger, the fewer of its mutants are made."""
@@ -69,10 +95,10 @@ class Search:
             rows += row_count(parent)
         return [each for each in mutants if each is not None]
 
-    def _grown(self, trials: Sequence[PairTrial]) -> list[Ledger]:
+    def _grown(self, trials: Sequence[Tried], sizes: Sequence[int]) -> list[Ledger]:
         """For LIMIT 10 or COUNT(*) > 10, one row of some table becomes 10 alike, or one more."""
-        drawer, plain, grown = self._drawer, sorted(self._plain(trials), key=row_count)[:20], []
-        for size in self._sizes if drawer.read else ():
+        drawer, plain, grown = self._drawer, sorted(self.telling(trials), key=row_count)[:20], []
+        for size in sizes if drawer.read else ():
             for attempt in range(max(6 * len(drawer.read), min(60, 400 // size))):
                 drawer.set_mood(keenness=1)
                 name = drawer.read[attempt // 2 % len(drawer.read)]

@@ -1,0 +1,252 @@
+"""A gold query as the standard: what `compare` and `score` give to the judge.
+
+Both sides run on the engine, so the standard itself can fail, leave ties open or suffer float noise. A difference is
+the candidate's fault only if none of these explains it, and the database is known to obey the schema.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from bizsem.base.diagnostics import Diagnostic, Source
+from bizsem.engines import Engine
+from bizsem.evidence.pairs import Gold, GoldError, Pair, PairFinding, PairTrial
+from bizsem.evidence.relations import Relation
+from bizsem.evidence.verdict import Verdict
+from bizsem.ir.ledger import Ledger, row_count
+from bizsem.search.dialect_causes import dialect_causes
+from bizsem.search.judge import Attempt, Depth, Round, Standard, contained, judge
+from bizsem.search.ledgers.drawn.drawing import Drawer
+from bizsem.search.ledgers.drawn.palette import Palette
+from bizsem.search.ledgers.drawn.roles import PairRoles
+from bizsem.search.ledgers.drawn.rounds import Drawing
+from bizsem.search.pairs import remarks
+from bizsem.search.pairs.noise import despite_nudging, is_float_noise
+from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED, failed, smallest_witness
+from bizsem.search.zones.findings import disputed_proof, with_session
+
+if TYPE_CHECKING:
+    from bizsem.search.proof.pair_prover import PairSolver
+
+_RULE_IT_OUT = "if such rows cannot occur, give the schema a CHECK, or pass a --policy with a rule that says so"
+_COMPARED = (Relation.SAME, Relation.GOLD_TIE, Relation.LOOSE)
+_CHOSE_OTHERWISE = (Relation.TIE_BREAK, Relation.MISORDERED, Relation.UNORDERED)
+_ROUND, _SLOW_ROUND = 150, 50
+_RUNS_ALONE = 8
+_MOST_BEYOND_NOISE = 4
+
+
+def compare_pair(gold: Gold, candidate: Source, engine: Engine, depth: Depth | None = None) -> PairFinding:
+    """Gives the engine the tables that it needs. A query that cannot be judged raises nothing."""
+    blank = PairFinding(candidate, Verdict.UNRESOLVED, gold=gold)
+    return contained(blank, engine, lambda: _compared(blank, engine, depth or Depth()))
+
+
+def _compared(blank: PairFinding, engine: Engine, depth: Depth) -> PairFinding:
+    try:
+        pair = _opened(blank.gold, blank.source, engine)
+        palette = Palette(pair.gold.world, pair.gold.today, pair.contestants, pair.constraints)
+        search = _PairSearch(pair, Drawer(palette, pair.constraints, pair.tables), depth)
+        return judge(GoldStandard(pair, palette), [search], [search], depth).finding
+    except GoldError as error:
+        return replace(blank, problem=remarks.about_the_gold_query(error.diagnostics[0]), gold_at_fault=True)
+
+
+def _opened(gold: Gold, candidate: Source, engine: Engine) -> Pair:
+    """A word that merely looks like a table's name brings that table in, until the engine says which are read."""
+    engine.use(gold.world.schema)
+    pair = Pair(gold, candidate, engine)
+    world = gold.world.narrowed(pair.tables)
+    if world is gold.world:
+        return pair
+    engine.use(world.schema)
+    return Pair(replace(gold, world=world), candidate, engine)
+
+
+class _PairSearch:
+    """The source and the prover of a comparison. They share a drawer, which fills in what the solver leaves open."""
+
+    def __init__(self, pair: Pair, drawer: Drawer, depth: Depth) -> None:
+        self._pair, self._drawer, self._depth = pair, drawer, depth
+
+    @cached_property
+    def _solver(self) -> PairSolver:
+        from bizsem.search.proof.pair_prover import PairSolver  # most refutations need no solver
+
+        return PairSolver(self._pair, self._drawer)
+
+    def rounds(self, trials: Sequence[PairTrial]) -> Iterator[Round]:
+        drawing = Drawing(self._drawer, self._drawer.schema, _ROUND)
+        orders = [each.ordering for each in self._pair.contestants if each.ordering]
+        offsets = [order.offset + (order.limit or 0) for order in orders if order.offset]
+        yield from drawing.first_rounds(trials)
+        yield drawing.grown(trials, offsets)
+        yield from drawing.later_rounds(trials, self._synthesized())
+
+    def _synthesized(self) -> Iterator[Ledger]:
+        if self._depth.bound:
+            yield from self._solver.seeds()
+
+    def attempt(self, agreeing: Sequence[PairTrial], depth: Depth) -> Attempt[PairTrial]:
+        return self._solver.attempt(agreeing, depth)
+
+
+class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
+    noun = "database"
+
+    def __init__(self, pair: Pair, palette: Palette) -> None:
+        blank = PairFinding(
+            pair.candidate.source,
+            Verdict.UNRESOLVED,
+            gold=pair.gold,
+            sql=pair.query.alone.text.strip(),
+            is_ordered=pair.reference.is_ordered and not pair.gold.as_sets,
+            columns=tuple(tuple(name for name, _ in each.query.columns) for each in pair.contestants),
+            tables_read=pair.tables,
+            columns_read=palette.read,
+        )
+        super().__init__(pair, blank)
+        self._roles = PairRoles(palette)
+        self._doubt: Diagnostic | None = None  # about a difference that cannot be shown
+
+    def screen(self, contest: Pair, round: Round) -> Sequence[PairTrial]:
+        """Raises GoldError if the gold query is too costly to run."""
+        stride = -(-len(round.ledgers) // _SLOW_ROUND) if contest.is_slow else 1
+        trials = contest.screen(round.ledgers[::stride])
+        last = trials[-1]
+        failure = last.gold_failure or last.failure
+        if not (failure and failure.is_costly):
+            return trials
+        if row_count(last.ledger) > MOST_ROWS_SIFTED:  # as a cross join may well be
+            return trials[:-1]
+        if last.gold_failure:
+            raise GoldError(last.gold_failure.problem)
+        return trials
+
+    def credible(self, contest: Pair, differing: Sequence[PairTrial]) -> Sequence[PairTrial]:
+        """Small ledgers that differ by noise, or may be illegal, must not hide a greater one that really differs."""
+        if self._doubt:
+            differing = [each for each in differing if not contest.constraints.in_doubt(each.ledger)]
+        if not (differing and self.blank.saw_noise):
+            return differing
+        left = despite_nudging(contest, differing, "scratch" if contest.in_batches else None)
+        by_size = sorted(left, key=lambda each: row_count(each.ledger))
+        return list(islice((each for each in by_size if not _is_noise(contest, each)), _MOST_BEYOND_NOISE))
+
+    def witness(self, contest: Pair, differing: Sequence[PairTrial]) -> PairTrial | None:
+        needs_rows = any(row_count(each.ledger) for each in differing)  # an empty database explains little
+
+        def shows(trial: PairTrial) -> bool:
+            if not trial.differs or (needs_rows and not row_count(trial.ledger)):
+                return False
+            # Once there is noise, shrinking could slip from a real difference into it.
+            return not (self.blank.saw_noise and _is_noise(contest, trial))
+
+        return smallest_witness(self._roles, contest, differing, shows)
+
+    def stands(self, contest: Pair, witness: PairTrial) -> bool:
+        if _is_noise(contest, witness):
+            self.blank = replace(self.blank, saw_noise=True)
+            return False
+        if constraint := contest.constraints.in_doubt(witness.ledger):
+            message = f"the results differ on a database that may break {constraint.as_written}, which cannot be tested"
+            self._doubt = Diagnostic(message)
+            return False
+        return True
+
+    def refutation(self, contest: Pair, witness: PairTrial, trials: Sequence[PairTrial]) -> PairFinding:
+        return replace(
+            self._after(trials),
+            verdict=Verdict.NONCONFORMING,
+            trials=(witness,),
+            notes=(*remarks.on_witness(contest, witness), *dialect_causes(contest, witness)),
+            tie_break=witness.relation == Relation.MISORDERED,
+        )
+
+    def reservation(self, contest: Pair, trials: Sequence[PairTrial]) -> PairFinding | None:
+        by_ties = None if self._doubt else self._tie_seen(contest, trials)
+        if by_ties and by_ties.verdict == Verdict.NONCONFORMING:
+            return by_ties
+        finding = self._obstacle(contest, trials) or by_ties
+        return finding and replace(finding, notes=tuple(remarks.on_scope(contest, trials, is_seen=True)))
+
+    def _obstacle(self, contest: Pair, trials: Sequence[PairTrial]) -> PairFinding | None:
+        unresolved = self._after(trials)
+        if self._doubt:
+            return replace(unresolved, problem=self._doubt)
+        if any(each.failure for each in trials):
+            return failed(self.blank, self._roles, contest, trials, self.noun, _RULE_IT_OUT)
+        for each in trials:
+            if each.gold_failure and each.gold_failure.is_unmodelled:  # the two may differ just there
+                gap = each.gold_failure.problem
+                return replace(unresolved, problem=replace(gap, message=f"in the gold query, {gap.message}"))
+        if problem := remarks.emptiness(contest, trials):
+            return replace(unresolved, problem=problem, gold_at_fault=True)
+        murky = [each for each in trials if each.relation == Relation.MURKY]
+        if murky and (witness := smallest_witness(self._roles, contest, murky, _is(Relation.MURKY))):
+            return replace(unresolved, problem=remarks.MURKY, trials=(witness,))
+        if self.blank.is_ordered and not contest.reference.unlimited:
+            return replace(unresolved, problem=remarks.UNREADABLE_ORDER)
+        return None
+
+    def _tie_seen(self, contest: Pair, trials: Sequence[PairTrial]) -> PairFinding | None:
+        """The candidate leaves open what the gold query settles. That counts once a run shows it."""
+        seen = _run_that_chose_otherwise(contest, trials)
+        if seen is None:
+            return None
+        witness = self._smallest_like(contest, seen)
+        if not (witness.differs or contest.constraints.in_doubt(witness.ledger)):
+            return replace(self._after(trials), problem=remarks.TIE_BREAK, trials=(witness,), tie_break=True)
+        return self.refutation(contest, witness, trials) if self.stands(contest, witness) else None
+
+    def _smallest_like(self, contest: Pair, seen: PairTrial) -> PairTrial:
+        """A batch shows only that ties could fall wrongly, so shrinking by batches may lose the way they fell."""
+        witness = smallest_witness(self._roles, contest, [seen], _is(seen.relation, Relation.LOOSE))
+        if witness and witness.relation != seen.relation:
+            witness = contest.alone({name: rows[::-1] for name, rows in witness.ledger.items()})
+        return witness if witness and witness.relation == seen.relation else seen
+
+    def agreement(self, contest: Pair, trials: Sequence[PairTrial]) -> PairFinding:
+        compared = [each for each in trials if each.relation in _COMPARED]
+        return replace(
+            self.blank,
+            verdict=Verdict.AGREES,
+            ledgers_checked=len(compared),
+            trials=compared,
+            notes=tuple(remarks.on_scope(contest, trials, is_seen=False)),
+            tie_break=any(each.relation == Relation.GOLD_TIE for each in compared),
+        )
+
+    def qualified(self, contest: Pair, finding: PairFinding) -> PairFinding:
+        finding = with_session(finding, contest.contestants, contest.gold.world.schema)
+        doubt = disputed_proof(finding, contest.contestants)
+        return replace(finding, bound=None, unproved=doubt) if doubt else finding
+
+    def _after(self, trials: Sequence[PairTrial]) -> PairFinding:
+        return replace(self.blank, ledgers_checked=sum(each.actual is not None for each in trials))
+
+
+def _run_that_chose_otherwise(pair: Pair, trials: Sequence[PairTrial]) -> PairTrial | None:
+    """Some of the smallest and of the largest loose ledgers run alone. One that differs outright is best."""
+    loose = sorted(filter(_is(Relation.LOOSE), trials), key=lambda each: row_count(each.ledger))
+    seen = None
+    for trial in (*loose[:_RUNS_ALONE], *loose[_RUNS_ALONE:][-2 * _RUNS_ALONE :]):
+        run = pair.alone(trial.ledger)
+        if run.relation not in _CHOSE_OTHERWISE:
+            continue
+        if run.differs or not pair.candidate.states_no_order:
+            return run
+        seen = seen or run
+    return seen
+
+
+def _is(*relations: Relation) -> Callable[[PairTrial], bool]:
+    return lambda trial: trial.relation in relations
+
+
+def _is_noise(pair: Pair, trial: PairTrial) -> bool:
+    return trial.relation == Relation.DIFFERENT and is_float_noise(pair, trial)

@@ -1,0 +1,92 @@
+"""Ledgers for one query under a definition, beyond the policy's own suite. Each is legal under the policy's rules.
+
+A query that the suite refutes needs none of them, so they import their generators only when they are asked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bizsem.base.values import plural
+from bizsem.evidence.trials import Subject, Trial
+from bizsem.ir import rewrite
+from bizsem.ir.ledger import row_count
+from bizsem.ir.nodes import Scan
+from bizsem.search.judge import Round
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.suite import Suite
+
+if TYPE_CHECKING:
+    from bizsem.search.ledgers.drawn.rounds import Drawing
+
+MOST_QUERY_SEARCHES = 150
+_DENSE_LEDGERS, _DENSE_ROWS = 6, 40
+# A round of drawn ledgers is smaller for a long query, each run of which is slow.
+_LARGEST_ROUND, _SMALLEST_ROUND, _CHARACTERS_A_ROUND = 90, 12, 150_000
+
+
+@dataclass(frozen=True)
+class FromConstants:
+    """The solver builds a ledger for each of the query's constants, limits and date functions that the suite misses."""
+
+    roles: Roles
+    suite: Suite
+    subject: Subject
+
+    def rounds(self, trials: Sequence[Trial]) -> Iterator[Round]:
+        from bizsem.search.ledgers.fulfilment import fulfil
+        from bizsem.search.ledgers.obligations.constants import of_query
+
+        query, ledgers = self.subject.query, self.suite.ledgers
+        obligations = of_query(self.roles, query.facts, query.tables)
+        dense = [ledger for ledger in ledgers[:_DENSE_LEDGERS] if row_count(ledger) > _DENSE_ROWS]
+        scale = self.suite.coverage.scale
+        done = fulfil(self.roles, scale, obligations, dense or ledgers, lambda *_: None, MOST_QUERY_SEARCHES)
+        untried = f"{plural(done.undecided, 'case')} suggested by the query's constants went untried."
+        yield Round([ledger for _, ledger in done.built], notes=(untried,) if done.undecided else ())
+
+
+@dataclass(frozen=True)
+class Grown:
+    """Rows are copied past each limit that is too large for the solver, and that no bounded proof would reach."""
+
+    roles: Roles
+    subject: Subject
+
+    def rounds(self, trials: Sequence[Trial]) -> Iterator[Round]:
+        from bizsem.search.ledgers.obligations.focus import MOST_ALIKE_ROWS
+
+        if any(limit >= MOST_ALIKE_ROWS for limit in self.subject.query.facts.row_limits):
+            yield _drawing(self.roles, self.subject).grown(trials)
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Drawn by chance around the constants of the query and the definition. This needs no model of the query."""
+
+    roles: Roles
+    subject: Subject
+
+    def rounds(self, trials: Sequence[Trial]) -> Iterator[Round]:
+        return _drawing(self.roles, self.subject).rounds(trials)
+
+
+def _drawing(roles: Roles, subject: Subject) -> Drawing:
+    from bizsem.evidence.constraints import Constraints
+    from bizsem.evidence.worlds import World
+    from bizsem.search.ledgers.drawn.drawing import Drawer
+    from bizsem.search.ledgers.drawn.palette import Palette
+    from bizsem.search.ledgers.drawn.rounds import Drawing
+
+    scans = rewrite.find(Scan, *roles.definition.expressions)
+    read = list(
+        dict.fromkeys([*subject.query.tables, *(scan.table for scan in scans), *(term.table for term in roles.terms)])
+    )
+    world = World("", "", (), roles.schema).narrowed(read)
+    constraints = Constraints(world, subject.clock, subject.engine)
+    palette = Palette(world, roles.window[1], [subject], constraints, roles.definition)
+    size = _CHARACTERS_A_ROUND // len(subject.source.text) if subject.engine.name != "spark" else 0
+    size = min(max(size, _SMALLEST_ROUND), _LARGEST_ROUND)
+    return Drawing(Drawer(palette, constraints, read), roles.schema, size)

@@ -1,0 +1,92 @@
+"""The one reader of a query's constants: which of its literals are values, and what each is tested against.
+
+Both generators of ledgers start from these. They only steer the search, so a wrong guess costs only time.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from sqlglot import exp
+
+from bizsem.sql.front.documents import documents_for
+
+_OPERATORS: dict[type, str] = {exp.EQ: "=", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_NEGATED = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_PATTERNS: dict[type, str] = {
+    **dict.fromkeys((exp.Like, exp.ILike), "like"),
+    **dict.fromkeys((exp.RegexpLike, exp.RegexpILike, exp.RegexpFullMatch, exp.SimilarTo), "regex"),
+    **dict.fromkeys((exp.RegexpExtract, exp.RegexpReplace), "regex"),
+    exp.Glob: "glob",
+}
+TESTS: tuple[Any, ...] = (exp.Predicate, *_PATTERNS, exp.Nullif, exp.Least, exp.Greatest, exp.DecodeCase)
+_NOT_VALUES = (exp.Interval, exp.Group, exp.Ordered, exp.DataTypeParam, exp.Round, exp.Limit, exp.Offset, exp.Fetch)
+
+
+class WrittenValue(NamedTuple):
+    text: str  # with its sign; for a pattern, the whole of it
+    is_text: bool
+    test: str  # a comparison with the operand on its left, "like", "glob" or "regex"; "" for a mere argument
+    operands: tuple[Any, ...]  # the expressions that it is tested against, or is an argument beside
+    around: Any = None  # the whole test that it stands in, however deeply
+
+
+def written_values(tree: Any, is_quoted_text: Callable[[Any], bool] = lambda node: False) -> Iterator[WrittenValue]:
+    """`is_quoted_text` tells of a name that its engine takes for a string."""
+    for node in tree.walk(bfs=False):
+        is_literal = isinstance(node, exp.Literal | exp.National | exp.Boolean) or is_quoted_text(node)
+        if is_literal and not isinstance(node.parent, _NOT_VALUES):
+            yield _value_of(node)
+    for made in tree.find_all(exp.DateFromParts, bfs=False):
+        parts = [str(made.args.get(part)).zfill(2) for part in ("year", "month", "day")]
+        yield WrittenValue("-".join(parts), True, "", ())
+    for column, document in documents_for(tree):
+        yield WrittenValue(document, True, "=", (column,), column)
+
+
+def _value_of(node: Any) -> WrittenValue:
+    is_text = not (isinstance(node, exp.Boolean) or node.is_number)
+    text = str(node.this).lower() if isinstance(node, exp.Boolean) else node.name
+    if isinstance(node.parent, exp.Neg):
+        text = f"-{text}"
+    branch = node  # the argument of a test that holds the literal
+    while branch.parent and not isinstance(branch.parent, (*TESTS, exp.If, exp.Select)):
+        branch = branch.parent
+    test: Any = branch.parent
+    if isinstance(test, exp.If) and isinstance(test.parent, exp.Case) and branch is test.this and test.parent.this:
+        return WrittenValue(text, is_text, "=", (test.parent.this,), test.parent.this)  # CASE x WHEN literal
+    around = test if isinstance(test, TESTS) else None
+    if around and (branch is node or not branch.find(exp.Column)):
+        others = tuple(each for each in test.iter_expressions() if each is not branch)
+        return WrittenValue(_pattern(test, branch) or text, is_text, _operator(test, branch), others, around)
+    if isinstance(node.parent, exp.Func | exp.Binary):
+        is_day = around and re.match(r"\d{4}-\d\d", text)
+        return WrittenValue(text, is_text, "", (branch if is_day else node.parent,), around)
+    return WrittenValue(text, is_text, "", (), around)
+
+
+def is_negated(test: Any) -> bool:
+    around = test.parent
+    while isinstance(around, exp.Paren | exp.Escape):
+        around = around.parent
+    return isinstance(around, exp.Not) != bool(test.args.get("negate"))
+
+
+def _operator(test: Any, branch: Any) -> str:
+    if type(test) in _PATTERNS:
+        return ("!" if is_negated(test) else "") + _PATTERNS[type(test)]
+    operator = _OPERATORS.get(type(test)) or {"low": ">=", "high": "<="}.get(branch.arg_key, "=")
+    operator = _MIRRORED.get(operator, operator) if branch.arg_key == "this" else operator
+    return _NEGATED[operator] if is_negated(test) else operator
+
+
+def _pattern(test: Any, branch: Any) -> str | None:
+    """All of a pattern that is put together from pieces, with its escapes as backslashes."""
+    if not isinstance(test, exp.Like | exp.ILike):
+        return None
+    pattern = "".join(each.name for each in branch.find_all(exp.Literal, bfs=False))
+    escape = test.parent.expression.name if isinstance(test.parent, exp.Escape) else ""
+    return pattern.replace(escape, "\\") if escape else pattern
