@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bizsem.base.diagnostics import query_error
-from bizsem.warehouse.dbt.manifest import Node, Project, mapping
+from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject, mapping
 
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.S)
 _COMMENT = re.compile(r"\{#.*?#\}|/\*.*?\*/|--[^\n]*", re.S)
@@ -20,7 +20,7 @@ _SETS_ZONE = re.compile(r"""\bset\s+(?:\w+\s+|@@)?time[ _]?zone\s*(?:=|to)?\s*['
 _NAMED_RELATION = re.compile(r"""\{\{-?\s*(?:ref|source)\s*\(.*['"](\w+)['"][^'"]*\}\}""", re.S)
 
 
-def refuse_incremental_branch(node: Node) -> None:
+def refuse_incremental_branch(node: DbtNode) -> None:
     """Such SQL selects only the newest rows, so it would be blamed for missing the others. Raises QueryError."""
     if node.compiled is None:
         return
@@ -40,7 +40,7 @@ def _squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
-def refuse_writing_hooks(project: Project, models: Sequence[Node], relations: Sequence[Node]) -> None:
+def refuse_writing_hooks(project: DbtProject, models: Sequence[DbtNode], relations: Sequence[DbtNode]) -> None:
     """Of the `models` that run, on any of the query's `relations`. Raises QueryError."""
     for model in models:
         for moment in ("pre-hook", "post-hook"):
@@ -55,13 +55,13 @@ def refuse_writing_hooks(project: Project, models: Sequence[Node], relations: Se
                     )
 
 
-def zone_set_by(project: Project, model: Node) -> str | None:
+def zone_set_by(project: DbtProject, model: DbtNode) -> str | None:
     """The time zone that it gives its session before its SELECT runs."""
     before = f"{_hooks(project, model, 'pre-hook')}\n{model.setting('sql_header') or ''}"
     return next(reversed(_SETS_ZONE.findall(before)), None)
 
 
-def _hooks(project: Project, model: Node, moment: str) -> str:
+def _hooks(project: DbtProject, model: DbtNode, moment: str) -> str:
     """Their text, and that of the project's macros that they call."""
     given = model.setting(moment) or model.setting(moment.replace("-", "_")) or []
     hooks = given if isinstance(given, list) else [given]
@@ -77,7 +77,7 @@ def _calls(text: str, name: str) -> bool:
     return name in text and bool(re.search(rf"(?<!macro )\b{re.escape(name)}\s*\(", text))
 
 
-def _written_by(hooks: str, model: Node) -> Iterator[str]:
+def _written_by(hooks: str, model: DbtNode) -> Iterator[str]:
     """The last names of the tables. One that is computed, as `this` or a macro's argument is, counts as the model."""
     for write in _WRITE.finditer(hooks):
         target = write["target"]

@@ -19,7 +19,7 @@ from bizsem.ir.policy import Request
 from bizsem.search.ledgers.roles import as_date, cells_in
 from bizsem.warehouse.dbt.graph import Chain
 from bizsem.warehouse.dbt.reading import TEMPORAL, Dating
-from bizsem.warehouse.dbt.running import Runner
+from bizsem.warehouse.dbt.running import ChainRunner
 
 _SHIFTS = (0, 45, 410)  # in days: onto other days of the week and of the month, and into another year
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
@@ -27,7 +27,7 @@ _SHORTEST_CALENDAR = 28
 _NAMES_A_DATE = re.compile(r"'[0-9]{4}-[0-9]{2}.*|(19|20)[0-9]{2}|current_(date|timestamp)|now|today", re.I | re.S)
 
 
-def check_dates(chain: Chain, dating: Dating | None, ledger: Ledger, runner: Runner) -> None:
+def check_dates(chain: Chain, dating: Dating | None, ledger: Ledger, runner: ChainRunner) -> None:
     definition = runner.question.definition
     request = definition.request
     for name, calendar in _calendars(chain, ledger, runner):
@@ -56,7 +56,7 @@ def _shifted(ledger: Ledger, days: int) -> Ledger:
     return {name: [{c: later(cell) for c, cell in row.items()} for row in rows] for name, rows in ledger.items()}
 
 
-def _days(chain: Chain, dating: Dating, ledger: Ledger, runner: Runner) -> frozenset[date]:
+def _days(chain: Chain, dating: Dating, ledger: Ledger, runner: ChainRunner) -> frozenset[date]:
     rows = runner.probe(chain, f"DISTINCT {dating.day}, CAST({quoted(dating.column)} AS VARCHAR)", ledger)
     request = runner.question.definition.request
     reads_dates = request.period or set(request.by) & set(GRAINS)
@@ -70,7 +70,7 @@ def _days(chain: Chain, dating: Dating, ledger: Ledger, runner: Runner) -> froze
     return frozenset(day for day, _ in rows if isinstance(day, date))
 
 
-def _calendars(chain: Chain, ledger: Ledger, runner: Runner) -> Iterator[tuple[str, Period]]:
+def _calendars(chain: Chain, ledger: Ledger, runner: ChainRunner) -> Iterator[tuple[str, Period]]:
     """Upstream nodes that list every day of a stretch, whatever the data. A join to one drops all other days."""
     tables = chain.tables
     fixed = {node.id: node for part in chain.parts if tables[part.node.id] for node in part.reads}

@@ -23,10 +23,10 @@ from bizsem.ir.definition import Definition
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.ledger_sql import literal, quoted
 from bizsem.ir.types import Kind
-from bizsem.warehouse.dbt.manifest import Node
+from bizsem.warehouse.dbt.manifest import DbtNode
 from bizsem.warehouse.dbt.model import Model
-from bizsem.warehouse.dbt.reading import Reading
-from bizsem.warehouse.dbt.running import Runner
+from bizsem.warehouse.dbt.reading import ModelOutput
+from bizsem.warehouse.dbt.running import ChainRunner
 from bizsem.warehouse.dbt.seeds import select_rows
 
 _HEADER = """\
@@ -101,12 +101,12 @@ def _scalar(text: str) -> str:
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
-def _version(node: Node) -> str:
+def _version(node: DbtNode) -> str:
     """dbt tells 2 from '2'."""
     return repr(node.entry["version"])
 
 
-def _call(node: Node) -> str:
+def _call(node: DbtNode) -> str:
     if node.kind == "source":
         return f"source({node.owner!r}, {node.name!r})"
     return f"ref({node.owner!r}, {node.name!r}" + (f", v={_version(node)})" if node.version else ")")
@@ -116,7 +116,7 @@ def _is_inert(sql: str) -> bool:
     return not _JINJA.search(sql) and sql.replace("\n", "").replace("\t", "").isprintable()
 
 
-def _fixture(sql: str, node: Node, indent: int) -> list[str]:
+def _fixture(sql: str, node: DbtNode, indent: int) -> list[str]:
     if not _is_inert(sql):
         raise usage_error(f"cannot write a unit test for {node.label}: a column's name is not plain text to dbt")
     return textwrap.indent("format: sql\nrows: |\n" + textwrap.indent(sql, "  "), " " * indent).split("\n")
@@ -130,10 +130,10 @@ def _literal(value: Value) -> str:
     return " || ".join(f"chr({ord(p)})" if p == "{" or not p.isprintable() else literal(p) for p in pieces)
 
 
-def _given(model: Model, parent: Node, ledger: Ledger, engine: Engine) -> str:
+def _given(model: Model, parent: DbtNode, ledger: Ledger, engine: Engine) -> str:
     try:
         chain = model.graph.chain(parent, strict=False)
-        runner = Runner(model.question, engine)
+        runner = ChainRunner(model.question, engine)
         whole = runner.prepare(chain)
         if not whole.tables and _is_inert(sql := whole.alone.text) and "\t" not in sql:
             return sql  # a date spine is shorter as its own SQL
@@ -155,7 +155,7 @@ def _number(value: Number | None) -> str:
     return format_number(value) if decimal_places(value) is not None else f"{float(value):.16e}"
 
 
-def _expected(reading: Reading, definition: Definition, witness: Trial) -> str:
+def _expected(reading: ModelOutput, definition: Definition, witness: Trial) -> str:
     groups, value = [quoted(name) for name in reading.groups], quoted(reading.value)
     about, join, tested = "The definition's values. Any other group must be empty.", "FULL", witness.expected.values
     if reading.has_labels:  # a total row, or a label for NULL, would fail the test even once the model is mended
@@ -185,7 +185,7 @@ def _expected(reading: Reading, definition: Definition, witness: Trial) -> str:
     )
 
 
-def _shown(reading: Reading) -> list[str]:
+def _shown(reading: ModelOutput) -> list[str]:
     """The groups under the model's own column names, so that dbt's diff says where a value belongs."""
     columns = {sql: name for name, sql in reading.groups.items() if name not in GRAINS}
     if reading.dating and (grains := [grain for grain in GRAINS if grain in reading.groups]):

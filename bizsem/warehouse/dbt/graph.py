@@ -20,7 +20,7 @@ from bizsem.sql.dialects import DIALECTS
 from bizsem.sql.front.catalog import agree
 from bizsem.sql.front.qualifiers import TableNames, two_tables
 from bizsem.sql.generation.fragments import Spelling
-from bizsem.warehouse.dbt.manifest import Node, Project, folded
+from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject, folded
 from bizsem.warehouse.dbt.seeds import seed_sql
 from bizsem.warehouse.dbt.tables import MISFIT, UNDECLARED, policy_tables, table_sql
 from bizsem.warehouse.dbt.tokens import DottedName, Token, cte_body, dotted_names, tokenize
@@ -28,9 +28,9 @@ from bizsem.warehouse.dbt.tokens import DottedName, Token, cte_body, dotted_name
 
 @dataclass(frozen=True)
 class Part:
-    node: Node
+    node: DbtNode
     sql: EditedSql
-    reads: tuple[Node, ...] = ()
+    reads: tuple[DbtNode, ...] = ()
     tokens: Sequence[Token] = ()
     table: Table | None = None  # the policy's table that it is
 
@@ -52,7 +52,7 @@ class Chain:
             tables[part.node.id] = own.union(*(tables[node.id] for node in part.reads))
         return tables
 
-    def up_to(self, node: Node) -> Chain:
+    def up_to(self, node: DbtNode) -> Chain:
         needed = {node.id}
         for part in reversed(self.parts):
             if part.node.id in needed:
@@ -90,24 +90,24 @@ class Chain:
         return replace(problem, span=None)
 
 
-def cte_name(node: Node, dialect: str) -> str:
+def cte_name(node: DbtNode, dialect: str) -> str:
     """Other dialects get a name that needs no quotes, since they differ in what those mean."""
     return quoted(node.id) if dialect == "duckdb" else f"node_{hashlib.sha256(node.id.encode()).hexdigest()[:16]}"
 
 
-def inside(node: Node, problem: Diagnostic) -> Diagnostic:
+def inside(node: DbtNode, problem: Diagnostic) -> Diagnostic:
     return replace(problem, message=f"in {node}: {problem.message}")
 
 
 class Graph:
-    def __init__(self, project: Project, schema: Schema, selected: Node, dialect: str = "duckdb") -> None:
+    def __init__(self, project: DbtProject, schema: Schema, selected: DbtNode, dialect: str = "duckdb") -> None:
         self.project, self.selected, self._schema, self.dialect = project, selected, schema, dialect
         self._tables = policy_tables(project, schema, selected)
-        self._by_ending: dict[tuple[str, ...], list[Node]] = {}
+        self._by_ending: dict[tuple[str, ...], list[DbtNode]] = {}
         for path, node in project.relations.items():
             self._by_ending.setdefault(path[-2:], []).append(node)
 
-    def chain(self, top: Node, strict: bool = True) -> Chain:
+    def chain(self, top: DbtNode, strict: bool = True) -> Chain:
         """Raises QueryError if some node cannot run on the policy's tables. `table_sql` explains `strict`."""
         parts: dict[str, Part] = {}
         pending = [self.project.relations.get(folded(top.path), top) if top.kind == "source" else top]
@@ -143,9 +143,9 @@ class Graph:
             if known and not any(agree(path, each) for each in known):
                 raise two_tables(known[0], path, None)
 
-    def code_of(self, top: Node) -> list[Node]:
+    def code_of(self, top: DbtNode) -> list[DbtNode]:
         """The models and seeds that dbt says a node is built from, ephemeral ones too, down to the policy's tables."""
-        found: dict[str, Node] = {}
+        found: dict[str, DbtNode] = {}
         pending = [top.id]
         while pending:
             node = self.project.nodes.get(pending.pop())
@@ -154,7 +154,7 @@ class Graph:
                 pending += node.parents
         return list(found.values())
 
-    def _part(self, node: Node, strict: bool) -> Part:
+    def _part(self, node: DbtNode, strict: bool) -> Part:
         if table := self._tables.get(node.id):
             return Part(node, generated(node, table_sql(table, node.columns, self.dialect, strict)), table=table)
         if node.kind == "seed":
@@ -169,7 +169,7 @@ class Graph:
         except QueryError as error:
             raise QueryError(inside(node, error.diagnostics[0])) from None
 
-    def _undeclared(self, node: Node) -> QueryError:
+    def _undeclared(self, node: DbtNode) -> QueryError:
         name, tables = node.path[-1], [".".join(table.path) for table in self._schema.tables.values()]
         remedy = f"declare the table {name} in the policy, or the models built from it"
         if node is self.selected:
@@ -184,7 +184,7 @@ class Graph:
             hint=f"{remedy}; {nearest}" if nearest else remedy,
         )
 
-    def _model(self, node: Node, source: Source) -> Part:
+    def _model(self, node: DbtNode, source: Source) -> Part:
         tokens = tokenize(source)
         found = list(self._declared_ephemerals(tokens))
         replaced = [range(edit.start, edit.end) for edit, _ in found]
@@ -201,13 +201,13 @@ class Graph:
         reads = tuple({parent.id: parent for _, parent in found}.values())
         return Part(node, EditedSql(source, source.text[: tokens[-1].end], edits), reads, tokens)
 
-    def _declared_ephemerals(self, tokens: Sequence[Token]) -> Iterator[tuple[Edit, Node]]:
+    def _declared_ephemerals(self, tokens: Sequence[Token]) -> Iterator[tuple[Edit, DbtNode]]:
         """dbt pastes ephemeral models in as CTEs. They run as they are, but for those that are the policy's tables."""
         for node in (self.project.nodes[id_] for id_ in self._tables):
             if node.is_ephemeral and (body := cte_body(tokens, f"__dbt__cte__{node.path[-1]}")):
                 yield Edit(*body, f"SELECT * FROM {cte_name(node, self.dialect)}"), node
 
-    def _relation(self, name: DottedName) -> tuple[Node, int] | None:
+    def _relation(self, name: DottedName) -> tuple[DbtNode, int] | None:
         """The node with whose name a dotted name starts, and how many parts that takes."""
         for count in (3, 2):
             if len(name.parts) >= count and (node := self.project.relations.get(name.parts[:count])):
@@ -216,11 +216,11 @@ class Graph:
         return (alike[0], 2) if len(alike) == 1 else None
 
 
-def generated(node: Node, sql: str) -> EditedSql:
+def generated(node: DbtNode, sql: str) -> EditedSql:
     return EditedSql(Source(node.label, sql), sql, ())
 
 
-def _redirected(name: DottedName, node: Node, count: int, dialect: str) -> tuple[Edit, Node]:
+def _redirected(name: DottedName, node: DbtNode, count: int, dialect: str) -> tuple[Edit, DbtNode]:
     """The relation keeps its last name, by which columns may be qualified."""
     alias = Spelling(DIALECTS[dialect], quote_all=True).name(node.path[-1])
     if count < len(name.parts) or name.after.is_("."):

@@ -18,7 +18,7 @@ _RELATIONS = ("source", "snapshot", "seed", "model")  # of two nodes for one rel
 
 
 @dataclass(frozen=True)
-class Node:
+class DbtNode:
     id: str
     kind: str
     name: str
@@ -67,11 +67,11 @@ class Macro:
 
 
 @dataclass(frozen=True)
-class Project:
+class DbtProject:
     target: Path
     adapter: str
-    nodes: Mapping[str, Node]
-    relations: Mapping[tuple[str, ...], Node]  # by their names in lower case
+    nodes: Mapping[str, DbtNode]
+    relations: Mapping[tuple[str, ...], DbtNode]  # by their names in lower case
     macros: Mapping[str, Macro]
     name: str  # of the root package, which older manifests do not state
 
@@ -102,7 +102,7 @@ class Project:
     def is_built_in(self, macro: Macro) -> bool:
         return macro.owner in ("dbt", f"dbt_{self.adapter}")
 
-    def macros_of(self, node: Node) -> list[Macro]:
+    def macros_of(self, node: DbtNode) -> list[Macro]:
         """All that it calls, directly or not."""
         found: dict[str, Macro] = {}
         pending = list(_macros_called(node.entry))
@@ -112,7 +112,7 @@ class Project:
                 pending += found[id_].calls
         return [macro for macro in found.values() if not self.is_built_in(macro)]
 
-    def model(self, selector: str) -> Node:
+    def model(self, selector: str) -> DbtNode:
         """By name, `package.name`, `name.v2`, unique id or file. A bare name means the latest version."""
         models = [node for node in self.nodes.values() if node.kind == "model"]
         found = [node for node in models if selector.replace("\\", "/") in _spellings(node)]
@@ -131,7 +131,7 @@ class Project:
         raise usage_error(f"{self.target / 'manifest.json'} has no model {selector}", hint)
 
 
-def _spellings(node: Node) -> set[str]:
+def _spellings(node: DbtNode) -> set[str]:
     return {node.id, node.name, node.label, f"{node.owner}.{node.name}", f"{node.owner}.{node.label}", node.file}
 
 
@@ -147,7 +147,7 @@ def folded(path: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(part.lower() for part in path)
 
 
-def load_project(given: Path) -> Project:
+def load_project(given: Path) -> DbtProject:
     """`given` is the target folder, the project's folder or the manifest itself."""
     places = (given, given / "manifest.json", given / "target" / "manifest.json")
     try:
@@ -171,7 +171,7 @@ def load_project(given: Path) -> Project:
     macros = {id_: _macro(mapping(entry)) for id_, entry in mapping(manifest.get("macros")).items()}
     metadata = mapping(manifest.get("metadata"))
     adapter, name = _text(metadata.get("adapter_type")), _text(metadata.get("project_name"))
-    return Project(path.parent, adapter, nodes, relations, macros, name)
+    return DbtProject(path.parent, adapter, nodes, relations, macros, name)
 
 
 def _macro(entry: Mapping[str, Any]) -> Macro:
@@ -201,7 +201,7 @@ def _entries(document: Mapping[str, Any]) -> dict[str, Any]:
     return {**mapping(document.get("sources")), **document["nodes"]}
 
 
-def _node(id_: str, entry: Mapping[str, Any], cataloged: Mapping[str, Any], target: Path) -> Node:
+def _node(id_: str, entry: Mapping[str, Any], cataloged: Mapping[str, Any], target: Path) -> DbtNode:
     def text(*keys: str) -> str:
         return next(filter(None, (_text(entry.get(key)) for key in keys)), "")
 
@@ -210,7 +210,7 @@ def _node(id_: str, entry: Mapping[str, Any], cataloged: Mapping[str, Any], targ
     sql = normalize_sql(text("compiled_code", "compiled_sql").encode(errors="replace").decode())
     shown = str(target / "compiled" / text("package_name") / file) if file else name
     columns = mapping(cataloged.get("columns"))
-    return Node(
+    return DbtNode(
         id=id_,
         kind=id_.partition(".")[0],
         name=name,

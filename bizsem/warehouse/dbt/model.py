@@ -22,8 +22,8 @@ from bizsem.warehouse.dbt.dialects import ADAPTERS
 from bizsem.warehouse.dbt.graph import Chain, Graph
 from bizsem.warehouse.dbt.hollow import refuse_hollow
 from bizsem.warehouse.dbt.manifest import load_project
-from bizsem.warehouse.dbt.reading import NOT_ADDITIVE, Reading, read
-from bizsem.warehouse.dbt.running import Runner
+from bizsem.warehouse.dbt.reading import NOT_ADDITIVE, ModelOutput, read
+from bizsem.warehouse.dbt.running import ChainRunner
 from bizsem.warehouse.dbt.staleness import refuse_stale
 
 _LAST_DIGIT = Diagnostic(
@@ -39,7 +39,7 @@ class Model:
     graph: Graph = field(repr=False)
     question: Question = field(repr=False)
     chain: Chain | None = field(default=None, repr=False)
-    reading: Reading | None = None
+    reading: ModelOutput | None = None
     notes: tuple[str, ...] = ()
     running_zone: str = "UTC"  # of the DuckDB session that `source` is written for
     session_zone: str | None = None  # the warehouse's, if a translated model depends on it
@@ -123,7 +123,7 @@ def _load(graph: Graph, question: Question, engine: Engine, progress: Progress) 
     try:
         chain = _as_built(graph)
         refuse_hollow(chain, definition)
-        runner = Runner(question, engine)
+        runner = ChainRunner(question, engine)
         query = runner.prepare(chain)
         graph.refuse_namesakes(query.table_names)
         reading = read(graph.selected, query, definition, question.value_column)
@@ -165,7 +165,7 @@ def _dialect_notes(graph: Graph) -> tuple[str, ...]:
     return () if adapter in ("duckdb", "") or graph.dialect != "duckdb" else (note,)
 
 
-def _reading_notes(chain: Chain, reading: Reading) -> Iterator[str]:
+def _reading_notes(chain: Chain, reading: ModelOutput) -> Iterator[str]:
     verb = f"Summed {reading.value} over" if reading.sums else f"Read {reading.value} from"
     if reading.dating and reading.in_period:
         yield f"{verb} the rows whose {reading.dating.column} lies in the period."

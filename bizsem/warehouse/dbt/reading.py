@@ -19,7 +19,7 @@ from bizsem.ir.definition import Definition
 from bizsem.ir.ledger_sql import literal, quoted
 from bizsem.ir.nodes import Apply, Const, Expr, Op, Parameter
 from bizsem.sql.front.flow import is_rolled_up, written_out
-from bizsem.warehouse.dbt.manifest import Node, mapping
+from bizsem.warehouse.dbt.manifest import DbtNode, mapping
 
 NOT_ADDITIVE = Diagnostic(
     "the model has several rows for one group of the request, and this metric cannot be summed",
@@ -40,7 +40,7 @@ class Dating:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ModelOutput:
     value: str
     groups: Mapping[str, str]  # SQL for each group of the request
     dating: Dating | None
@@ -68,7 +68,7 @@ class Reading:
         return (f"\nWHERE {self.in_period}" if self.in_period else "") + ("\nGROUP BY ALL" if self.is_finer else "")
 
 
-def read(node: Node, query: Prepared, definition: Definition, value_column: str | None) -> Reading:
+def read(node: DbtNode, query: Prepared, definition: Definition, value_column: str | None) -> ModelOutput:
     request, types = definition.request, dict(query.columns)
     keys = {column for name in request.by if (column := _find(name, types))} if value_column is None else set()
     value = _value({name: types[name] for name in types if name not in keys}, value_column, definition.metric.name)
@@ -96,7 +96,7 @@ def read(node: Node, query: Prepared, definition: Definition, value_column: str 
     hidden = {name for name, type_ in others.items() if name not in used and not _FRACTIONAL.fullmatch(type_)}
     is_finer, is_additive = bool(hidden), _is_additive(definition)
     totalled, has_labels = _totalled(query, hidden), bool(_totalled(query, used, any_label=True))
-    return Reading(value, groups, dating, in_period, is_finer, is_additive, totalled, has_labels)
+    return ModelOutput(value, groups, dating, in_period, is_finer, is_additive, totalled, has_labels)
 
 
 def _totalled(query: Prepared, columns: Set[str], any_label: bool = False) -> str | None:
@@ -151,7 +151,7 @@ def _how_to_state(group: str) -> str:
     return f"name the column in the model's config, as in meta: {{bizsem: {{{group}: COLUMN}}}}"
 
 
-def _stated(node: Node, columns: Mapping[str, str]) -> dict[str, str]:
+def _stated(node: DbtNode, columns: Mapping[str, str]) -> dict[str, str]:
     stated = {}
     for group, wanted in mapping(mapping(node.setting("meta")).get("bizsem")).items():
         if (column := _find(str(wanted), columns)) is None:

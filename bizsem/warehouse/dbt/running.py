@@ -16,7 +16,7 @@ from bizsem.warehouse.dbt.graph import Chain
 
 
 @dataclass(frozen=True)
-class Runner:
+class ChainRunner:
     question: Question
     engine: Engine
     _translations: dict[str, Chain] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class Runner:
 
     def depends_on_session(self, chain: Chain, columns: str, clauses: str, ledgers: Sequence[Ledger]) -> bool:
         def prepare_in(zone: str) -> Prepared:
-            return Runner(replace(self.question, session_zone=zone), self.engine).prepare(chain, columns, clauses)
+            return ChainRunner(replace(self.question, session_zone=zone), self.engine).prepare(chain, columns, clauses)
 
         types = column_types(self.question.definition.schema, chain.tables[chain.parts[-1].node.id])
         if not may_meet_instants(chain.select(), chain.dialect, types):

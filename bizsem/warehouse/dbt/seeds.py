@@ -11,7 +11,7 @@ from pathlib import Path
 from bizsem.base.diagnostics import QueryError, query_error
 from bizsem.base.files import UnreadableFile, read_text
 from bizsem.ir.ledger_sql import literal, quoted
-from bizsem.warehouse.dbt.manifest import Node, Project, mapping
+from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject, mapping
 from bizsem.warehouse.dbt.tables import duckdb_type
 
 MOST_SEED_BYTES = 100_000
@@ -24,7 +24,7 @@ _GUESSES = (
 )
 
 
-def seed_sql(project: Project, seed: Node) -> str:
+def seed_sql(project: DbtProject, seed: DbtNode) -> str:
     header, *rows = _rows(project, seed)
     stated = {name.lower(): str(type_) for name, type_ in mapping(seed.setting("column_types")).items()}
     stated |= {name.lower(): type_ for name, type_ in seed.columns.items()}
@@ -48,7 +48,7 @@ def _guessed(cells: Sequence[str]) -> str:
     return next(fitting, "VARCHAR")
 
 
-def _rows(project: Project, seed: Node) -> list[list[str]]:
+def _rows(project: DbtProject, seed: DbtNode) -> list[list[str]]:
     path, delimiter = _file(project, seed), str(seed.setting("delimiter") or ",")[0]
     try:
         reader = csv.reader(io.StringIO(read_text(path, MOST_SEED_BYTES)), delimiter=delimiter)
@@ -63,7 +63,7 @@ def _rows(project: Project, seed: Node) -> list[list[str]]:
     return [row for _, row in numbered]
 
 
-def _file(project: Project, seed: Node) -> Path:
+def _file(project: DbtProject, seed: DbtNode) -> Path:
     """The project may have moved since it was compiled, so the folder beside the target comes first."""
     root = project.root
     places = [root / "dbt_packages" / seed.owner / seed.file, root / seed.file]
@@ -71,6 +71,6 @@ def _file(project: Project, seed: Node) -> Path:
     return next((place for place in places if place.suffix.lower() == ".csv" and place.is_file()), places[1])
 
 
-def _unusable(seed: Node, path: Path, reason: str) -> QueryError:
+def _unusable(seed: DbtNode, path: Path, reason: str) -> QueryError:
     message = f"{seed} is no table of the policy, and {path} cannot stand in for it: {reason}"
     return query_error(message, hint=f"declare the table {seed.path[-1]} in the policy")

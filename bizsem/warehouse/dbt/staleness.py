@@ -12,23 +12,23 @@ from pathlib import Path
 
 from bizsem.base.diagnostics import QueryError, query_error
 from bizsem.base.files import os_reason
-from bizsem.warehouse.dbt.manifest import MOST_ARTIFACT_BYTES, Macro, Node, Project, mapping
+from bizsem.warehouse.dbt.manifest import MOST_ARTIFACT_BYTES, DbtNode, DbtProject, Macro, mapping
 
 _SETTINGS = "dbt_project.yml"
 _READS_VARIABLE = re.compile(r"\bvar\s*\(")
 
 
-def refuse_stale(project: Project, nodes: Sequence[Node]) -> None:
+def refuse_stale(project: DbtProject, nodes: Sequence[DbtNode]) -> None:
     """`nodes` are the models and seeds whose code makes up one query. Raises QueryError."""
     for node in nodes:
-        own_code: list[Node | Macro] = [node, *project.macros_of(node)]
+        own_code: list[DbtNode | Macro] = [node, *project.macros_of(node)]
         for code in own_code:
             _refuse_changed(project, code)
         if any(_READS_VARIABLE.search(code.template) for code in own_code):
             _refuse_changed_variables(project, node)
 
 
-def _refuse_changed(project: Project, code: Node | Macro) -> None:
+def _refuse_changed(project: DbtProject, code: DbtNode | Macro) -> None:
     folder = project.folder_of(code.owner)
     if folder is None or not code.file:
         return
@@ -40,11 +40,11 @@ def _refuse_changed(project: Project, code: Node | Macro) -> None:
         raise _stale(f"{code} has changed in {code.file} since it was compiled")
 
 
-def _is_recorded(code: Node | Macro) -> bool:
-    return bool(code.template or (isinstance(code, Node) and _checksum(code)))
+def _is_recorded(code: DbtNode | Macro) -> bool:
+    return bool(code.template or (isinstance(code, DbtNode) and _checksum(code)))
 
 
-def _is_unchanged(code: Node | Macro, content: bytes) -> bool:
+def _is_unchanged(code: DbtNode | Macro, content: bytes) -> bool:
     text = _plain(content.decode(errors="replace"))
     if isinstance(code, Macro):  # a file may hold several
         return _plain(code.template) in text
@@ -53,7 +53,7 @@ def _is_unchanged(code: Node | Macro, content: bytes) -> bool:
     return _checksum(code) in set(_digests(content))
 
 
-def _checksum(node: Node) -> str | None:
+def _checksum(node: DbtNode) -> str | None:
     """dbt records only the path of a large seed."""
     checksum = mapping(node.entry.get("checksum"))
     return checksum.get("checksum") if checksum.get("name") == "sha256" else None
@@ -72,7 +72,7 @@ def _digests(content: bytes) -> Iterator[str]:
             yield hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
 
-def _refuse_changed_variables(project: Project, node: Node) -> None:
+def _refuse_changed_variables(project: DbtProject, node: DbtNode) -> None:
     """The manifest does not say what a variable was, but dbt's record of its parse has the settings' digest."""
     record = _content(project.target / "partial_parse.msgpack")
     settings = _content(project.root / _SETTINGS)

@@ -13,7 +13,7 @@ from bizsem.ir.schema import Column, Schema, Table
 from bizsem.ir.types import Kind
 from bizsem.sql.dialects.declared import declared_of, names_citext
 from bizsem.sql.front.catalog import agree
-from bizsem.warehouse.dbt.manifest import Node, Project, folded
+from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject, folded
 
 UNDECLARED = "bizsem: undeclared column "
 MISFIT = "bizsem: whole numbers in "
@@ -82,7 +82,7 @@ def as_cataloged(column: Column, stated: str, dialect: str) -> Column:
     return column
 
 
-def policy_tables(project: Project, schema: Schema, selected: Node) -> dict[str, Table]:
+def policy_tables(project: DbtProject, schema: Schema, selected: DbtNode) -> dict[str, Table]:
     """The table for each node that may be one. A mart often has the name of the source that it is built from."""
     nodes = [*project.relations.values(), *(node for node in project.nodes.values() if node.is_ephemeral)]
     found: dict[str, Table] = {}
@@ -95,11 +95,11 @@ def policy_tables(project: Project, schema: Schema, selected: Node) -> dict[str,
     return found
 
 
-def _has_columns(node: Node, table: Table) -> bool:
+def _has_columns(node: DbtNode, table: Table) -> bool:
     return set(folded(tuple(table.columns))) <= set(folded(tuple(node.columns)))
 
 
-def ancestors(project: Project, node: Node) -> set[str]:
+def ancestors(project: DbtProject, node: DbtNode) -> set[str]:
     seen: set[str] = set()
     pending = list(node.parents)
     while pending:

@@ -15,7 +15,7 @@ from sqlglot.errors import SqlglotError
 from bizsem.base.values import DAY, decimal_places, exact
 from bizsem.ir.types import Kind
 from bizsem.warehouse.draft.conditions import COMPARISONS, Translator, Unsayable, bare, constant, membership, operands
-from bizsem.warehouse.draft.model import Check, Column, Rule, Table
+from bizsem.warehouse.draft.model import Check, DraftColumn, DraftRule, DraftTable
 from bizsem.warehouse.draft.sql_types import decimal
 
 CANNOT_BE_SAID = "the language cannot say it"
@@ -33,7 +33,7 @@ class _Bounds:
     conditions: list[Any] = field(default_factory=list)
 
 
-def apply_checks(table: Table) -> None:
+def apply_checks(table: DraftTable) -> None:
     conditions = [(check, part) for check in dict.fromkeys(table.checks) for part in _conjuncts(table, check)]
     bounds: dict[str, _Bounds] = {}
     absorbed = {
@@ -50,7 +50,7 @@ def apply_checks(table: Table) -> None:
         _add_rule(table, check, parts)
 
 
-def _conjuncts(table: Table, check: Check) -> list[Any]:
+def _conjuncts(table: DraftTable, check: Check) -> list[Any]:
     with contextlib.suppress(SqlglotError, RecursionError):
         if len(check.sql) <= _LONGEST:
             parsed = sqlglot.parse_one(check.sql, read=check.dialect, into=exp.Condition)
@@ -60,7 +60,7 @@ def _conjuncts(table: Table, check: Check) -> list[Any]:
     return []
 
 
-def _add_rule(table: Table, check: Check, parts: list[Any]) -> None:
+def _add_rule(table: DraftTable, check: Check, parts: list[Any]) -> None:
     translator, said = Translator(table, "" if check.is_computed else check.value_of), []
     for part in parts:
         with contextlib.suppress(Unsayable, RecursionError):
@@ -69,13 +69,13 @@ def _add_rule(table: Table, check: Check, parts: list[Any]) -> None:
             )
             said.append(f"({text})" if isinstance(part, exp.Or) and len(parts) > 1 else text)
     if said:
-        table.rules.append(Rule(check, " and ".join(said), frozenset(translator.columns)))
+        table.rules.append(DraftRule(check, " and ".join(said), frozenset(translator.columns)))
     if len(said) < len(parts):
         table.unsaid.append(check)
         table.leave_out(check.as_written, "the language can say only a part of it" if said else CANNOT_BE_SAID)
 
 
-def _computed(translator: Translator, column: Column | None, formula: Any) -> str:
+def _computed(translator: Translator, column: DraftColumn | None, formula: Any) -> str:
     if column is None:
         raise Unsayable
     is_untyped = column.type.kind == Kind.NULL  # as in SQL Server
@@ -125,21 +125,21 @@ def _narrows(translator: Translator, check: Check, condition: Any, bounds: dict[
     return False
 
 
-def _tested_for_null(translator: Translator, node: Any, negated: bool) -> Column | None:
+def _tested_for_null(translator: Translator, node: Any, negated: bool) -> DraftColumn | None:
     if isinstance(node, exp.Not):
         node, negated = bare(node.this), not negated
     is_test = isinstance(node, exp.Is) and isinstance(node.expression, exp.Null)
     return translator.column(node.this) if is_test and bool(node.args.get("negate")) == negated else None
 
 
-def _listed(translator: Translator, column: Column, node: Any) -> list[Any]:
+def _listed(translator: Translator, column: DraftColumn, node: Any) -> list[Any]:
     subject, members, is_excluded = membership(node) or (node.this, [node.expression], not isinstance(node, exp.EQ))
     if is_excluded or node.args.get("negate") or translator.column(subject) is not column:
         raise Unsayable
     return [constant(member, column.type.kind) for member in members]
 
 
-def _set_values(column: Column, values: list[Any]) -> bool:
+def _set_values(column: DraftColumn, values: list[Any]) -> bool:
     if column.type.kind == Kind.BOOL:
         return set(values) == {True, False}
     if column.type.kind == Kind.NULL or column.type.spelling in ("uuid", "json"):
@@ -160,7 +160,7 @@ def _set_values(column: Column, values: list[Any]) -> bool:
     return bool(kept)
 
 
-def _ends(translator: Translator, column: Column, node: Any) -> list[tuple[bool, Any]]:
+def _ends(translator: Translator, column: DraftColumn, node: Any) -> list[tuple[bool, Any]]:
     """Whether each end is the lower one, and the nearest value inside it."""
     operator = COMPARISONS.get(type(node), "")
     if isinstance(node, exp.Between) and not node.args.get("symmetric") and translator.column(node.this) is column:
@@ -174,7 +174,7 @@ def _ends(translator: Translator, column: Column, node: Any) -> list[tuple[bool,
     return [(op[0] == ">", _nearest_inside(column, op, constant(limit, column.type.kind))) for op, limit in limits]
 
 
-def _nearest_inside(column: Column, operator: str, limit: Any) -> Any:
+def _nearest_inside(column: DraftColumn, operator: str, limit: Any) -> Any:
     inwards = {">": 1, "<": -1}.get(operator, 0)
     if column.type.kind == Kind.DATE:
         return limit + inwards * DAY
@@ -191,7 +191,7 @@ def _nearest_inside(column: Column, operator: str, limit: Any) -> Any:
     return exact(Fraction(steps, unit))
 
 
-def _set_range(column: Column, found: _Bounds) -> bool:
+def _set_range(column: DraftColumn, found: _Bounds) -> bool:
     """A type's own limit is no second end: stated ends get tried, and that one would overflow right queries."""
     if column.range:
         found.lows.append(column.range[0])

@@ -7,14 +7,14 @@ import re
 from bizsem.ir.collations import Collation, collation_named
 from bizsem.ir.declared import TypeName
 from bizsem.ir.types import Kind
-from bizsem.warehouse.draft.model import Check, Column, Table
+from bizsem.warehouse.draft.model import Check, DraftColumn, DraftTable
 from bizsem.warehouse.draft.unsaid import columns_in
 
 _CONVERTS = re.compile(r"::|\b(cast|collate|binary)\b", re.I)
 _STRING = re.compile(r"'((?:[^']|'')*)'")
 
 
-def respect_collations(table: Table, default: Collation | None) -> None:
+def respect_collations(table: DraftTable, default: Collation | None) -> None:
     """Leaves each such CHECK to the engine. `default` is the collation of the DDL's dialect, if it ignores anything."""
     converting = [check for check in table.checks if _CONVERTS.search(_STRING.sub("''", check.sql))]
     converted = {column.name for check in converting for column in _columns_of(table, check)}
@@ -27,18 +27,18 @@ def respect_collations(table: Table, default: Collation | None) -> None:
             table.unsaid.append(check)
 
 
-def _columns_of(table: Table, check: Check) -> list[Column]:
+def _columns_of(table: DraftTable, check: Check) -> list[DraftColumn]:
     names = [*columns_in(table, check.sql), *filter(table.column, [check.value_of])]
     return [table[name] for name in dict.fromkeys(map(str.lower, names))]
 
 
-def _collation_of(column: Column, default: Collation | None) -> Collation | None:
+def _collation_of(column: DraftColumn, default: Collation | None) -> Collation | None:
     if column.type.kind != Kind.TEXT or column.type.spelling != "text":
         return None
     return collation_named(name) if (name := column.own_collation) else default
 
 
-def _add_spellings(column: Column) -> None:
+def _add_spellings(column: DraftColumn) -> None:
     """CHECK (plan IN ('pro')) lets 'PRO' in too. An enum would store it as it is listed."""
     collation = _collation_of(column, None)
     is_enum = column.declared_type and column.declared_type.name == TypeName.ENUM
@@ -47,7 +47,7 @@ def _add_spellings(column: Column) -> None:
         column.values = list(dict.fromkeys((*column.values, *others)))
 
 
-def _minds_collation(columns: list[Column], literals: list[str], default: Collation | None) -> bool:
+def _minds_collation(columns: list[DraftColumn], literals: list[str], default: Collation | None) -> bool:
     """Whether two of the texts that a CHECK may compare could be equal without being the same."""
     folding = [(each, collation) for each in columns if (collation := _collation_of(each, default)) and collation.folds]
     free = [column for column, _ in folding if column.values is None]

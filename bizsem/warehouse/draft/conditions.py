@@ -15,7 +15,7 @@ from sqlglot import exp
 from bizsem.base.values import exact
 from bizsem.ir.types import Kind
 from bizsem.warehouse.draft import spelling
-from bizsem.warehouse.draft.model import Column, Table
+from bizsem.warehouse.draft.model import DraftColumn, DraftTable
 
 COMPARISONS = {exp.EQ: "=", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*"}
@@ -111,11 +111,11 @@ def _value(text: str, kind: Kind) -> Any:
 class Translator:
     """Kinds are left to the compiler, which sees every rule before it is kept."""
 
-    def __init__(self, table: Table, value_of: str) -> None:
+    def __init__(self, table: DraftTable, value_of: str) -> None:
         self._table, self._value_of = table, value_of
         self.columns: set[str] = set()
 
-    def column(self, node: Any) -> Column | None:
+    def column(self, node: Any) -> DraftColumn | None:
         """The column that the node reads unchanged."""
         node = bare(node)
         if isinstance(node, exp.Cast) and (inner := self.column(node.this)):
@@ -126,7 +126,7 @@ class Translator:
             return self._table.column(self._value_of if is_value else node.name)
         return None
 
-    def cell(self, column: Column) -> str:
+    def cell(self, column: DraftColumn) -> str:
         self.columns.add(column.name)
         return f"{spelling.row_name(self._table.name)}.{spelling.name(column.name)}"
 

@@ -10,7 +10,7 @@ from bizsem.base.diagnostics import usage_error
 from bizsem.base.files import read_json
 from bizsem.ir.ledger_sql import literal, quoted
 from bizsem.sql.dialects import DIALECTS
-from bizsem.warehouse.draft.model import Check, Findings, Reference, Table
+from bizsem.warehouse.draft.model import Check, DraftTable, Findings, ForeignKey
 from bizsem.warehouse.draft.sql_types import typed_column
 
 MOST_BYTES = 500_000_000
@@ -82,9 +82,9 @@ def _dialect_of_types(entries: dict[str, dict[str, Any]]) -> str:
     return next((dialect for sign, dialect in signs.items() if sign in types), "postgres")
 
 
-def _tables(entries: dict[str, dict[str, Any]], dialect: str, file: Path) -> dict[str, Table]:
+def _tables(entries: dict[str, dict[str, Any]], dialect: str, file: Path) -> dict[str, DraftTable]:
     """By dbt's id. A seed that is also a source is one table."""
-    by_path: dict[tuple[str, ...], Table] = {}
+    by_path: dict[tuple[str, ...], DraftTable] = {}
     tables = {}
     for id_, entry in entries.items():
         metadata, columns = _object(entry, "metadata"), _object(entry, "columns")
@@ -94,7 +94,7 @@ def _tables(entries: dict[str, dict[str, Any]], dialect: str, file: Path) -> dic
             part for key in ("database", "schema", "name") if isinstance(part := metadata.get(key), str) and part
         )
         if columns:
-            tables[id_] = table = by_path.setdefault(path, Table(path, is_derived=True))
+            tables[id_] = table = by_path.setdefault(path, DraftTable(path, is_derived=True))
             table.is_derived &= not id_.startswith(("source.", "seed."))
             if not table.columns:
                 _add_columns(table, columns, dialect)
@@ -105,7 +105,7 @@ def _tables(entries: dict[str, dict[str, Any]], dialect: str, file: Path) -> dic
     return tables
 
 
-def _add_columns(table: Table, columns: dict[str, Any], dialect: str) -> None:
+def _add_columns(table: DraftTable, columns: dict[str, Any], dialect: str) -> None:
     def position(name: str) -> float:
         index = str(_object(columns, name).get("index"))
         return float(index) if re.fullmatch(r"[0-9]{1,9}(\.0*)?", index) else 0
@@ -134,7 +134,9 @@ def _called(text: object) -> tuple[str, ...]:
     return (match[2], match[3] or "") if match[1] == "source" else (match[3] or match[2],)
 
 
-def _apply_test(node: dict[str, Any], tables: dict[str, Table], by_call: dict[tuple[str, ...], Table]) -> None:
+def _apply_test(
+    node: dict[str, Any], tables: dict[str, DraftTable], by_call: dict[tuple[str, ...], DraftTable]
+) -> None:
     test, config = _object(node, "test_metadata"), _object(node, "config")
     arguments = _object(test, "kwargs") | _object(_object(test, "kwargs"), "arguments")
     table = tables.get(str(node.get("attached_node"))) or by_call.get(_called(arguments.get("model")))
@@ -157,7 +159,7 @@ def _apply_test(node: dict[str, Any], tables: dict[str, Table], by_call: dict[tu
         table.unique.append((column.name,))
     elif column and kind == "relationships":
         if target := by_call.get(_called(arguments.get("to"))):
-            table.references.append(Reference((column.name,), target.path, (_unquoted(arguments.get("field")),)))
+            table.references.append(ForeignKey((column.name,), target.path, (_unquoted(arguments.get("field")),)))
         else:
             table.leave_out(label, f"the catalog does not have {arguments.get('to')}")
     elif column and kind == "accepted_values" and isinstance(values, list) and values:
@@ -172,7 +174,7 @@ def _unquoted(name: object) -> str:
     return re.sub(r'\A"(.*)"\Z|\A`(.*)`\Z|\A\[(.*)\]\Z', lambda match: match[match.lastindex or 0], str(name))
 
 
-def _choose_key(table: Table) -> None:
+def _choose_key(table: DraftTable) -> None:
     """dbt has no keys, but unique and never NULL says the same."""
     order = list(table.columns)
     keys = [names for names in table.unique if all((c := table.column(name)) and not c.nullable for name in names)]

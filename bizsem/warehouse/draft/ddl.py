@@ -14,7 +14,16 @@ from bizsem.warehouse.draft.ddl_members import Members, column_list, exact_parts
 from bizsem.warehouse.draft.ddl_quotes import settle_quotes
 from bizsem.warehouse.draft.ddl_text import Piece, after, comma_separated, words, written
 from bizsem.warehouse.draft.ddl_triggers import Trigger, triggers_in
-from bizsem.warehouse.draft.model import Check, Column, Findings, Names, PartlyUnique, Table, Untestable, tables_called
+from bizsem.warehouse.draft.model import (
+    Check,
+    DraftColumn,
+    DraftTable,
+    Findings,
+    Names,
+    PartlyUnique,
+    Untestable,
+    tables_called,
+)
 from bizsem.warehouse.draft.sql_types import TEXT
 
 _TABLE_KINDS = ("OR REPLACE", "UNLOGGED", "TRANSIENT", "EXTERNAL", "FOREIGN", "HYBRID", "ICEBERG", "DYNAMIC")
@@ -51,8 +60,8 @@ def _place_in_enum(values: list[str], pieces: list[Piece]) -> int:
 class _Script:
     def __init__(self, dialect: str) -> None:
         self._dialect = dialect
-        self._by_last_name: dict[str, list[Table]] = {}
-        self._named_types: dict[str, Table] = {}
+        self._by_last_name: dict[str, list[DraftTable]] = {}
+        self._named_types: dict[str, DraftTable] = {}
         self._ever_created: set[str] = set()
         self._notes: list[str] = []
         self._databases: list[str] = []
@@ -112,7 +121,7 @@ class _Script:
         path, rest = ddl_text.dotted_name(pieces, self._dialect)
         return (*self._databases[-1:], *path) if len(path) == 1 else path, rest
 
-    def _find(self, path: Names) -> Table | None:
+    def _find(self, path: Names) -> DraftTable | None:
         found = tables_called(path, self._by_last_name.get(path[-1].lower(), ())) if path else []
         return found[-1] if found else None
 
@@ -120,7 +129,7 @@ class _Script:
         if (table := self._find(path)) and len(table.path) == len(path):
             self._by_last_name[path[-1].lower()].remove(table)
 
-    def _members(self, table: Table) -> Members:
+    def _members(self, table: DraftTable) -> Members:
         return Members(table, self._dialect, self._named_types)
 
     def _create_table(self, pieces: list[Piece]) -> None:
@@ -130,7 +139,7 @@ class _Script:
         is_there = (existing := self._find(path)) and len(existing.path) == len(path)
         if not path or (is_there and named != pieces) or words(rest[:2]) == ["PARTITION", "OF"]:
             return
-        table = Table(path)
+        table = DraftTable(path)
         body = rest[3:] if words(rest[:3]) == ["CLUSTER", "BY", "("] else rest
         members = comma_separated(body[0].inside) if body and body[0].is_group else []
         table.collation = collation_in(body[1:], self._dialect) or self._default_collation
@@ -156,14 +165,14 @@ class _Script:
         else:
             self._notes.append(f"not drafted: the table {table} (its statement lists no columns)")
 
-    def _copy_columns(self, table: Table, name: list[Piece], with_checks: bool) -> None:
+    def _copy_columns(self, table: DraftTable, name: list[Piece], with_checks: bool) -> None:
         if original := self._find(self._name(name)[0]):
             table.columns |= copy.deepcopy(original.columns)
             table.checks += original.checks if with_checks else []
         else:
             table.leave_out(f"the columns of {written(name)}", "that table is not in the file")
 
-    def _copy_like(self, table: Table, pieces: list[Piece]) -> None:
+    def _copy_like(self, table: DraftTable, pieces: list[Piece]) -> None:
         """PostgreSQL copies the constraints that it is asked to, and the others all but references."""
         pairs = list(pairwise(words(pieces)))
         included = {what for verb, what in pairs if verb == "INCLUDING"}
@@ -177,10 +186,10 @@ class _Script:
 
     def _create_type(self, pieces: list[Piece]) -> None:
         path, rest = self._name(pieces)
-        rest, holder = after(rest, "AS", "FROM"), Table(path)
+        rest, holder = after(rest, "AS", "FROM"), DraftTable(path)
         if words(rest[:2]) == ["ENUM", "("]:
             values = [each.text for each in rest[1].inside if each.is_string]
-            holder.add(Column("value", TEXT, values=values or None, declared_type=DeclaredType(TypeName.ENUM)))
+            holder.add(DraftColumn("value", TEXT, values=values or None, declared_type=DeclaredType(TypeName.ENUM)))
         elif rest and rest[0].is_name and rest[0].word != "TABLE":
             self._members(holder).add_column("value", rest)
         if path and holder.columns:
@@ -256,7 +265,7 @@ class _Script:
                 continue
             self._alter(table, verb, after(details, "COLUMN", "IF NOT EXISTS", "IF EXISTS"), action)
 
-    def _alter(self, table: Table, verb: str, details: list[Piece], action: list[Piece]) -> None:
+    def _alter(self, table: DraftTable, verb: str, details: list[Piece], action: list[Piece]) -> None:
         if not details:
             return
         is_keyword = details[0].word in _NOT_A_COLUMN and "COLUMN" not in words(action)
@@ -281,7 +290,7 @@ class _Script:
         elif verb in ("DROP", "RENAME", "CHANGE") and not _IS_HARMLESS.match(_phrase(action)):
             table.leave_out(f"ALTER TABLE … {written(action)}", "make this change by hand")
 
-    def _alter_column(self, table: Table, column: Column, change: list[Piece]) -> None:
+    def _alter_column(self, table: DraftTable, column: DraftColumn, change: list[Piece]) -> None:
         definition = after(change, "SET DATA TYPE", "TYPE")
         if nulls := re.match("(SET NOT|DROP NOT|) ?NULL ", _phrase(change)):
             column.nullable = nulls[1] != "SET NOT"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from bizsem.ir.types import Kind
 from bizsem.warehouse.draft.ddl_text import Piece, after, comma_separated, dotted_name, words
-from bizsem.warehouse.draft.model import Column
+from bizsem.warehouse.draft.model import DraftColumn
 
 DEFAULT = "default"  # said in so many words, which keeps a table's collation from applying
 _INTRODUCERS = ("COLLATE", "COLLATION", "DEFAULT_DDL_COLLATION")
@@ -48,7 +48,7 @@ def defined_collation(pieces: list[Piece]) -> tuple[str, str] | None:
     return path[-1], f"{locale}-x-icu" if is_icu and not has_options else locale
 
 
-def inherit_collation(columns: Iterable[Column], collation: str) -> None:
+def inherit_collation(columns: Iterable[DraftColumn], collation: str) -> None:
     for column in columns:
         if column.type.kind == Kind.TEXT and not column.collation:
             column.collation = collation

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from bizsem.ir.ledger_sql import quoted
 from bizsem.warehouse.draft.ddl_collations import collation_in, inherit_collation
 from bizsem.warehouse.draft.ddl_text import Piece, after, comma_separated, ddl_error, dotted_name, words, written
-from bizsem.warehouse.draft.model import Check, Column, Names, PartlyUnique, Reference, Table
+from bizsem.warehouse.draft.model import Check, DraftColumn, DraftTable, ForeignKey, Names, PartlyUnique
 from bizsem.warehouse.draft.sql_types import is_unsigned, parse_type, typed_column
 
 _AFTER_THE_TYPE = re.compile(
@@ -62,7 +62,7 @@ def starts_with_type(pieces: list[Piece]) -> bool:
 class Members:
     """`named_types` holds each enum and domain as a table of one column."""
 
-    def __init__(self, table: Table, dialect: str, named_types: Mapping[str, Table]) -> None:
+    def __init__(self, table: DraftTable, dialect: str, named_types: Mapping[str, DraftTable]) -> None:
         self._table, self._dialect, self._named_types = table, dialect, named_types
 
     def add(self, pieces: list[Piece]) -> None:
@@ -104,7 +104,7 @@ class Members:
         first = group.inside[0] if group and group.inside and "CHECK" not in words(pieces) else None
         return bool(first and (first.is_group or self._table.column(first.text)))
 
-    def _typed(self, name: str, pieces: list[Piece]) -> Column:
+    def _typed(self, name: str, pieces: list[Piece]) -> DraftColumn:
         path, rest = dotted_name(pieces, self._dialect)
         if path and not rest and (named := self._named_types.get(path[-1].lower())):
             column = copy.deepcopy(named["value"])
@@ -122,7 +122,7 @@ class Members:
             self._table.checks.append(_unsigned_check(name))
         return column
 
-    def add_constraints(self, pieces: list[Piece], column: Column | None) -> None:
+    def add_constraints(self, pieces: list[Piece], column: DraftColumn | None) -> None:
         label = ""
         subject: Names = (column.name,) if column else ()
         for at, piece in enumerate(pieces):
@@ -165,7 +165,7 @@ class Members:
                     self._table.unsaid.append(PartlyUnique(equal, "", written(pieces)))
                     self._table.leave_out(written(pieces), "`valid from` may say the same")
 
-    def _name(self, constraint: Check | Reference | Names, label: str, ending: str, columns: Names) -> None:
+    def _name(self, constraint: Check | ForeignKey | Names, label: str, ending: str, columns: Names) -> None:
         """So that it can be dropped. Without a label it has the name that PostgreSQL would give it."""
         name = label or "_".join((*self._table.path[-1:], *columns, ending))
         self._table.named.setdefault(name.lower(), constraint)
@@ -178,10 +178,10 @@ class Members:
         path, rest = dotted_name(after(pieces, "TABLE"), self._dialect)
         if path:
             theirs = column_list(rest[0]) if rest and rest[0].is_group else ()
-            self._table.references.append(reference := Reference(columns, path, theirs))
+            self._table.references.append(reference := ForeignKey(columns, path, theirs))
             self._name(reference, label, "fkey", columns)
 
-    def _computed(self, column: Column, pieces: list[Piece]) -> None:
+    def _computed(self, column: DraftColumn, pieces: list[Piece]) -> None:
         formula = written(pieces[:1] if pieces[0].is_group else pieces)
         text = f"{column.name} AS {formula}"
         self._table.checks.append(Check(formula, self._dialect, text, value_of=column.name, is_computed=True))

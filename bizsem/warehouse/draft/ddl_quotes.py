@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from bizsem.ir.ledger_sql import literal
-from bizsem.warehouse.draft.model import PartlyUnique, Table
+from bizsem.warehouse.draft.model import DraftTable, PartlyUnique
 
 _QUOTE_TEXT = ("mysql", "bigquery", "spark", "databricks")
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?P<quoted>(?:[^"]|"")*)"|`(?P<ticked>[^`]*)`|(?P<word>\w+)""", re.S)
 
 
-def settle_quotes(table: Table, dialect: str, quotes_names: bool) -> None:
+def settle_quotes(table: DraftTable, dialect: str, quotes_names: bool) -> None:
     """Respells the table's constraints so that its dialect reads them as their author meant.
 
     `quotes_names` says that the DDL puts the names of its tables or columns in double quotes, as the standard does.
@@ -30,7 +30,7 @@ def settle_quotes(table: Table, dialect: str, quotes_names: bool) -> None:
             table.unsaid[at] = each._replace(parts=parts, where=respelled(each.where))
 
 
-def _respelled(sql: str, table: Table, dialect: str, quotes_names: bool) -> str:
+def _respelled(sql: str, table: DraftTable, dialect: str, quotes_names: bool) -> str:
     # A condition on no column at all would be pointless.
     names_column = any(table.column(each["word"] or each["ticked"] or "") for each in _TOKEN.finditer(sql))
 

@@ -20,7 +20,7 @@ from bizsem.warehouse.draft.checks import CANNOT_BE_SAID, apply_checks
 from bizsem.warehouse.draft.dbt_catalog import find_catalog, read_catalog
 from bizsem.warehouse.draft.ddl import read_ddl
 from bizsem.warehouse.draft.ddl_text import guess_dialect
-from bizsem.warehouse.draft.model import Findings, Table
+from bizsem.warehouse.draft.model import DraftTable, Findings
 from bizsem.warehouse.draft.spelling import comment
 from bizsem.warehouse.draft.starter import starter_lines
 from bizsem.warehouse.draft.structure import PICK_TABLES, choose_tables, settle
@@ -33,14 +33,14 @@ _SOURCES = "init reads CREATE TABLE statements, a DuckDB or SQLite file, CSV or 
 
 
 @dataclass(frozen=True)
-class Draft:
+class DraftedPolicy:
     text: str
     tables: int
     guesses: int
     left_out: int
 
 
-def draft_policy(path: Path, dialect: str | None = None, tables: Sequence[str] = ()) -> Draft:
+def draft_policy(path: Path, dialect: str | None = None, tables: Sequence[str] = ()) -> DraftedPolicy:
     """`tables` names those to draft; with none, all are. Raises `UsageError` if the source cannot be read."""
     if dialect is not None:
         dialect_named(dialect)
@@ -62,7 +62,7 @@ def draft_policy(path: Path, dialect: str | None = None, tables: Sequence[str] =
     return _written(*read_stored(path, tables), name)
 
 
-def draft_from_ddl(source: Source, dialect: str | None = None, tables: Sequence[str] = ()) -> Draft:
+def draft_from_ddl(source: Source, dialect: str | None = None, tables: Sequence[str] = ()) -> DraftedPolicy:
     findings = read_ddl(source, dialect_named(dialect or guess_dialect(source.text)).name)
     if not findings.tables:
         raise usage_error(f"{source.name} has no CREATE TABLE statement with columns", _SOURCES)
@@ -77,7 +77,7 @@ def _holds_data(path: Path) -> bool:
     return magic == b"SQLite format 3\0" or magic[8:12] == b"DUCK" or bool(_DATA_FILE.fullmatch(path.name))
 
 
-def _draft(findings: Findings, origin: str, wanted: Sequence[str]) -> Draft:
+def _draft(findings: Findings, origin: str, wanted: Sequence[str]) -> DraftedPolicy:
     choose_tables(findings, wanted)
     settle(findings)
     for table in findings.tables:
@@ -85,7 +85,7 @@ def _draft(findings: Findings, origin: str, wanted: Sequence[str]) -> Draft:
     return _written(findings, {}, origin)
 
 
-def _written(findings: Findings, last_days: dict[str, date], origin: str) -> Draft:
+def _written(findings: Findings, last_days: dict[str, date], origin: str) -> DraftedPolicy:
     tables = findings.tables
     if not tables:
         raise usage_error(f"no table of {origin} can be drafted", findings.notes[0] if findings.notes else None)
@@ -105,7 +105,7 @@ def _written(findings: Findings, last_days: dict[str, date], origin: str) -> Dra
         _compile(f"{text}\n{starter}")
     except PolicyError as error:
         raise AssertionError(f"the draft does not compile: {error.diagnostics[0].summary()}") from None
-    return Draft(draft, len(tables), guesses, left_out)
+    return DraftedPolicy(draft, len(tables), guesses, left_out)
 
 
 def _formatted(lines: list[str]) -> str:
@@ -116,7 +116,7 @@ def _compile(text: str) -> None:
     compile_files([PolicyFile(Source("draft", text), ())])
 
 
-def drop_faulty_rules(tables: list[Table]) -> None:
+def drop_faulty_rules(tables: list[DraftTable]) -> None:
     """The compiler is the judge of what the language can say. Each rule is a line, so that a fault names it."""
     declarations = [line for table in tables for line in table_lines(table)]
     while rules := list(rule_lines(tables)):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from bizsem.ir.types import Kind
 from bizsem.warehouse.draft import sql_types
-from bizsem.warehouse.draft.model import Column, PartlyUnique, Reference, Table, tables_called
+from bizsem.warehouse.draft.model import DraftColumn, DraftTable, ForeignKey, PartlyUnique, tables_called
 from bizsem.warehouse.draft.spelling import literal, name
 
 _SAMPLES = {
@@ -22,7 +22,7 @@ _TIME = re.compile(r"'([01]\d|2[0-3]):([0-5]\d)(:[0-5]\d)?'")
 _AFFINITIES = {"int": sql_types.BIGINT, "real|floa|doub|num|dec": sql_types.FLOAT}
 
 
-def give_values(column: Column, queries: str) -> None:
+def give_values(column: DraftColumn, queries: str) -> None:
     if column.type.spelling in _SAMPLES:
         times = [f"{h}:{m}{s or ':00'}" for h, m, s in _TIME.findall(queries) if "TIME" in column.type.spelling]
         column.values = list(dict.fromkeys((*_SAMPLES[column.type.spelling], *times)))
@@ -35,13 +35,13 @@ def give_values(column: Column, queries: str) -> None:
     column.notes, column.guesses = [], []
 
 
-def keep_odd_indexes(table: Table) -> None:
+def keep_odd_indexes(table: DraftTable) -> None:
     for parts in [each for each in table.unique if not all(map(table.column, each))]:
         table.unique.remove(parts)
         table.unsaid.append(PartlyUnique(parts, "", f"UNIQUE ({', '.join(parts)})"))
 
 
-def keep_nulls_apart(table: Table, dialect: str) -> None:
+def keep_nulls_apart(table: DraftTable, dialect: str) -> None:
     """For a schema in which two rows may not share a unique key even if it has a NULL. Oracle exempts a lone one."""
     for parts in (each for each in table.unique if any(table[part].nullable for part in each)):
         where = " OR ".join(f'"{part}" IS NOT NULL' for part in parts) if dialect == "oracle" else ""
@@ -49,7 +49,9 @@ def keep_nulls_apart(table: Table, dialect: str) -> None:
             table.unsaid.append(PartlyUnique(parts, where, f"UNIQUE ({', '.join(parts)})", nulls_are_equal=True))
 
 
-def _target(table: Table, reference: Reference, tables: Sequence[Table]) -> tuple[Table, list[Column]] | None:
+def _target(
+    table: DraftTable, reference: ForeignKey, tables: Sequence[DraftTable]
+) -> tuple[DraftTable, list[DraftColumn]] | None:
     found = tables_called(reference.target_path, tables)
     found = [each for each in found if each.path[:-1] == table.path[:-1]] or found
     columns = [found[0].column(each) for each in reference.target_columns or found[0].key] if len(found) == 1 else []
@@ -57,7 +59,7 @@ def _target(table: Table, reference: Reference, tables: Sequence[Table]) -> tupl
     return (found[0], [each for each in columns if each]) if is_whole else None
 
 
-def match_kinds(tables: Sequence[Table]) -> None:
+def match_kinds(tables: Sequence[DraftTable]) -> None:
     """SQLite lets text refer to a number, and converts it. Parents must come first."""
     for table, reference in ((child, each) for child in tables for each in child.references):
         found = _target(table, reference, tables)
@@ -66,7 +68,9 @@ def match_kinds(tables: Sequence[Table]) -> None:
                 table[own].type, table[own].values, table[own].range = theirs.type, None, None
 
 
-def loose_reference_rules(table: Table, stated: Sequence[Reference], tables: Sequence[Table]) -> Iterator[str]:
+def loose_reference_rules(
+    table: DraftTable, stated: Sequence[ForeignKey], tables: Sequence[DraftTable]
+) -> Iterator[str]:
     """MySQL and SQLite let a reference lead to columns that are not unique, which a policy's `references` cannot."""
     for number, reference in enumerate(stated, 1):
         if reference.target is None and (found := _target(table, reference, tables)):

@@ -13,7 +13,7 @@ from bizsem.ir.schema import FLOAT_DIGITS
 from bizsem.ir.types import Kind
 from bizsem.warehouse.data.stored import Workspace, loosely
 from bizsem.warehouse.draft import sql_types
-from bizsem.warehouse.draft.model import Column, Names, Reference, Table
+from bizsem.warehouse.draft.model import DraftColumn, DraftTable, ForeignKey, Names
 from bizsem.warehouse.draft.spelling import singular
 
 MOST_VALUES, LEAST_REPEATS, LONGEST_VALUE = 12, 3, 60
@@ -33,7 +33,7 @@ _IN_SPREADSHEETS = (
 
 
 @dataclass(frozen=True)
-class Rows:
+class TableData:
     workspace: Workspace
     relation: str
     declares_nulls: bool
@@ -45,19 +45,19 @@ class Rows:
             found += self.workspace.rows(f"SELECT {batch} FROM {self.relation}")[0]
         return found
 
-    def each(self, columns: Sequence[Column], aggregate: str) -> list[tuple[Column, Any]]:
+    def each(self, columns: Sequence[DraftColumn], aggregate: str) -> list[tuple[DraftColumn, Any]]:
         """The aggregate of every column, whose cell stands for @ in it."""
         return list(zip(columns, self.measure([aggregate.replace("@", c.cell) for c in columns]), strict=True))
 
 
-def _readable(table: Table, *kinds: Kind) -> list[Column]:
+def _readable(table: DraftTable, *kinds: Kind) -> list[DraftColumn]:
     return [column for column in table.columns.values() if column.cell and (not kinds or column.type.kind in kinds)]
 
 
-def guess_types(table: Table, rows: Rows, in_text: bool, is_csv: bool) -> None:
+def guess_types(table: DraftTable, rows: TableData, in_text: bool, is_csv: bool) -> None:
     """Dates and numbers that are kept as text."""
 
-    def all_like(form: str, reading: str) -> list[Column]:
+    def all_like(form: str, reading: str) -> list[DraftColumn]:
         texts = [column for column in _readable(table) if column.type == sql_types.TEXT and column.values is None]
         test = f"bool_and(regexp_full_match(@, '{form}') AND {reading.format('@')} IS NOT NULL) FILTER (@ IS NOT NULL)"
         return [column for column, holds in rows.each(texts, test) if holds]
@@ -75,7 +75,7 @@ def guess_types(table: Table, rows: Rows, in_text: bool, is_csv: bool) -> None:
         _tell_decimals_from_floats(table, rows)
 
 
-def _tell_decimals_from_floats(table: Table, rows: Rows) -> None:
+def _tell_decimals_from_floats(table: DraftTable, rows: TableData) -> None:
     """A file's digits are exact, unless they are so many that a program printed a float."""
     numbers = [column for column in _readable(table, Kind.NUMBER) if column.type.is_float]
     digits = r"length(trim(regexp_replace(CAST(@ AS VARCHAR), 'e.*|\D', '', 'g'), '0'))"
@@ -84,7 +84,7 @@ def _tell_decimals_from_floats(table: Table, rows: Rows) -> None:
             column.type = sql_types.DECIMAL
 
 
-def guess_links(data: Mapping[Table, Rows]) -> None:
+def guess_links(data: Mapping[DraftTable, TableData]) -> None:
     """Keys and references, for tables that have none. Names propose them, and the rows must bear them out."""
     for table, rows in data.items():
         if not table.key and (key := next((k for k in _likely_keys(table, data) if _is_key(table, k, rows)), None)):
@@ -98,16 +98,16 @@ def guess_links(data: Mapping[Table, Rows]) -> None:
                 each for each in data if _may_refer(table, column, each) and _is_within(data, table, column, each)
             ]
             if len(targets) == 1:
-                table.references.append(Reference((column.name,), targets[0].path, targets[0].key, targets[0]))
+                table.references.append(ForeignKey((column.name,), targets[0].path, targets[0].key, targets[0]))
                 column.guesses.append("reference")
 
 
-def _names_for_rows_of(table: Table) -> set[str]:
+def _names_for_rows_of(table: DraftTable) -> set[str]:
     noun = loosely(re.sub(r"^(dim|fct|fact|stg|raw|tbl)_", "", table.path[-1].lower()))
     return {stem + end for stem in (noun, singular(noun)) for end in ("id", "key", "code", "no", "number")}
 
 
-def _likely_keys(table: Table, tables: Mapping[Table, Rows]) -> Iterator[Names]:
+def _likely_keys(table: DraftTable, tables: Mapping[DraftTable, TableData]) -> Iterator[Names]:
     columns = [column for column in _readable(table) if column.type.kind != Kind.BOOL and not column.type.scale]
     own = {"id", *_names_for_rows_of(table)}
     others = {name for other in tables if other is not table for name in _names_for_rows_of(other)}
@@ -122,7 +122,7 @@ def _likely_keys(table: Table, tables: Mapping[Table, Rows]) -> Iterator[Names]:
         yield leading[0].name, leading[1].name
 
 
-def _is_key(table: Table, names: Names, rows: Rows) -> bool:
+def _is_key(table: DraftTable, names: Names, rows: TableData) -> bool:
     if rows.declares_nulls and any(table[name].nullable for name in names):
         return False
     cells = [table[name].cell for name in names]
@@ -131,7 +131,7 @@ def _is_key(table: Table, names: Names, rows: Rows) -> bool:
     return bool(total == distinct >= (1 if len(names) == 1 else _LEAST_ROWS_FOR_A_PAIR))
 
 
-def _may_refer(table: Table, column: Column, target: Table) -> bool:
+def _may_refer(table: DraftTable, column: DraftColumn, target: DraftTable) -> bool:
     if len(target.key) != 1 or (target is table and table.key == (column.name,)):
         return False
     key, name = target[target.key[0]], loosely(column.name)
@@ -145,14 +145,16 @@ def _may_refer(table: Table, column: Column, target: Table) -> bool:
     return is_named and bool(key.cell) and key.type.kind == column.type.kind
 
 
-def _is_within(data: Mapping[Table, Rows], table: Table, column: Column, target: Table) -> bool:
+def _is_within(
+    data: Mapping[DraftTable, TableData], table: DraftTable, column: DraftColumn, target: DraftTable
+) -> bool:
     as_text = "CAST({} AS VARCHAR)" if column.type.kind == Kind.TEXT else "{}"
     mine, theirs = as_text.format(column.cell), as_text.format(target[target.key[0]].cell)
     found = f"bool_and({mine} IN (SELECT {theirs} FROM {data[target].relation})) FILTER ({column.cell} IS NOT NULL)"
     return bool(data[table].measure([found])[0])
 
 
-def guess_columns(table: Table, rows: Rows) -> Iterator[tuple[str, date]]:
+def guess_columns(table: DraftTable, rows: TableData) -> Iterator[tuple[str, date]]:
     """Sets NULLs, lists and ranges, and yields the latest day of each column that has days."""
     (total,) = rows.measure(["count(*)"])
     if not rows.declares_nulls:
@@ -178,7 +180,7 @@ def guess_columns(table: Table, rows: Rows) -> Iterator[tuple[str, date]]:
                 _guess_day_range(column, first.year - _YEARS_BACK, last.year + _YEARS_AHEAD)
 
 
-def _guess_values(texts: list[Column], rows: Rows) -> None:
+def _guess_values(texts: list[DraftColumn], rows: TableData) -> None:
     few = [column for column, rough in rows.each(texts, "approx_count_distinct(@)") if rough <= 2 * MOST_VALUES]
     for column, (count, values) in rows.each(few, "row(count(@), list(DISTINCT @) FILTER (@ IS NOT NULL))"):
         is_short = values and len(values) <= MOST_VALUES and max(map(len, values)) <= LONGEST_VALUE
@@ -187,7 +189,7 @@ def _guess_values(texts: list[Column], rows: Rows) -> None:
             column.guesses.append("values")
 
 
-def _guess_number_range(column: Column, low: Fraction, high: Fraction) -> None:
+def _guess_number_range(column: DraftColumn, low: Fraction, high: Fraction) -> None:
     """From zero, unless a value is negative, to a power of ten with room to spare."""
     assert column.type.capacity is not None
     end = min(10 ** len(str(int(2 * max(-low, high)))), column.type.capacity[1])
@@ -196,7 +198,7 @@ def _guess_number_range(column: Column, low: Fraction, high: Fraction) -> None:
         column.guesses.append("range")
 
 
-def _guess_day_range(column: Column, first_year: int, last_year: int) -> None:
+def _guess_day_range(column: DraftColumn, first_year: int, last_year: int) -> None:
     low, high = date(first_year, 1, 1), date(last_year, 12, 31)
     column.range = low, high
     if resolution := column.type.resolution:

@@ -34,7 +34,7 @@ class ColumnType(NamedTuple):
 
 
 @dataclass
-class Column:
+class DraftColumn:
     name: str
     type: ColumnType
     length: int | None = field(default=None, kw_only=True)
@@ -56,11 +56,11 @@ class Column:
 
 
 @dataclass
-class Reference:
+class ForeignKey:
     columns: Names
     target_path: Names
     target_columns: Names = ()  # none means the key
-    target: Table | None = field(default=None, repr=False, compare=False)
+    target: DraftTable | None = field(default=None, repr=False, compare=False)
 
 
 class Check(NamedTuple):
@@ -88,26 +88,26 @@ class Untestable(NamedTuple):
     columns: Names = ()
 
 
-class Rule(NamedTuple):
+class DraftRule(NamedTuple):
     check: Check
     condition: str  # about the row that `row_name` names
     columns: frozenset[str]
 
 
 @dataclass(eq=False)
-class Table:
+class DraftTable:
     path: Names
     name: str = ""  # in the policy
-    columns: dict[str, Column] = field(default_factory=dict)  # by name in lower case
+    columns: dict[str, DraftColumn] = field(default_factory=dict)  # by name in lower case
     key: Names = ()
     unique: list[Names] = field(default_factory=list)
-    references: list[Reference] = field(default_factory=list)
+    references: list[ForeignKey] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
-    rules: list[Rule] = field(default_factory=list)
+    rules: list[DraftRule] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # Constraints that the rules do not fully state.
     unsaid: list[Check | PartlyUnique | Untestable] = field(default_factory=list)
-    named: dict[str, Check | PartlyUnique | Reference | Names] = field(default_factory=dict)  # by name in lower case
+    named: dict[str, Check | PartlyUnique | ForeignKey | Names] = field(default_factory=dict)  # by name in lower case
     collation: str = ""  # of the text columns that name none
     is_key_guessed: bool = False
     is_derived: bool = False  # a view or a model: its rows follow from other tables', so it is drafted only on request
@@ -115,13 +115,13 @@ class Table:
     def __str__(self) -> str:
         return ".".join(self.path)
 
-    def column(self, name: str) -> Column | None:
+    def column(self, name: str) -> DraftColumn | None:
         return self.columns.get(name.lower())
 
-    def __getitem__(self, name: str) -> Column:
+    def __getitem__(self, name: str) -> DraftColumn:
         return self.columns[name.lower()]
 
-    def add(self, column: Column) -> None:
+    def add(self, column: DraftColumn) -> None:
         if other := self.column(column.name):
             self.leave_out(f"the column {column.name}", f"it has the same name as {other.name}")
         else:
@@ -156,12 +156,12 @@ class Table:
 
 @dataclass
 class Findings:
-    tables: list[Table]
+    tables: list[DraftTable]
     read_as: str
     notes: list[str] = field(default_factory=list)
 
 
-def tables_called(path: Sequence[str], tables: Iterable[Table]) -> list[Table]:
+def tables_called(path: Sequence[str], tables: Iterable[DraftTable]) -> list[DraftTable]:
     """Those with exactly this name, or else those whose names agree with it as far as both go."""
     wanted = [part.lower() for part in reversed(path)]
     alike = [t for t in tables if all(a == b.lower() for a, b in zip(wanted, reversed(t.path), strict=False))]

@@ -23,7 +23,7 @@ from bizsem.warehouse.draft.ddl import read_ddl
 from bizsem.warehouse.draft.ddl_excerpt import Excerpts
 from bizsem.warehouse.draft.ddl_text import guess_dialect
 from bizsem.warehouse.draft.drafting import MOST_DDL_BYTES, drop_faulty_rules
-from bizsem.warehouse.draft.model import Findings, Table, tables_called
+from bizsem.warehouse.draft.model import DraftTable, Findings, tables_called
 from bizsem.warehouse.draft.structure import settle
 from bizsem.warehouse.draft.unsaid import constraints_of, mentions
 from bizsem.warehouse.draft.writing import rule_lines, table_lines
@@ -96,9 +96,9 @@ class DeclaredSchema:
         )
 
 
-def _with_parents(named: Sequence[Table], known: Sequence[Table]) -> list[Table]:
+def _with_parents(named: Sequence[DraftTable], known: Sequence[DraftTable]) -> list[DraftTable]:
     """Parents come first, as far as cycles allow."""
-    seen, ordered, pending = set[Table](), list[Table](), [(table, False) for table in reversed(named)]
+    seen, ordered, pending = set[DraftTable](), list[DraftTable](), [(table, False) for table in reversed(named)]
     while pending:
         table, is_ready = pending.pop()
         if is_ready:
@@ -133,7 +133,7 @@ def _drafted(findings: Findings, queries: str, policy: Sequence[PolicyFile], col
     return lines + [line for table in tables for line in filling.loose_reference_rules(table, stated[table], tables)]
 
 
-def _adopt_spellings(tables: Sequence[Table], policy: Sequence[PolicyFile]) -> dict[Table, str]:
+def _adopt_spellings(tables: Sequence[DraftTable], policy: Sequence[PolicyFile]) -> dict[DraftTable, str]:
     """SQL ignores case and a policy does not, so columns take the policy's spelling. Returns its names for tables."""
     names = {}
     for node in declared_tables(policy):
@@ -145,6 +145,6 @@ def _adopt_spellings(tables: Sequence[Table], policy: Sequence[PolicyFile]) -> d
     return names
 
 
-def _notes(table: Table) -> Iterator[str]:
+def _notes(table: DraftTable) -> Iterator[str]:
     for match in filter(None, map(_NOT_APPLIED.fullmatch, table.notes)):
         yield f"The schema's {match[1]} was not applied to {table.name}."

@@ -14,7 +14,7 @@ from bizsem.ir.resolution import BY_ARGUMENT, BY_PLACES, MICROSECONDS, MINUTES, 
 from bizsem.ir.schema import FLOAT_DIGITS, UNSIZED_DIGITS, UNSIZED_PLACES
 from bizsem.ir.types import Kind
 from bizsem.sql.dialects.declared import declared_of, names_citext
-from bizsem.warehouse.draft.model import Column, ColumnType
+from bizsem.warehouse.draft.model import ColumnType, DraftColumn
 
 MOST_DIGITS = 38
 _LONGEST_TYPE = 20_000
@@ -103,8 +103,8 @@ def parse_type(text: str, dialect: str) -> exp.DataType | None:
     return None if parsed is None or parsed.this == exp.DataType.Type.USERDEFINED else parsed
 
 
-def typed_column(name: str, sql_type: str, dialect: str) -> Column:
-    column = Column(name, _other("VARCHAR"), sql_type=sql_type)
+def typed_column(name: str, sql_type: str, dialect: str) -> DraftColumn:
+    column = DraftColumn(name, _other("VARCHAR"), sql_type=sql_type)
     parsed = parse_type(sql_type, dialect)
     family = _family(parsed)
     sizes = [each.name for each in parsed.expressions if each] if parsed else []

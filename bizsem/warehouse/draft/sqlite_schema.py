@@ -14,7 +14,7 @@ from bizsem.base.scratch import private_folder
 from bizsem.ir.ledger_sql import quoted
 from bizsem.ir.types import Kind
 from bizsem.warehouse.draft import sql_types
-from bizsem.warehouse.draft.model import Column, Table
+from bizsem.warehouse.draft.model import DraftColumn, DraftTable
 
 _ROWS_READ = 200
 _FORMS = {
@@ -51,7 +51,7 @@ def ddl_of(path: Path) -> Source:
         return Source(str(path), "\n;\n".join(sql for (sql,) in database.execute(listing)))
 
 
-def retype(table: Table, path: Path) -> dict[str, Kind]:
+def retype(table: DraftTable, path: Path) -> dict[str, Kind]:
     """Also says which text columns hold nothing but dates, or numbers."""
     with _opened(path) as database:
         cursor = database.execute(f"SELECT * FROM {quoted(table.path[-1])} LIMIT {_ROWS_READ}")
@@ -67,7 +67,7 @@ def retype(table: Table, path: Path) -> dict[str, Kind]:
     return forms
 
 
-def _retyped(column: Column, values: Sequence[Any]) -> Kind | None:
+def _retyped(column: DraftColumn, values: Sequence[Any]) -> Kind | None:
     kind, classes = column.type.kind, set(map(type, values))
     if classes == {str}:
         form = next((each for each, shape in _FORMS.items() if all(map(shape.fullmatch, values))), None)

@@ -19,8 +19,8 @@ from bizsem.warehouse.data.sqlite_files import SqliteTable, open_sqlite
 from bizsem.warehouse.data.stored import StoredTable, engine_reason
 from bizsem.warehouse.draft.checks import apply_checks
 from bizsem.warehouse.draft.ddl import read_ddl
-from bizsem.warehouse.draft.guessing import Rows, guess_columns, guess_links, guess_types
-from bizsem.warehouse.draft.model import Findings, Table
+from bizsem.warehouse.draft.guessing import TableData, guess_columns, guess_links, guess_types
+from bizsem.warehouse.draft.model import DraftTable, Findings
 from bizsem.warehouse.draft.sql_types import typed_column
 from bizsem.warehouse.draft.structure import choose_tables, settle
 
@@ -62,15 +62,15 @@ def _declared(stored: Stored, path: Path) -> Findings | None:
     return Findings(read_ddl(Source(f"the schema of {path}", script), dialect).tables, kind)
 
 
-def _table_for(origin: StoredTable, declared: Findings | None) -> Table:
+def _table_for(origin: StoredTable, declared: Findings | None) -> DraftTable:
     for table in declared.tables if declared else ():
         if table.path in (origin.path, ("main", *origin.path)):
             table.path = origin.path
             return table
-    return Table(origin.path, is_derived=declared is not None)
+    return DraftTable(origin.path, is_derived=declared is not None)
 
 
-def _opened(table: Table, origin: StoredTable, stored: Stored) -> Rows:
+def _opened(table: DraftTable, origin: StoredTable, stored: Stored) -> TableData:
     # A table that was made by a query or a loader allows NULL everywhere, whatever its rows are like.
     declares_nulls = bool(table.key) or not all(column.nullable for column in table.columns.values())
     is_sqlite = isinstance(origin, SqliteTable)
@@ -84,6 +84,6 @@ def _opened(table: Table, origin: StoredTable, stored: Stored) -> Rows:
             column.guesses = ["type", *found.guesses]
         column.length = None  # neither SQLite nor DuckDB enforces one
         column.cell = quoted(name) if column.type.kind != Kind.NULL else ""
-    rows = Rows(stored.workspace, origin.relation, declares_nulls)
+    rows = TableData(stored.workspace, origin.relation, declares_nulls)
     guess_types(table, rows, in_text=is_sqlite or isinstance(origin, CsvTable), is_csv=isinstance(origin, CsvTable))
     return rows

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from bizsem.base.diagnostics import suggest, usage_error
 from bizsem.ir.types import Kind
-from bizsem.warehouse.draft.model import Findings, Names, Reference, Table, tables_called
+from bizsem.warehouse.draft.model import DraftTable, Findings, ForeignKey, Names, tables_called
 from bizsem.warehouse.draft.spelling import is_writable
 
 MOST_TABLES, MOST_COLUMNS = 500, 20_000
@@ -33,7 +33,7 @@ def choose_tables(findings: Findings, wanted: Sequence[str]) -> None:
 def settle(findings: Findings) -> None:
     if (count := sum(len(table.columns) for table in findings.tables)) > MOST_COLUMNS:
         raise usage_error(f"{count:,} columns exceed the limit of {MOST_COLUMNS:,}", PICK_TABLES)
-    kept: dict[Names, Table] = {}
+    kept: dict[Names, DraftTable] = {}
     for table in findings.tables:
         table.path = table.path[-_MOST_NAME_PARTS:]
         _drop_unwritable_columns(table)
@@ -53,14 +53,14 @@ def settle(findings: Findings) -> None:
         _settle_references(table, findings.tables)
 
 
-def _drop_unwritable_columns(table: Table) -> None:
+def _drop_unwritable_columns(table: DraftTable) -> None:
     for folded, column in list(table.columns.items()):
         if not is_writable(column.name):
             table.leave_out(f"the column {column.name}", _UNWRITABLE)
             del table.columns[folded]
 
 
-def _name_tables(tables: list[Table]) -> None:
+def _name_tables(tables: list[DraftTable]) -> None:
     counts = Counter(table.path[-1].lower() for table in tables)
     taken = {name for name, count in counts.items() if count == 1}
     for table in tables:
@@ -72,14 +72,14 @@ def _name_tables(tables: list[Table]) -> None:
             taken.add(table.name.lower())
 
 
-def _resolved(table: Table, names: Names) -> Names | None:
+def _resolved(table: DraftTable, names: Names) -> Names | None:
     """As the columns spell them; None unless a policy can read them all."""
     columns = [table.column(name) for name in names]
     readable = tuple(dict.fromkeys(column.name for column in columns if column and column.type.kind != Kind.NULL))
     return readable if len(readable) == len(names) else None
 
 
-def _settle_identities(table: Table) -> None:
+def _settle_identities(table: DraftTable) -> None:
     unreadable = "a policy cannot read all of these as columns"
     declared, table.key = table.key, _resolved(table, table.key) or ()
     if declared and not table.key:
@@ -95,7 +95,7 @@ def _settle_identities(table: Table) -> None:
             table.unique.append(resolved)
 
 
-def _settle_references(table: Table, tables: list[Table]) -> None:
+def _settle_references(table: DraftTable, tables: list[DraftTable]) -> None:
     stated, table.references = table.references, []
     for reference in stated:
         found = tables_called(reference.target_path, tables)
@@ -110,7 +110,7 @@ def _settle_references(table: Table, tables: list[Table]) -> None:
             table.references.append(reference)
 
 
-def _link(table: Table, reference: Reference, target: Table) -> str | None:
+def _link(table: DraftTable, reference: ForeignKey, target: DraftTable) -> str | None:
     """Why the reference cannot be stated, if it cannot."""
     mine, theirs = _resolved(table, reference.columns), _resolved(target, reference.target_columns or target.key)
     if not mine or theirs is None:

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from bizsem.evidence.worlds import Constraint
-from bizsem.warehouse.draft.model import Check, PartlyUnique, Table, Untestable
+from bizsem.warehouse.draft.model import Check, DraftTable, PartlyUnique, Untestable
 
 _STAR = re.compile(r"(select|distinct|[.,])\s*\*")
 _STRING = r"'(?:[^']|'')*'"
 
 
-def constraints_of(table: Table, dialect: str, queries: str) -> Iterator[Constraint]:
+def constraints_of(table: DraftTable, dialect: str, queries: str) -> Iterator[Constraint]:
     """`queries` is their text, in lower case."""
     for each in dict.fromkeys(table.unsaid):
         if isinstance(each, Check):
@@ -36,12 +36,12 @@ def _quoted(dialect: str, *path: str) -> str:
     return ".".join(exp.to_identifier(part, quoted=True).sql(dialect) for part in path)
 
 
-def columns_in(table: Table, sql: str) -> list[str]:
+def columns_in(table: DraftTable, sql: str) -> list[str]:
     code = re.sub(_STRING, "''", sql).lower()
     return [column.name for folded, column in table.columns.items() if mentions(code, folded)]
 
 
-def _check(table: Table, check: Check) -> Constraint:
+def _check(table: DraftTable, check: Check) -> Constraint:
     sql, source = check.sql, _quoted(check.dialect, *table.path)
     own = [table[check.value_of].name] if check.value_of and table.column(check.value_of) else []
     cell = _quoted(check.dialect, *own)
@@ -56,7 +56,7 @@ def _check(table: Table, check: Check) -> Constraint:
     return Constraint(table.name, columns, check.as_written, check.dialect, offenders, formula=formula)
 
 
-def _unique(table: Table, index: PartlyUnique, dialect: str) -> Constraint:
+def _unique(table: DraftTable, index: PartlyUnique, dialect: str) -> Constraint:
     parts = [_quoted(dialect, table[part].name) if table.column(part) else part for part in index.parts]
     parts = [re.sub(r"\s+(ASC|DESC)\Z", "", part, flags=re.I) for part in parts]
     tests = [f"({index.where or '1 = 1'})", *(f"({part}) IS NOT NULL" for part in parts if not index.nulls_are_equal)]

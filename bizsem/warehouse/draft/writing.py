@@ -9,7 +9,7 @@ from datetime import datetime, time
 from bizsem.ir import collations
 from bizsem.ir.declared import TypeName
 from bizsem.ir.types import Kind
-from bizsem.warehouse.draft.model import Column, Reference, Rule, Table
+from bizsem.warehouse.draft.model import DraftColumn, DraftRule, DraftTable, ForeignKey
 from bizsem.warehouse.draft.spelling import comment, literal, name, names, row_name, singular
 
 _LONGEST_TITLE = 80
@@ -18,7 +18,7 @@ _SQL_TYPES |= {name: name.upper() for name in ("smallint", "bigint", "decimal", 
 _NAMES_A_ROW = re.compile(r"(.+?)(?:[_ ](?i:id|key|code|no|number|fk)|(?<=[a-z])I[Dd])")
 
 
-def table_lines(table: Table) -> Iterator[str]:
+def table_lines(table: DraftTable) -> Iterator[str]:
     alias = f" as {name(table.name)}" if table.name != table.path[-1] else ""
     yield f"table {'.'.join(map(name, table.path))}{alias} {{"
     clauses = list(_reference_clauses(table))
@@ -35,16 +35,16 @@ def table_lines(table: Table) -> Iterator[str]:
     yield "}"
 
 
-def guessed_lines(table: Table) -> int:
+def guessed_lines(table: DraftTable) -> int:
     columns = sum(bool(_guesses(table, column)) for column in table.columns.values())
     return columns + (table.is_key_guessed and len(table.key) > 1)
 
 
-def _guesses(table: Table, column: Column) -> list[str]:
+def _guesses(table: DraftTable, column: DraftColumn) -> list[str]:
     return [*column.guesses, "key"] if table.is_key_guessed and table.key == (column.name,) else column.guesses
 
 
-def _column_line(table: Table, column: Column, reference: str | None) -> str:
+def _column_line(table: DraftTable, column: DraftColumn, reference: str | None) -> str:
     is_key, guesses = table.key == (column.name,), _guesses(table, column)
     remarks = [*column.notes, *[f"guess: {', '.join(guesses)}"] * bool(guesses)]
     parts = (
@@ -62,7 +62,7 @@ def _column_line(table: Table, column: Column, reference: str | None) -> str:
     return " ".join(part for part in parts if isinstance(part, str))
 
 
-def _declared(column: Column) -> str | None:
+def _declared(column: DraftColumn) -> str | None:
     """Data, or a reference, may have given the column another type since it was read."""
     declared, held_as = column.declared_type, _SQL_TYPES.get(column.type.spelling.partition("(")[0], "")
     if declared and declared.name == TypeName.VARCHAR and _is_limited(column):  # its length says the same
@@ -72,13 +72,13 @@ def _declared(column: Column) -> str | None:
     return f"declared {literal(str(declared))}"
 
 
-def _collation(column: Column) -> str | None:
+def _collation(column: DraftColumn) -> str | None:
     if column.type.spelling != "text" or not column.own_collation:
         return None
     return f"collate {literal(column.collation if collations.NAME.fullmatch(column.collation) else 'unknown')}"
 
 
-def _domain(column: Column) -> str | None:
+def _domain(column: DraftColumn) -> str | None:
     if column.values is not None:
         return f"in [{', '.join(map(literal, column.values))}]"
     if column.range is None:
@@ -90,7 +90,7 @@ def _domain(column: Column) -> str | None:
     return f"in {literal(low)}..{literal(high)}"
 
 
-def _reference_clauses(table: Table) -> Iterator[tuple[Reference, str]]:
+def _reference_clauses(table: DraftTable) -> Iterator[tuple[ForeignKey, str]]:
     taken, ways_back = set(table.columns), set()
     for reference in table.references:
         target = reference.target
@@ -111,7 +111,7 @@ def _reference_clauses(table: Table) -> Iterator[tuple[Reference, str]]:
         yield reference, clause
 
 
-def rule_lines(tables: list[Table]) -> Iterator[tuple[Table, Rule, str]]:
+def rule_lines(tables: list[DraftTable]) -> Iterator[tuple[DraftTable, DraftRule, str]]:
     """Each on one line."""
     titles: set[str] = set()
     for table in tables:
@@ -129,6 +129,6 @@ def rule_lines(tables: list[Table]) -> Iterator[tuple[Table, Rule, str]]:
             yield table, rule, f"rule {literal(title)} every {row} in {name(table.name)}: {rule.condition}"
 
 
-def _is_limited(column: Column) -> bool:
+def _is_limited(column: DraftColumn) -> bool:
     """A list of values says more than a length."""
     return bool(column.length) and column.type.spelling == "text" and column.values is None
