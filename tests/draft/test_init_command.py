@@ -39,7 +39,7 @@ def test_out_never_overwrites(tmp_path, capsys):
 def test_a_file_that_appears_meanwhile_is_not_overwritten(tmp_path, monkeypatch):
     def slow_draft(*arguments):
         write(tmp_path, "p.bz", "mine")
-        return bizsem.warehouse.draft.Draft("theirs", 1, 0, 0)
+        return bizsem.warehouse.draft.DraftedPolicy("theirs", 1, 0, 0)
 
     monkeypatch.setattr(bizsem.warehouse.draft, "draft_policy", slow_draft)
     assert main(["init", "schema.sql", "--out", "p.bz"]) == 2

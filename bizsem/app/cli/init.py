@@ -17,7 +17,7 @@ from bizsem.base.values import plural
 from bizsem.sql.dialects import DIALECTS
 
 if TYPE_CHECKING:
-    from bizsem.warehouse.draft import Draft
+    from bizsem.warehouse.draft import DraftedPolicy
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -77,7 +77,7 @@ def _create(path: Path, data: bytes) -> None:
         raise usage_error(f"cannot write {path}: {os_reason(error)}") from None
 
 
-def _summary(draft: Draft, out: Path | None) -> str:
+def _summary(draft: DraftedPolicy, out: Path | None) -> str:
     sentences = [f"Drafted {plural(draft.tables, 'table')}{f' in {out}' if out else ''}."]
     if draft.guesses:
         sentences.append(f"Confirm {plural(draft.guesses, 'line')} marked `guess`.")
