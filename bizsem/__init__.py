@@ -1,6 +1,7 @@
 """Check SQL against a versioned business definition.
 
-The names in `__all__` are the whole public API; docs/python.md describes them. Submodules may change in any release.
+The names in `__all__` are the whole public API; docs/reference/python.md describes them.
+Submodules may change in any release.
 """
 
 from __future__ import annotations

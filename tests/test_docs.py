@@ -7,7 +7,7 @@ import shutil
 import pytest
 from support import ROOT, run, write
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 WALKTHROUGHS = [page for page in PAGES if "```console" in page.read_text(encoding="utf-8")]
 
 
@@ -27,8 +27,36 @@ def test_walkthrough(page, tmp_path):
                 )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+def links(page):
+    """The file and the anchor of each link that stays in the repository."""
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target in re.findall(r"\]\((?!https?:)([^)]+)", prose):
+        path, _, anchor = target.partition("#")
+        yield (page.parent / (path or page.name)).resolve(), anchor
+
+
+def anchors(page):
+    """The anchors that GitHub gives to a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for target, anchor in links(page):
+        assert target.exists()
+        if anchor:
+            assert anchor in anchors(target), target
+
+
+def test_the_readme_lists_every_page():
+    listed = {target for target, _ in links(ROOT / "README.md")}
+    assert [page for page in PAGES[1:] if page.resolve() not in listed] == []
+
+
+def test_pages_that_the_code_names_exist():
+    sources = [*(ROOT / "bizsem").rglob("*.py"), *(ROOT / "grammar").glob("*.lark")]
+    named = {name for source in sources for name in re.findall(r"docs/[\w/-]+\.md", source.read_text("utf-8"))}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []

@@ -1,4 +1,7 @@
-"""The evidence file: all that a verdict rests on, in one JSON document. docs/evidence.md describes the format."""
+"""The evidence file: all that a verdict rests on, in one JSON document.
+
+docs/reference/evidence.md describes the format.
+"""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ OTHERS = ["BizsemError", "Policy", "PolicyError", "UsageError", "Verdict"]
 
 
 def page(name):
-    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+    return (ROOT / "docs" / "reference" / name).read_text(encoding="utf-8")
 
 
 def test_the_exported_names():

@@ -16,7 +16,9 @@ POLICIES = {
     "commerce": (ROOT / "policies" / "commerce.bz").read_text("utf-8"),
     "shop": (SHOP / "shop.bz").read_text("utf-8"),
     "billing": (BILLING / "billing.bz").read_text("utf-8") + V2.read_text("utf-8"),
-    "reference": "".join(re.findall(r"```bz\n(.*?)```", (ROOT / "docs" / "language.md").read_text("utf-8"), re.S)),
+    "reference": "".join(
+        re.findall(r"```bz\n(.*?)```", (ROOT / "docs" / "reference" / "language.md").read_text("utf-8"), re.S)
+    ),
     "layouts": "".join(re.findall(r"--- becomes\n(.*?)(?:^=== |\Z)", LAYOUTS, re.S | re.M)),
 }
 QUOTED = r'"(?:[^"\\\n]|\\.)*"|`[^`\n]+`'

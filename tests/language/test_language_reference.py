@@ -1,4 +1,4 @@
-"""docs/language.md describes what exists."""
+"""docs/reference/language.md describes what exists."""
 
 import re
 from datetime import date
@@ -12,7 +12,7 @@ from bizsem.ir.nodes import ROUNDING_MODES
 from bizsem.language.compile.literals import TYPE_NAMES
 from bizsem.language.compile.typing_rules import FUNCTIONS
 
-PAGE = (ROOT / "docs" / "language.md").read_text("utf-8")
+PAGE = (ROOT / "docs" / "reference" / "language.md").read_text("utf-8")
 ORDER = {"id": 1, "buyer": None, "placed": "2026-04-01T05:59:59", "loaded": "2026-04-15", "status": "paid"}
 TABLES = {
     "currencies": [{"code": "EUR", "per_unit": 100}, {"code": "JPY", "per_unit": 1}],

@@ -80,4 +80,4 @@ def test_as_windows_saves_it(project, encoding):
 
 @pytest.mark.parametrize("key", [*SETTINGS, *SUBJECTS])
 def test_every_key_is_documented(key):
-    assert f"`{key}`" in (ROOT / "docs" / "project.md").read_text(encoding="utf-8")
+    assert f"`{key}`" in (ROOT / "docs" / "how-to" / "project.md").read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""A project's file, which binds queries and dbt models to policies. docs/project.md describes it."""
+"""A project's file, which binds queries and dbt models to policies. docs/how-to/project.md describes it."""
 
 from bizsem.warehouse.project.bindings import Binding, Project
 from bizsem.warehouse.project.discovery import find_project, load_project
