@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from bizsem.evidence.tolerance import Noise, without_noise
 
 if TYPE_CHECKING:
-    from bizsem.sql.front.ordering import Ordering
+    from bizsem.sql.front.ordering import ResultOrder
 
 Cells: TypeAlias = tuple[Any, ...]
 Rows: TypeAlias = Sequence[Sequence[Any]]
@@ -109,7 +109,7 @@ class Possible:
         return cls(((bag, bag.total()),) if bag else ())
 
     @classmethod
-    def ranked(cls, ordering: Ordering, rows: Sequence[Cells], ranks: Sequence[int], count: int) -> Possible:
+    def ranked(cls, ordering: ResultOrder, rows: Sequence[Cells], ranks: Sequence[int], count: int) -> Possible:
         """`rows` are all before the limit, and `count` is how many came out, for where the limit does not say."""
         if ordering.is_distinct and len(set(rows)) < len(rows):  # it is left open which of a row's keys sorts it
             rows, ranks = list(set(rows)), [0] * len(set(rows))
@@ -178,7 +178,7 @@ class Possible:
 
 
 def ranks_of(
-    ordering: Ordering, rows: Rows, names: Sequence[str], is_sorted: bool, noise: Noise = _EXACT
+    ordering: ResultOrder, rows: Rows, names: Sequence[str], is_sorted: bool, noise: Noise = _EXACT
 ) -> list[int] | None:
     """A number for each row of `ordering.sql`, the same for those that tie. None if a key cannot be found.
 
@@ -205,7 +205,7 @@ def ranks_of(
 
 
 def is_allowed(
-    expected: Rows, actual: Rows, ordering: Ordering, ranked: Rows, as_sets: bool = False, noise: Noise = _EXACT
+    expected: Rows, actual: Rows, ordering: ResultOrder, ranked: Rows, as_sets: bool = False, noise: Noise = _EXACT
 ) -> bool:
     """Whether `actual` is `expected` but for its ties. `ranked` is the result of `ordering.sql`, in its own order."""
     if same_rows(expected, actual, ordering.is_ordered, as_sets, noise):

@@ -43,7 +43,7 @@ from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Aggregate, Apply, Expr, Fold, Op, Parameter
 from bizsem.ir.policy import Total
 from bizsem.ir.schema import Schema, Table
-from bizsem.sql.front.flow import PASSING, Operation, Origin, Step, origins
+from bizsem.sql.front.flow import PASSING, Operation, Step, StoredColumn, origins
 
 DOUBLE_ROUNDING = 2.0**-53
 SINGLE_ROUNDING = 2.0**-24
@@ -104,10 +104,10 @@ class Extents(Protocol):
     def rows(self) -> int:
         """In the longest table."""
 
-    def of(self, origin: Origin) -> Extent: ...
+    def of(self, origin: StoredColumn) -> Extent: ...
 
 
-def tables_with(schema: Schema, origin: Origin) -> list[tuple[Table, str]]:
+def tables_with(schema: Schema, origin: StoredColumn) -> list[tuple[Table, str]]:
     """The tables that it may be a column of, each with the column's declared name."""
     found = [(t, name) for t in schema.tables.values() for name in t.columns if name.lower() == origin.column]
     named = {table.rpartition(".")[2] for table in origin.tables}
@@ -151,13 +151,13 @@ def extent_of_column(mean: Any, lowest: Any) -> Extent:
 class LedgerExtents:
     schema: Schema
     ledger: Ledger
-    _known: dict[Origin, Extent] = field(default_factory=dict, kw_only=True)
+    _known: dict[StoredColumn, Extent] = field(default_factory=dict, kw_only=True)
 
     @property
     def rows(self) -> int:
         return max(map(len, self.ledger.values()), default=0)
 
-    def of(self, origin: Origin) -> Extent:
+    def of(self, origin: StoredColumn) -> Extent:
         if origin not in self._known:
             places = tables_with(self.schema, origin)
             cells = [row[name] for table, name in places for row in self.ledger.get(table.name, ())]
@@ -166,7 +166,7 @@ class LedgerExtents:
         return self._known[origin]
 
 
-def _is_integer_column(origin: Origin, schema: Schema) -> bool:
+def _is_integer_column(origin: StoredColumn, schema: Schema) -> bool:
     columns = [table.columns[name] for table, name in tables_with(schema, origin)]
     return bool(columns) and all(column.type.scale == 0 and column.sql_type != "DOUBLE" for column in columns)
 
@@ -284,7 +284,7 @@ def subtracts_only_integers(steps: dict[int, Step], schema: Schema, extents: Ext
     return bool(negated) and negated <= added and additions <= integers
 
 
-def _is_exact_integer(origin: Origin, schema: Schema, extents: Extents) -> bool:
+def _is_exact_integer(origin: StoredColumn, schema: Schema, extents: Extents) -> bool:
     """Even as a float, since a query may cast before it subtracts."""
     return _is_integer_column(origin, schema) and extents.of(origin).largest * DOUBLE_ROUNDING < 1
 
@@ -328,7 +328,7 @@ def takes_a_detour(steps: dict[int, Step], definition: Definition) -> bool:
     amounts = rewrite.columns_read(*(term.amount for term in definition.terms))
     own = {column.lower() for _, column in amounts}
     negates = any(step.operation == Operation.NEGATE for step in steps.values())
-    read: dict[int, frozenset[Origin]] = {}
+    read: dict[int, frozenset[StoredColumn]] = {}
     for number, step in steps.items():
         if step.origin and step.origin.column not in own and tables_with(definition.schema, step.origin):
             return True

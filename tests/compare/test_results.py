@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from pair_cases import judged
 
 from bizsem.evidence.tables import Possible, ranks_of, same_rows
-from bizsem.sql.front.ordering import Ordering, SortKey
+from bizsem.sql.front.ordering import ResultKey, ResultOrder
 
 ROWS = st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from([1, 2, None])), max_size=4)
 ORDERINGS = st.builds(
-    lambda descending, nulls_first, offset, limit: Ordering(
-        True, True, "", (SortKey(-1, descending, nulls_first),), 1, offset, limit
+    lambda descending, nulls_first, offset, limit: ResultOrder(
+        True, True, "", (ResultKey(-1, descending, nulls_first),), 1, offset, limit
     ),
     st.booleans(),
     st.booleans(),

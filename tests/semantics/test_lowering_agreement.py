@@ -19,7 +19,7 @@ from bizsem.ir.evaluate import Evaluation
 from bizsem.ir.ledger_sql import create_table, insert_rows, literal
 from bizsem.ir.nodes import Fold
 from bizsem.sql.lowering import Unmodelled, lower
-from bizsem.sql.lowering.values import Sql
+from bizsem.sql.lowering.values import DuckKind
 
 SCHEMA = policy("""
 type day = date in 2023-01-01..2027-12-31
@@ -200,19 +200,19 @@ def as_duckdb_returns(value, column):
     if value is None:
         return None
     match column.sql:
-        case Sql.MIDNIGHT:
+        case DuckKind.MIDNIGHT:
             return "datetime", datetime.combine(value, time.min)
-        case Sql.DATE_TEXT:
+        case DuckKind.DATE_TEXT:
             return "str", value.strftime(column.form)
-        case Sql.INSTANT:
+        case DuckKind.INSTANT:
             return "datetime", value.replace(tzinfo=UTC)
-        case Sql.WALL_CLOCK:
+        case DuckKind.WALL_CLOCK:
             return "datetime", value.replace(tzinfo=UTC).astimezone(ZoneInfo(column.form)).replace(tzinfo=None)
-        case Sql.FLOAT:
+        case DuckKind.FLOAT:
             return "float", round(float(value), 9)
-        case Sql.DECIMAL:
+        case DuckKind.DECIMAL:
             return f"Decimal {column.scale}", value
-    return "int" if column.sql == Sql.INTEGER else type(value).__name__, value
+    return "int" if column.sql == DuckKind.INTEGER else type(value).__name__, value
 
 
 def tagged(value):

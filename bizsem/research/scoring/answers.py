@@ -13,7 +13,7 @@ from bizsem.engines.protocol import MOST_RESULT_ROWS
 from bizsem.evidence.tables import is_allowed, same_rows, shared_rows
 from bizsem.evidence.tolerance import Noise
 from bizsem.research.scoring.opened import Opened, Refusal
-from bizsem.sql.front.ordering import Ordering, ordering_of
+from bizsem.sql.front.ordering import ResultOrder, ordering_of
 
 _MOST_ARRANGEMENTS = 200
 
@@ -43,7 +43,7 @@ class Standard:
         )
 
     @cached_property
-    def _ordering(self) -> Ordering | None:
+    def _ordering(self) -> ResultOrder | None:
         return ordering_of(self.source, self.database.dialect)
 
     @cached_property

@@ -11,7 +11,7 @@ from sqlglot import exp, parse_one
 from bizsem.base.diagnostics import Source
 from bizsem.evidence.tolerance import EXTENT_SQL, Extent, Noise, cancelled_by, extent_of_column, widest
 from bizsem.research.scoring.opened import Opened, Refusal
-from bizsem.sql.front.flow import Flow, Origin, Step
+from bizsem.sql.front.flow import Flow, Step, StoredColumn
 from bizsem.sql.front.tracing import trace
 from bizsem.sql.front.trees import parsed
 
@@ -40,7 +40,7 @@ class _Measures:
         counts = (row for table in tables for row in self._run("SELECT count(*) FROM {table}", table))
         return max((int(count) for (count,) in counts), default=0)
 
-    def of(self, origin: Origin) -> Extent:
+    def of(self, origin: StoredColumn) -> Extent:
         tables = filter(None, origin.tables) if origin.column else ()  # a table function or a star has no name
         found = (row for table in tables for row in self._run(EXTENT_SQL, table, origin.column))
         return widest(extent_of_column(*row) for row in found)

@@ -20,7 +20,7 @@ from bizsem.search.ledgers.obligations.focus import focuses
 from bizsem.sql.lowering import Unmodelled, View
 from bizsem.sql.lowering.coercion import DATE_FORMS, day_value
 from bizsem.sql.lowering.temporal import DAYS, day_of, truncated
-from bizsem.sql.lowering.values import NUMBERS, Sql, Val
+from bizsem.sql.lowering.values import NUMBERS, DuckKind, Val
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Claim:
     def of(cls, view: View, shape: Shape, understood: Iterable[Understood] = ()) -> Claim:
         """`understood` are the labels that were seen to stand for something else."""
         definition = shape.definition
-        if len(view.columns) != len(shape.names) or view.columns[shape.value].sql not in (*NUMBERS, Sql.NULL):
+        if len(view.columns) != len(shape.names) or view.columns[shape.value].sql not in (*NUMBERS, DuckKind.NULL):
             raise Unmodelled("this list of columns")
         groups = zip(shape.groups, definition.request.by, definition.group_types, strict=True)
         labels = tuple(_label(view.columns[at], name, type_, definition.schema.zone) for at, name, type_ in groups)
@@ -55,7 +55,7 @@ class Claim:
 
     @property
     def is_float(self) -> bool:
-        return self.value.sql == Sql.FLOAT
+        return self.value.sql == DuckKind.FLOAT
 
     @property
     def is_rounded(self) -> bool:
@@ -136,16 +136,18 @@ def _label(value: Val, name: str, type_: Type, zone: str) -> Expr:
     """As `evidence.answers` reads a cell."""
     grain = name if name in GRAINS else "day"
     if type_.kind == Kind.DATE:
-        is_text = value.sql == Sql.DATE_TEXT and DATE_FORMS[value.form] in ("day", grain)
+        is_text = value.sql == DuckKind.DATE_TEXT and DATE_FORMS[value.form] in ("day", grain)
         if value.sql in DAYS or is_text:
             return truncated(day_value(value.expr, grain=value.grain), grain).expr
-        if value.sql in (Sql.TIMESTAMP, Sql.WALL_CLOCK) or (value.sql == Sql.INSTANT and zone == (value.form or "UTC")):
+        if value.sql in (DuckKind.TIMESTAMP, DuckKind.WALL_CLOCK) or (
+            value.sql == DuckKind.INSTANT and zone == (value.form or "UTC")
+        ):
             return truncated(day_value(day_of(value)), grain).expr
     fitting = {
-        Kind.TEXT: (Sql.TEXT, Sql.UUID),
-        Kind.NUMBER: (Sql.INTEGER, Sql.DECIMAL),
-        Kind.BOOL: (Sql.BOOLEAN,),
-        Kind.TIMESTAMP: (Sql.TIMESTAMP, Sql.INSTANT),
+        Kind.TEXT: (DuckKind.TEXT, DuckKind.UUID),
+        Kind.NUMBER: (DuckKind.INTEGER, DuckKind.DECIMAL),
+        Kind.BOOL: (DuckKind.BOOLEAN,),
+        Kind.TIMESTAMP: (DuckKind.TIMESTAMP, DuckKind.INSTANT),
     }
     if value.sql not in fitting.get(type_.kind, ()):
         raise Unmodelled(f"{value.sql} as the label of a {name}")

@@ -19,14 +19,14 @@ from bizsem.ir.schema import Schema
 from bizsem.ir.types import Kind, Type
 from bizsem.search.proof.definition_claim import most_loops
 from bizsem.sql.lowering import Unmodelled, View
-from bizsem.sql.lowering.values import NUMBERS, Sql, Val
+from bizsem.sql.lowering.values import NUMBERS, DuckKind, Val
 
 _FAMILIES = {
     **dict.fromkeys(NUMBERS, Kind.NUMBER),
-    **dict.fromkeys((Sql.TEXT, Sql.LITERAL, Sql.UUID), Kind.TEXT),
-    **dict.fromkeys((Sql.DATE, Sql.MIDNIGHT, Sql.DATE_TEXT), Kind.DATE),
-    **dict.fromkeys((Sql.TIMESTAMP, Sql.INSTANT), Kind.TIMESTAMP),
-    Sql.BOOLEAN: Kind.BOOL,
+    **dict.fromkeys((DuckKind.TEXT, DuckKind.LITERAL, DuckKind.UUID), Kind.TEXT),
+    **dict.fromkeys((DuckKind.DATE, DuckKind.MIDNIGHT, DuckKind.DATE_TEXT), Kind.DATE),
+    **dict.fromkeys((DuckKind.TIMESTAMP, DuckKind.INSTANT), Kind.TIMESTAMP),
+    DuckKind.BOOLEAN: Kind.BOOL,
 }
 
 
@@ -86,7 +86,7 @@ class SameRows:
     @property
     def quotients(self) -> Sequence[Expr]:
         views = (self.gold, self.candidate)
-        floats = ((view, each.expr) for view in views for each in view.columns if each.sql == Sql.FLOAT)
+        floats = ((view, each.expr) for view in views for each in view.columns if each.sql == DuckKind.FLOAT)
         return [build.aggregate(Fold.SUM, view.rows(), value) for view, value in floats]
 
     @property
@@ -108,7 +108,7 @@ class SameRows:
 
     @property
     def is_float(self) -> bool:
-        return any(each.sql == Sql.FLOAT for pair in self._columns for each in pair)
+        return any(each.sql == DuckKind.FLOAT for pair in self._columns for each in pair)
 
     @property
     def if_nothing_counts(self) -> str:
@@ -130,8 +130,8 @@ class SameRows:
 
 
 def _kind(one: Val, other: Val) -> Kind:
-    values = [each for each in (one, other) if each.sql != Sql.NULL]
-    forms = {each.form if each.sql == Sql.DATE_TEXT else "%Y-%m-%d" for each in values}
+    values = [each for each in (one, other) if each.sql != DuckKind.NULL]
+    forms = {each.form if each.sql == DuckKind.DATE_TEXT else "%Y-%m-%d" for each in values}
     kinds = {_FAMILIES.get(each.sql) for each in values}
     if None in kinds or len(kinds) > 1 or len(forms) > 1:
         raise Unmodelled(f"a column that is {one.sql} in one result and {other.sql} in the other")
@@ -145,4 +145,4 @@ def rows_of(view: View, ledger: Ledger) -> list[tuple[Any, ...]]:
 
 
 def _spelled(column: Val, value: Any) -> Any:
-    return value.strftime(column.form) if column.sql == Sql.DATE_TEXT and isinstance(value, date) else value
+    return value.strftime(column.form) if column.sql == DuckKind.DATE_TEXT and isinstance(value, date) else value

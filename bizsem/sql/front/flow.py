@@ -34,7 +34,7 @@ class Operation(Enum):
 PASSING = (Operation.EITHER, Operation.UNION, Operation.ROLLED_UP)  # these compute nothing
 
 
-class Origin(NamedTuple):
+class StoredColumn(NamedTuple):
     """A stored column. Names are in lower case."""
 
     column: str
@@ -44,7 +44,7 @@ class Origin(NamedTuple):
 class Step(NamedTuple):
     operation: Operation
     inputs: tuple[int, ...] = ()  # earlier steps
-    origin: Origin | None = None
+    origin: StoredColumn | None = None
     literal: float | str | None = None
 
 
@@ -61,7 +61,7 @@ class Flow:
         """The steps behind one column of the result, by number and in order. The last is the column's own."""
         last = self._last_step(position, name.lower())
         if last is None:
-            return {0: Step(Operation.COLUMN, origin=Origin(name.lower(), self.starred))}
+            return {0: Step(Operation.COLUMN, origin=StoredColumn(name.lower(), self.starred))}
         needed = {last}
         for number in range(last, -1, -1):
             if number in needed:
@@ -74,7 +74,7 @@ class Flow:
         return next((step for each, step in self.outputs if each == name), self.otherwise)
 
 
-def origins(steps: dict[int, Step]) -> Iterator[Origin]:
+def origins(steps: dict[int, Step]) -> Iterator[StoredColumn]:
     return (step.origin for step in steps.values() if step.origin)
 
 

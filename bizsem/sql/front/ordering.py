@@ -15,20 +15,20 @@ from bizsem.sql.front.trees import Tables, first_select, inherits_order, parsed,
 _LIMITS = ("LIMIT", "FETCH", "TOP", "OFFSET")
 
 
-class SortKey(NamedTuple):
+class ResultKey(NamedTuple):
     column: int | str  # of the second query: a position, counted from the end if negative, or a name
     descending: bool
     nulls_first: bool
 
 
 @dataclass(frozen=True)
-class Ordering:
+class ResultOrder:
     """`sql` is the query without its limit, and with `added` more columns for the keys that it does not select."""
 
     is_ordered: bool
     is_limited: bool
     sql: str | None = None  # None if it cannot be written
-    keys: tuple[SortKey, ...] = ()
+    keys: tuple[ResultKey, ...] = ()
     added: int = 0
     offset: int = 0
     limit: int | None = None  # None also where only the result tells, as under WITH TIES
@@ -36,7 +36,7 @@ class Ordering:
     sorts_by_all: bool = False  # its one key stands for every column
 
 
-def ordering_of(source: Source, dialect: str, tables: Tables | None = None) -> Ordering | None:
+def ordering_of(source: Source, dialect: str, tables: Tables | None = None) -> ResultOrder | None:
     """None if the query neither sorts nor limits its result."""
     tree = parsed(source, dialect)
     if tree is None:
@@ -49,7 +49,7 @@ def ordering_of(source: Source, dialect: str, tables: Tables | None = None) -> O
     added: list[Any] = []
     keys = [_key(tree, item, added, tables or {}) for item in items]
     if offset is None or (added and not isinstance(tree, exp.Select)) or (order and order.args.get("siblings")):
-        return Ordering(bool(order), is_limited)
+        return ResultOrder(bool(order), is_limited)
     keys = [key._replace(column=added.index(key.column) - len(added)) if key.column in added else key for key in keys]
     tree.set("limit", None)
     tree.set("offset", None)
@@ -59,17 +59,17 @@ def ordering_of(source: Source, dialect: str, tables: Tables | None = None) -> O
     is_distinct = isinstance(distinct, exp.Distinct) and not distinct.args.get("on")
     by_all = any(_is_all(item.this) for item in items)
     sql = written(tree, dialect)
-    return Ordering(bool(order), is_limited, sql, tuple(keys), len(added), offset, limit, is_distinct, by_all)
+    return ResultOrder(bool(order), is_limited, sql, tuple(keys), len(added), offset, limit, is_distinct, by_all)
 
 
-def _by_words(source: Source, dialect: str) -> Ordering | None:
+def _by_words(source: Source, dialect: str) -> ResultOrder | None:
     outer, depth = set(), 0
     with contextlib.suppress(QueryError):
         for token in find_statement(source, dialect).tokens:
             depth += (token.token_type.name == "L_PAREN") - (token.token_type.name == "R_PAREN")
             outer |= {token.token_type.name} if not depth else set()
     is_ordered, is_limited = "ORDER_BY" in outer, bool(outer.intersection(_LIMITS))
-    return Ordering(is_ordered, is_limited) if is_ordered or is_limited else None
+    return ResultOrder(is_ordered, is_limited) if is_ordered or is_limited else None
 
 
 def _whole(node: Any) -> int | None:
@@ -92,13 +92,13 @@ def _is_all(value: Any) -> bool:
     return isinstance(value, exp.Var) and value.name.upper() == "ALL"
 
 
-def _key(query: Any, item: Any, added: list[Any], tables: Tables) -> SortKey:
+def _key(query: Any, item: Any, added: list[Any], tables: Tables) -> ResultKey:
     """A key that is not selected joins `added`, and stands for its own column until that has a place."""
     column = 0 if _is_all(item.this) else _selected(query, item.this)
     if column is None:
         column = _without_aliases(query, item.this, tables)
         added += [column] if column not in added else []
-    return SortKey(column, bool(item.args.get("desc")), bool(item.args.get("nulls_first")))
+    return ResultKey(column, bool(item.args.get("desc")), bool(item.args.get("nulls_first")))
 
 
 def _selected(query: Any, value: Any) -> int | str | None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from bizsem.sql.front.flow import Flow, Operation, Origin, Step
+from bizsem.sql.front.flow import Flow, Operation, Step, StoredColumn
 from bizsem.sql.front.trees import defined_by, sources
 
 _ARITHMETIC: dict[type, Operation] = {
@@ -65,7 +65,7 @@ class _Tracer:
         self._columns: dict[int, _Columns] = {}
         self._nothing = self._add(Operation.EITHER)
 
-    def _add(self, operation: Operation, *inputs: int, origin: Origin | None = None, literal: Any = None) -> int:
+    def _add(self, operation: Operation, *inputs: int, origin: StoredColumn | None = None, literal: Any = None) -> int:
         self.steps.append(Step(operation, inputs, origin, literal))
         return len(self.steps) - 1
 
@@ -78,7 +78,7 @@ class _Tracer:
             if kind == TokenType.STRING:
                 leaves.append(self._add(Operation.TEXT, literal=text))
             elif kind in (TokenType.VAR, TokenType.IDENTIFIER):
-                leaves.append(self._add(Operation.COLUMN, origin=Origin(text.lower(), ())))
+                leaves.append(self._add(Operation.COLUMN, origin=StoredColumn(text.lower(), ())))
         may_total = any(token.token_type in _MAY_TOTAL for token in tokens)
         return self._add(Operation.ROLLED_UP if may_total else Operation.EITHER, *leaves)
 
@@ -165,7 +165,7 @@ class _Tracer:
                 aliases = [item for item in select.expressions if item.alias.lower() == name]
             if aliases or tables:
                 break
-        stored = self._add(Operation.COLUMN, origin=Origin(name, tuple(tables)))
+        stored = self._add(Operation.COLUMN, origin=StoredColumn(name, tuple(tables)))
         return self._add(Operation.EITHER, stored, self.either(aliases)) if aliases else stored
 
     def _in_scope(self, select: Any, owner: str) -> Iterator[_Columns]:

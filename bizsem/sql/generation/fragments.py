@@ -20,7 +20,7 @@ _RESERVED_SOMEWHERE = frozenset({
 })  # fmt: skip
 
 
-class Binding(IntEnum):
+class Precedence(IntEnum):
     OR = 0
     AND = 1
     NOT = 2
@@ -32,23 +32,23 @@ class Binding(IntEnum):
 
 
 @dataclass(frozen=True)
-class Sql:
+class Fragment:
     """The last four fields are about numbers; see `numbers`."""
 
     text: str
-    binding: Binding = Binding.ATOM
+    binding: Precedence = Precedence.ATOM
     is_predicate: bool = False  # in some dialects a condition is not a value
     scale: int | None = 0  # None if the engine may compute it inexactly
     largest: Number = 0
     digits: int = 9  # that the engine's type for it is sure to hold
-    over: Sql | None = None  # a divisor that has not been applied yet
+    over: Fragment | None = None  # a divisor that has not been applied yet
 
-    def within(self, binding: Binding) -> str:
+    def within(self, binding: Precedence) -> str:
         return f"({self.text})" if self.binding < binding else self.text
 
 
-def predicate(text: str, binding: Binding = Binding.COMPARISON) -> Sql:
-    return Sql(text, binding, is_predicate=True)
+def predicate(text: str, binding: Precedence = Precedence.COMPARISON) -> Fragment:
+    return Fragment(text, binding, is_predicate=True)
 
 
 @functools.cache
@@ -65,7 +65,7 @@ class Spelling:
     def __init__(self, dialect: Dialect, quote_all: bool = False) -> None:
         self.dialect, self._quote_all = dialect, quote_all
 
-    def template(self, name: str, *operands: Sql | object, **named: str) -> str:
+    def template(self, name: str, *operands: Fragment | object, **named: str) -> str:
         template = self.dialect.templates[name]
         if template is None:
             need = {
@@ -74,7 +74,9 @@ class Spelling:
                 "add microseconds": "add a fraction of a second",
             }[name]
             raise usage_error(f"the policy needs to {need}, and that cannot be written for {self.dialect.name}")
-        return template.format(*(o.within(Binding.SIGN) if isinstance(o, Sql) else o for o in operands), **named)
+        return template.format(
+            *(o.within(Precedence.SIGN) if isinstance(o, Fragment) else o for o in operands), **named
+        )
 
     def name(self, *path: str) -> str:
         return ".".join(map(self._identifier, path))
@@ -120,17 +122,19 @@ class Spelling:
         prefix = "N" if self.dialect.name == "tsql" and not value.isascii() else ""
         return prefix + "'" + value.replace("'", "''") + "'"
 
-    def constant(self, value: bool | str | date | None) -> Sql:
+    def constant(self, value: bool | str | date | None) -> Fragment:
         if isinstance(value, bool):
-            return Sql(str(value).upper() if self.dialect.has_booleans else str(int(value)))
+            return Fragment(str(value).upper() if self.dialect.has_booleans else str(int(value)))
         if isinstance(value, date):
-            return Sql(self.template("timestamp" if isinstance(value, datetime) else "date", value))
-        return Sql("NULL" if value is None else self.text(value))
+            return Fragment(self.template("timestamp" if isinstance(value, datetime) else "date", value))
+        return Fragment("NULL" if value is None else self.text(value))
 
-    def as_value(self, sql: Sql) -> Sql:
+    def as_value(self, sql: Fragment) -> Fragment:
         if sql.is_predicate and not self.dialect.has_booleans:
-            return Sql(f"CASE WHEN {sql.text} THEN 1 WHEN NOT ({sql.text}) THEN 0 END")
-        return replace(sql, binding=min(sql.binding, Binding.COMPARISON)) if sql.is_predicate else sql  # as for EXISTS
+            return Fragment(f"CASE WHEN {sql.text} THEN 1 WHEN NOT ({sql.text}) THEN 0 END")
+        return (
+            replace(sql, binding=min(sql.binding, Precedence.COMPARISON)) if sql.is_predicate else sql
+        )  # as for EXISTS
 
-    def as_condition(self, sql: Sql) -> Sql:
-        return sql if sql.is_predicate or self.dialect.has_booleans else predicate(f"{sql.within(Binding.SUM)} = 1")
+    def as_condition(self, sql: Fragment) -> Fragment:
+        return sql if sql.is_predicate or self.dialect.has_booleans else predicate(f"{sql.within(Precedence.SUM)} = 1")

@@ -10,8 +10,8 @@ from bizsem.ir.nodes import Aggregate, Expr, Fold, Op, Rows, Var
 from bizsem.ir.schema import Schema, Table
 from bizsem.sql.dialects import DUCKDB, Dialect
 from bizsem.sql.generation import numbers
-from bizsem.sql.generation.fragments import Binding, Spelling, Sql, predicate
-from bizsem.sql.generation.writer import Source, Writer
+from bizsem.sql.generation.fragments import Fragment, Precedence, Spelling, predicate
+from bizsem.sql.generation.writer import FromClause, Writer
 
 
 def writer_for_data(schema: Schema, dialect: Dialect, name_of: Callable[[Table], str]) -> Writer:
@@ -20,7 +20,7 @@ def writer_for_data(schema: Schema, dialect: Dialect, name_of: Callable[[Table],
 
 
 class _GroupingWriter(Writer):
-    def _aggregate(self, expr: Aggregate, at: Source) -> Sql:
+    def _aggregate(self, expr: Aggregate, at: FromClause) -> Fragment:
         var, conditions = expr.rows.var, build.operands(expr.rows.where, Op.AND)
         kept = [c for c in conditions if not build.is_op(build.not_(c), Op.SAME_ROW)]
         own = [c for c in kept if c.free in ((), (var,))]
@@ -35,7 +35,7 @@ class _GroupingWriter(Writer):
             return predicate(f"{folded.text} > 1")
         return predicate(f"{folded.text} > 0") if expr.fold == Fold.EXISTS else folded
 
-    def _grouped(self, expr: Aggregate, rows: Rows, pairs: list[tuple[Expr, Expr]], home: Source) -> Sql:
+    def _grouped(self, expr: Aggregate, rows: Rows, pairs: list[tuple[Expr, Expr]], home: FromClause) -> Fragment:
         inner, alias = self.source(rows.var, home), self._alias("totals")
         cells = [f"{self.value(key, inner).text} AS k{at}" for at, (key, _) in enumerate(pairs)]
         keys = ", ".join(str(at + 1) for at in range(len(pairs)))
@@ -43,13 +43,15 @@ class _GroupingWriter(Writer):
         fold = "COUNT(DISTINCT {0})" if expr.fold == Fold.COUNT_DISTINCT else f"{expr.fold.name}({{0}})"
         cells.append(f"{fold.format(value.text) if value else 'COUNT(*)'} AS v")
         grouped = self._subquery(", ".join(cells), rows, inner, f" GROUP BY {keys}")
-        on = [f"{alias}.k{at} = {self.value(outer, home).within(Binding.SUM)}" for at, (_, outer) in enumerate(pairs)]
+        on = [
+            f"{alias}.k{at} = {self.value(outer, home).within(Precedence.SUM)}" for at, (_, outer) in enumerate(pairs)
+        ]
         home.joins.append(f"LEFT JOIN {grouped} AS {alias} ON {' AND '.join(on)}")
         if value is None or expr.fold == Fold.COUNT_DISTINCT:
             return numbers.count(f"COALESCE({alias}.v, 0)")
         if expr.fold == Fold.SUM:
             return self.numbers.total(f"COALESCE({alias}.v, 0)", value)
-        return replace(value, text=f"{alias}.v", binding=Binding.ATOM)
+        return replace(value, text=f"{alias}.v", binding=Precedence.ATOM)
 
 
 def _link(condition: Expr, var: Var) -> tuple[Expr, Expr] | None:

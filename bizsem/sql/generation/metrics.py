@@ -14,9 +14,9 @@ from bizsem.ir.schema import Table
 from bizsem.ir.types import Kind
 from bizsem.sql.dialects import DUCKDB, Dialect, dialect_named
 from bizsem.sql.generation import numbers
-from bizsem.sql.generation.fragments import Spelling, Sql
+from bizsem.sql.generation.fragments import Fragment, Spelling
 from bizsem.sql.generation.grouping import writer_for_data
-from bizsem.sql.generation.writer import Source, Writer
+from bizsem.sql.generation.writer import FromClause, Writer
 
 _NULL_TYPES = {Kind.NUMBER: "NUMERIC", Kind.DATE: "DATE", Kind.TIMESTAMP: "TIMESTAMP", Kind.BOOL: "BOOLEAN"}
 
@@ -35,7 +35,7 @@ class _Branch:
 
     total: Total
     group: list[str]
-    amount: Sql
+    amount: Fragment
     clauses: list[str]
 
     def select(self, columns: Sequence[str]) -> list[str]:
@@ -43,7 +43,7 @@ class _Branch:
         return [*(["SELECT", *listed] if len(columns) > 1 else [f"SELECT {columns[0]}"]), *self.clauses]
 
 
-def clauses(source: Source, conditions: Sequence[str]) -> list[str]:
+def clauses(source: FromClause, conditions: Sequence[str]) -> list[str]:
     where = [f"{'  AND' if index else 'WHERE'} {condition}" for index, condition in enumerate(conditions)]
     return [f"FROM {source.table}", *source.joins, *where]
 
@@ -83,7 +83,7 @@ def metric_sql(definition: Definition, dialect: str = DUCKDB.name) -> str:
         for branch, listed in zip(branches, columns, strict=True):
             listed.append(f"{own.pop(0).text if branch.total is total else nothing} AS {name}")
     writer.parameters = totals
-    value = writer.value(definition.formula, Source("", None, {}))
+    value = writer.value(definition.formula, FromClause("", None, {}))
     is_taken = any(table.path[-1].lower() == "contributions" for table in definition.schema.tables.values())
     cte = "signed_contributions" if is_taken else "contributions"
     lines = [*_heading(definition), f"WITH {cte} AS ("]
@@ -111,7 +111,7 @@ def _heading(definition: Definition) -> list[str]:
     return [f"-- {one_line(line)}" for line in (f"{definition.title} ({definition.request})", *settings)]
 
 
-def _summed(writer: Writer, total: Total, column: str, amounts: Sequence[Sql]) -> Sql:
+def _summed(writer: Writer, total: Total, column: str, amounts: Sequence[Fragment]) -> Fragment:
     if total.distinct:
         return numbers.count(f"COUNT(DISTINCT {column})")
     if not amounts:

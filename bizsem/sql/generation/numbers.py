@@ -13,7 +13,7 @@ from fractions import Fraction
 
 from bizsem.base.values import Number, decimal_places, format_number
 from bizsem.ir.schema import Column
-from bizsem.sql.generation.fragments import Binding, Spelling, Sql, predicate
+from bizsem.sql.generation.fragments import Fragment, Precedence, Spelling, predicate
 
 WIDEST = 38
 _NARROW, _MIDDLE = 9, 18
@@ -25,24 +25,24 @@ def _digits_of(largest: Number, scale: int | None) -> int:
     return len(str(int(largest))) + (scale or 0)
 
 
-def constant(value: Number) -> Sql:
+def constant(value: Number) -> Fragment:
     scale = decimal_places(value)
     assert scale is not None, value
     size = max(value, -value)
     digits = _digits_of(size, scale)
     held = digits if scale or digits > _MIDDLE else _NARROW if digits <= _NARROW else _MIDDLE
-    return Sql(format_number(value), Binding.SIGN if value < 0 else Binding.ATOM, False, scale, size, held)
+    return Fragment(format_number(value), Precedence.SIGN if value < 0 else Precedence.ATOM, False, scale, size, held)
 
 
 ONE = constant(1)
 
 
-def whole(text: str, largest: int) -> Sql:
-    return Sql(text, largest=largest)
+def whole(text: str, largest: int) -> Fragment:
+    return Fragment(text, largest=largest)
 
 
-def count(text: str) -> Sql:
-    return Sql(text, largest=_MANY_ROWS, digits=_MIDDLE)
+def count(text: str) -> Fragment:
+    return Fragment(text, largest=_MANY_ROWS, digits=_MIDDLE)
 
 
 class Numbers:
@@ -50,29 +50,31 @@ class Numbers:
         self._spelling = spelling
         self.is_exact = True  # until a division has to be carried out
 
-    def column(self, text: str, column: Column) -> Sql:
+    def column(self, text: str, column: Column) -> Fragment:
         ends = column.type.values or column.range or (0,)
         largest = max(abs(Fraction(str(end))) for end in ends)
         if column.is_unsized:  # a cast to any one scale would round it
             scale = None if column.sql_type == "DOUBLE" else column.type.scale
-            return Sql(text, Binding.ATOM, False, scale, largest, WIDEST)
+            return Fragment(text, Precedence.ATOM, False, scale, largest, WIDEST)
         held = _digits_of(column.capacity[1], column.type.scale) if column.capacity else WIDEST
-        cell = Sql(text, Binding.ATOM, False, column.type.scale, largest, _INTEGER_DIGITS.get(column.sql_type, held))
+        cell = Fragment(
+            text, Precedence.ATOM, False, column.type.scale, largest, _INTEGER_DIGITS.get(column.sql_type, held)
+        )
         return self.cast(cell, _MIDDLE, column.type.scale or 0) if column.sql_type == "DOUBLE" else cell
 
-    def cast(self, sql: Sql, digits: int, scale: int) -> Sql:
+    def cast(self, sql: Fragment, digits: int, scale: int) -> Fragment:
         type_ = self._spelling.template("decimal" if scale or digits > _MIDDLE else "bigint", digits, scale)
-        return replace(sql, text=f"CAST({sql.text} AS {type_})", binding=Binding.ATOM, scale=scale, digits=digits)
+        return replace(sql, text=f"CAST({sql.text} AS {type_})", binding=Precedence.ATOM, scale=scale, digits=digits)
 
-    def plain(self, sql: Sql) -> Sql:
+    def plain(self, sql: Fragment) -> Fragment:
         """With its division carried out."""
         if sql.over is None:
             return sql
         self.is_exact = False
-        text = self._spelling.template("divide", sql.within(Binding.PRODUCT), sql.over)
-        return Sql(text, Binding.PRODUCT, scale=None, digits=WIDEST)
+        text = self._spelling.template("divide", sql.within(Precedence.PRODUCT), sql.over)
+        return Fragment(text, Precedence.PRODUCT, scale=None, digits=WIDEST)
 
-    def _combine(self, left: Sql, sign: str, right: Sql) -> Sql:
+    def _combine(self, left: Fragment, sign: str, right: Fragment) -> Fragment:
         is_product = sign == "*"
         if is_product and ONE in (left, right):
             return right if left == ONE else left
@@ -86,48 +88,48 @@ class Numbers:
                 is_whole = not scale and needed <= _MIDDLE
                 left = self.cast(left, _MIDDLE if is_whole else own if is_product else WIDEST, left.scale)
                 digits = _MIDDLE if is_whole else max(needed, own)
-        binding = Binding.PRODUCT if is_product else Binding.SUM
-        right_text = f"({right.text})" if right.text.startswith("-") else right.within(Binding(binding + 1))
-        return Sql(f"{left.within(binding)} {sign} {right_text}", binding, False, scale, largest, digits)
+        binding = Precedence.PRODUCT if is_product else Precedence.SUM
+        right_text = f"({right.text})" if right.text.startswith("-") else right.within(Precedence(binding + 1))
+        return Fragment(f"{left.within(binding)} {sign} {right_text}", binding, False, scale, largest, digits)
 
-    def _times(self, left: Sql | None, right: Sql | None) -> Sql:
+    def _times(self, left: Fragment | None, right: Fragment | None) -> Fragment:
         return self._combine(replace(left or ONE, over=None), "*", replace(right or ONE, over=None))
 
-    def add(self, left: Sql, sign: str, right: Sql) -> Sql:
+    def add(self, left: Fragment, sign: str, right: Fragment) -> Fragment:
         if left.over == right.over:
             return replace(self._combine(left, sign, right), over=left.over)
         numerator = self._combine(self._times(left, right.over), sign, self._times(right, left.over))
         return replace(numerator, over=self._times(left.over, right.over))
 
-    def multiply(self, left: Sql, right: Sql) -> Sql:
+    def multiply(self, left: Fragment, right: Fragment) -> Fragment:
         over = self._times(left.over, right.over) if left.over or right.over else None
         return replace(self._times(left, right), over=over)
 
-    def divide(self, left: Sql, right: Sql, may_be_zero: bool) -> Sql:
-        divisor = replace(right, text=f"NULLIF({right.text}, 0)", binding=Binding.ATOM) if may_be_zero else right
+    def divide(self, left: Fragment, right: Fragment, may_be_zero: bool) -> Fragment:
+        divisor = replace(right, text=f"NULLIF({right.text}, 0)", binding=Precedence.ATOM) if may_be_zero else right
         return replace(self._times(left, right.over), over=self._times(left.over, divisor))
 
-    def negate(self, sql: Sql) -> Sql:
-        return replace(sql, text=f"-{sql.within(Binding.ATOM)}", binding=Binding.SIGN)
+    def negate(self, sql: Fragment) -> Fragment:
+        return replace(sql, text=f"-{sql.within(Precedence.ATOM)}", binding=Precedence.SIGN)
 
-    def absolute(self, sql: Sql) -> Sql:
-        return replace(sql, text=f"ABS({sql.text})", binding=Binding.ATOM, over=sql.over and self.absolute(sql.over))
+    def absolute(self, sql: Fragment) -> Fragment:
+        return replace(sql, text=f"ABS({sql.text})", binding=Precedence.ATOM, over=sql.over and self.absolute(sql.over))
 
-    def compare(self, left: Sql, sign: str, right: Sql) -> Sql:
+    def compare(self, left: Fragment, sign: str, right: Fragment) -> Fragment:
         if left.over or right.over:
             difference = self.add(left, "-", right)
             assert difference.over is not None
             return predicate(f"SIGN({difference.text}) * SIGN({difference.over.text}) {sign} 0")
         left, right = self._settled(left), self._settled(right)
-        return predicate(f"{left.within(Binding.SUM)} {sign} {right.within(Binding.SUM)}")
+        return predicate(f"{left.within(Precedence.SUM)} {sign} {right.within(Precedence.SUM)}")
 
-    def _settled(self, sql: Sql) -> Sql:
+    def _settled(self, sql: Fragment) -> Fragment:
         """Where decimals are floats, the noise of arithmetic must not decide a comparison."""
         if self._spelling.dialect.has_decimals or not sql.scale or re.fullmatch(r'-?[\w."]+', sql.text):
             return sql
-        return replace(sql, text=f"ROUND({sql.text}, {sql.scale})", binding=Binding.ATOM)
+        return replace(sql, text=f"ROUND({sql.text}, {sql.scale})", binding=Precedence.ATOM)
 
-    def aligned(self, parts: Sequence[Sql]) -> list[Sql]:
+    def aligned(self, parts: Sequence[Fragment]) -> list[Fragment]:
         """For the branches of a CASE or UNION: DuckDB drops places that do not fit beside a wide branch."""
         scale = max((part.scale or 0 for part in parts), default=0)
         return [
@@ -137,19 +139,21 @@ class Numbers:
             for part in parts
         ]
 
-    def one_of(self, template: str, parts: Sequence[Sql]) -> Sql:
+    def one_of(self, template: str, parts: Sequence[Fragment]) -> Fragment:
         """The template picks one of the parts, by a rule that does not look at them."""
         parts = self.aligned(parts)
         scales = [part.scale for part in parts if part.scale is not None]
         over = self.one_of(template, [part.over or ONE for part in parts]) if any(p.over for p in parts) else None
         text = template.format(*(part.text for part in parts))
         largest, digits = max(part.largest for part in parts), max(part.digits for part in parts)
-        return Sql(text, Binding.ATOM, False, max(scales) if len(scales) == len(parts) else None, largest, digits, over)
+        return Fragment(
+            text, Precedence.ATOM, False, max(scales) if len(scales) == len(parts) else None, largest, digits, over
+        )
 
-    def total(self, text: str, of: Sql) -> Sql:
-        return Sql(text, Binding.ATOM, False, of.scale, of.largest * _MANY_ROWS, WIDEST)
+    def total(self, text: str, of: Fragment) -> Fragment:
+        return Fragment(text, Precedence.ATOM, False, of.scale, of.largest * _MANY_ROWS, WIDEST)
 
-    def round(self, sql: Sql, places: int, mode: str) -> Sql:
+    def round(self, sql: Fragment, places: int, mode: str) -> Fragment:
         unit = Fraction(10) ** -places
         if sql.scale is None:  # a float's last bits would decide ties
             sql = self.cast(replace(self.plain(sql), largest=10**20), WIDEST, 9)
@@ -160,7 +164,7 @@ class Numbers:
             return replace(
                 sql,
                 text=f"ROUND({sql.text}, {places})",
-                binding=Binding.ATOM,
+                binding=Precedence.ATOM,
                 scale=max(places, 0),
                 largest=sql.largest + unit,
             )
@@ -168,13 +172,13 @@ class Numbers:
         largest = steps.largest * 10 ** (steps.over.scale or 0 if steps.over else 0) + 1
         text = self._whole_quotient(steps, steps.over, mode) if steps.over else self._whole(steps, mode)
         digits = min(max(_MIDDLE + 1, _digits_of(largest, 0)), WIDEST - max(places, 0))
-        return self._times(self.cast(Sql(text, largest=largest), digits, 0), constant(unit))
+        return self._times(self.cast(Fragment(text, largest=largest), digits, 0), constant(unit))
 
-    def _whole(self, steps: Sql, mode: str) -> str:
+    def _whole(self, steps: Fragment, mode: str) -> str:
         if not steps.scale:
             return steps.text
         x, sign, half = (
-            steps.within(Binding.PRODUCT),
+            steps.within(Precedence.PRODUCT),
             f"SIGN({steps.text})",
             self._times(steps, constant(Fraction(1, 2))),
         )
@@ -187,13 +191,13 @@ class Numbers:
             "half_even": f"CASE WHEN {x} - FLOOR({x}) = 0.5 THEN 2 * ROUND({half.text}, 0) ELSE ROUND({x}, 0) END",
         }[mode]
 
-    def _whole_quotient(self, steps: Sql, over: Sql, mode: str) -> str:
+    def _whole_quotient(self, steps: Fragment, over: Fragment, mode: str) -> str:
         """By the remainder, since the quotient itself may be a float."""
         scale = max(steps.scale or 0, over.scale or 0)
         top, bottom = (self.cast(replace(each, over=None), WIDEST, scale) for each in (steps, over))
         rest = self._spelling.template("remainder", top, bottom)
         cut = self.cast(
-            Sql(f"ROUND({self._spelling.template('divide', f'({top.text} - {rest})', bottom)}, 0)"), WIDEST, 0
+            Fragment(f"ROUND({self._spelling.template('divide', f'({top.text} - {rest})', bottom)}, 0)"), WIDEST, 0
         )
         sign, twice, size = f"SIGN({steps.text}) * SIGN({over.text})", f"2 * ABS({rest})", f"ABS({bottom.text})"
         is_odd = f"{self._spelling.template('remainder', cut, 2)} <> 0"
@@ -207,7 +211,7 @@ class Numbers:
         return f"{cut.text} + CASE WHEN {goes_out} THEN {sign} ELSE 0 END" if goes_out else cut.text
 
 
-def _held_by(left: Sql, right: Sql, is_product: bool) -> int:
+def _held_by(left: Fragment, right: Fragment, is_product: bool) -> int:
     """Integers keep the wider operand's type. Decimals grow, but not past 18 digits unless one is wider already."""
     if not left.scale and not right.scale:
         return max(left.digits, right.digits)

@@ -11,10 +11,10 @@ from bizsem.ir.constraints import column_rules, offenders, resolution_rules
 from bizsem.ir.nodes import Var
 from bizsem.ir.schema import Column, Rule, Schema, Table
 from bizsem.sql.dialects import DUCKDB, Dialect, dialect_named
-from bizsem.sql.generation.fragments import Binding, Spelling
+from bizsem.sql.generation.fragments import Precedence, Spelling
 from bizsem.sql.generation.grouping import writer_for_data
 from bizsem.sql.generation.metrics import clauses
-from bizsem.sql.generation.writer import Source, Writer
+from bizsem.sql.generation.writer import FromClause, Writer
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _length_check(writer: Writer, table: Table, column: Column, most: int, label
     return RuleCheck(name, table.name, count, sample, ((table.name, column.name),))
 
 
-def _count_and_sample(source: Source, row: Var, conditions: list[str], label: str) -> tuple[str, str]:
+def _count_and_sample(source: FromClause, row: Var, conditions: list[str], label: str) -> tuple[str, str]:
     rest = "\n".join(clauses(source, conditions))
     return f"SELECT {label}COUNT(*) AS broken_rows\n{rest}", f"SELECT {source.aliases[row]}.*\n{rest}"
 
@@ -78,7 +78,7 @@ def _check(writer: Writer, rule: Rule, labelled: bool) -> RuleCheck:
     label = _label(writer, rule.name, labelled)
     columns, rows = tuple(rewrite.columns_read(rule.condition)), offenders(rule.condition)
     if rows is None:
-        holds = writer.condition(rule.condition, Source("", None, {})).within(Binding.SUM)
+        holds = writer.condition(rule.condition, FromClause("", None, {})).within(Precedence.SUM)
         count = f"SELECT {label}CASE WHEN NOT {holds} THEN 1 ELSE 0 END AS broken_rows"
         return RuleCheck(rule.name, None, count + writer.spelling.template("no table"), None, columns)
     source = writer.source(rows.var)

@@ -6,14 +6,14 @@ from bizsem.base.diagnostics import usage_error
 from bizsem.ir.collations import Collation
 from bizsem.ir.schema import Column
 from bizsem.sql.dialects.semantics import SEMANTICS
-from bizsem.sql.generation.fragments import Spelling, Sql
+from bizsem.sql.generation.fragments import Fragment, Spelling
 
 
 def _collation(spelling: Spelling, column: Column) -> Collation:
     return column.collation or SEMANTICS[spelling.dialect.name].collation
 
 
-def cell(spelling: Spelling, column: Column, stored: Sql) -> Sql:
+def cell(spelling: Spelling, column: Column, stored: Fragment) -> Fragment:
     """Wherever it is used, the listed values of a column must stay apart."""
     listed, collation = {str(value) for value in column.type.values or ()}, _collation(spelling, column)
     is_for_another_engine = column.collation and column.collation.dialect not in ("", spelling.dialect.name)
@@ -26,11 +26,11 @@ def cell(spelling: Spelling, column: Column, stored: Sql) -> Sql:
             f"the policy tells values of {column.name} apart that {spelling.dialect.name} takes as equal",
             "look for values that differ only in case or in trailing spaces",
         )
-    return Sql(spelling.template("exact text", stored))
+    return Fragment(spelling.template("exact text", stored))
 
 
-def beside_a_constant(spelling: Spelling, column: Column, value: Sql) -> Sql:
+def beside_a_constant(spelling: Spelling, column: Column, value: Fragment) -> Fragment:
     """A column without a list may hold the constant in another case."""
     if column.type.values or not spelling.dialect.templates["exact text"]:
         return value
-    return Sql(spelling.template("exact text", value)) if _collation(spelling, column).ignores_case else value
+    return Fragment(spelling.template("exact text", value)) if _collation(spelling, column).ignores_case else value

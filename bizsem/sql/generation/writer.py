@@ -29,7 +29,7 @@ from bizsem.ir.resolution import MICROSECONDS_A_SECOND
 from bizsem.ir.schema import Schema, Table
 from bizsem.ir.types import Kind
 from bizsem.sql.generation import numbers, texts
-from bizsem.sql.generation.fragments import Binding, Spelling, Sql, predicate
+from bizsem.sql.generation.fragments import Fragment, Precedence, Spelling, predicate
 
 _LONG_JOIN = 70
 _DAY_SECONDS = 86_400
@@ -37,15 +37,15 @@ _FOLDS = {Fold.MIN: "MIN({0})", Fold.MAX: "MAX({0})", Fold.SUM: "COALESCE(SUM({0
 
 
 @dataclass
-class Source:
+class FromClause:
     """One FROM clause, which gains joins as expressions need them."""
 
     table: str
-    outer: Source | None
+    outer: FromClause | None
     aliases: dict[Expr, str]
     joins: list[str] = field(default_factory=list)
 
-    def owner(self, row: Expr) -> Source | None:
+    def owner(self, row: Expr) -> FromClause | None:
         return self if row in self.aliases else self.outer.owner(row) if self.outer else None
 
 
@@ -53,15 +53,15 @@ class Writer:
     def __init__(self, schema: Schema, spelling: Spelling, name_of: Callable[[Table], str] | None = None) -> None:
         self.schema, self.spelling, self.numbers = schema, spelling, numbers.Numbers(spelling)
         self.name_of = name_of or (lambda table: spelling.name(*table.path))
-        self.parameters: Mapping[str, Sql] = {}
+        self.parameters: Mapping[str, Fragment] = {}
         self._used: set[str] = set()
 
-    def source(self, var: Var, outer: Source | None = None) -> Source:
+    def source(self, var: Var, outer: FromClause | None = None) -> FromClause:
         if outer is None:
             self._used = set()
         table = self.schema.tables[var.type.table or ""]
         alias = self._alias(var.name or table.name)
-        return Source(self._aliased(self.name_of(table), alias), outer, {var: alias})
+        return FromClause(self._aliased(self.name_of(table), alias), outer, {var: alias})
 
     def _aliased(self, relation: str, alias: str) -> str:
         return relation if relation == alias else relation + self.spelling.template("alias") + alias
@@ -73,21 +73,21 @@ class Writer:
         self._used.add(alias)
         return alias
 
-    def conditions(self, where: Expr, at: Source) -> list[str]:
+    def conditions(self, where: Expr, at: FromClause) -> list[str]:
         parts = build.operands(where, Op.AND) if where is not build.TRUE else ()
-        return [self.condition(part, at).within(Binding.AND if len(parts) > 1 else Binding.OR) for part in parts]
+        return [self.condition(part, at).within(Precedence.AND if len(parts) > 1 else Precedence.OR) for part in parts]
 
-    def condition(self, expr: Expr, at: Source) -> Sql:
+    def condition(self, expr: Expr, at: FromClause) -> Fragment:
         return self.spelling.as_condition(self.expression(expr, at))
 
-    def value(self, expr: Expr, at: Source) -> Sql:
+    def value(self, expr: Expr, at: FromClause) -> Fragment:
         """With any division carried out."""
         return self.numbers.plain(self.operand(expr, at))
 
-    def operand(self, expr: Expr, at: Source) -> Sql:
+    def operand(self, expr: Expr, at: FromClause) -> Fragment:
         return self.spelling.as_value(self.expression(expr, at))
 
-    def expression(self, expr: Expr, at: Source) -> Sql:
+    def expression(self, expr: Expr, at: FromClause) -> Fragment:
         match expr:
             case Const(value=bool() | str() | None as value):
                 return self.spelling.constant(value)
@@ -96,7 +96,7 @@ class Writer:
             case Const(value=date() as day):
                 return self.spelling.constant(day)
             case Parameter():
-                return Sql(expr.name) if expr.name.startswith(":") else self.parameters[expr.name]
+                return Fragment(expr.name) if expr.name.startswith(":") else self.parameters[expr.name]
             case Field():
                 return self._field(expr, at)
             case Aggregate():
@@ -110,15 +110,15 @@ class Writer:
 
     # Operators
 
-    def _test(self, expr: Apply, at: Source) -> Sql:
+    def _test(self, expr: Apply, at: FromClause) -> Fragment:
         op, first, last = expr.op, expr.args[0], expr.args[-1]
         if op in (Op.AND, Op.OR):
-            parts = (self.condition(arg, at).within(Binding.NOT) for arg in expr.args)
-            return predicate(f" {op.name} ".join(parts), Binding[op.name])
+            parts = (self.condition(arg, at).within(Precedence.NOT) for arg in expr.args)
+            return predicate(f" {op.name} ".join(parts), Precedence[op.name])
         if op == Op.NOT:
             if isinstance(first, Apply) and first.op == Op.IS_NULL:
                 return self._is_null(first.args[0], at, negated=True)
-            return predicate(f"NOT {self.condition(first, at).within(Binding.SUM)}", Binding.NOT)
+            return predicate(f"NOT {self.condition(first, at).within(Precedence.SUM)}", Precedence.NOT)
         if op == Op.IS_NULL:
             return self._is_null(first, at, negated=False)
         if op in COMPARISONS:
@@ -128,16 +128,16 @@ class Writer:
         subject, members = self._compared(first, last, at), [build.const(member) for member in last.value]
         if subject.over or not members:
             return self.condition(build.or_(build.ne(first, first), *(build.eq(first, m) for m in members)), at)
-        return predicate(f"{subject.within(Binding.SUM)} IN ({', '.join(self.value(m, at).text for m in members)})")
+        return predicate(f"{subject.within(Precedence.SUM)} IN ({', '.join(self.value(m, at).text for m in members)})")
 
-    def _compared(self, expr: Expr, other: Expr, at: Source) -> Sql:
+    def _compared(self, expr: Expr, other: Expr, at: FromClause) -> Fragment:
         value = self.operand(expr, at)
         if isinstance(expr, Field) and expr.kind == Kind.TEXT and isinstance(other, Const):
             column = self.schema.tables[expr.row.type.table or ""].columns[expr.column]
             return texts.beside_a_constant(self.spelling, column, value)
         return value
 
-    def _is_null(self, expr: Expr, at: Source, negated: bool) -> Sql:
+    def _is_null(self, expr: Expr, at: FromClause, negated: bool) -> Fragment:
         if isinstance(expr, Lookup):
             table = self.schema.tables[expr.type.table or ""]
             required = [name for name in (*table.key, *table.columns) if not table.columns[name].nullable]
@@ -146,10 +146,10 @@ class Writer:
                 return self.condition(found if negated else build.not_(found), at)
             expr = table.columns[required[0]].of(expr)
         value = self.operand(expr, at)
-        text = f"SIGN({value.text}) + SIGN({value.over.text})" if value.over else value.within(Binding.SUM)
+        text = f"SIGN({value.text}) + SIGN({value.over.text})" if value.over else value.within(Precedence.SUM)
         return predicate(f"{text} IS {'NOT ' * negated}NULL")
 
-    def _choice(self, expr: Apply, at: Source) -> Sql:
+    def _choice(self, expr: Apply, at: FromClause) -> Fragment:
         one, other = (self.operand(arg, at) for arg in expr.args[-2:])
         if expr.op == Op.COALESCE and not (one.over or other.over):
             return self.numbers.one_of("COALESCE({0}, {1})", [one, other])
@@ -161,10 +161,10 @@ class Writer:
         template = f"CASE WHEN {first} THEN {{0}} WHEN {second} THEN {{1}} END"
         return self.numbers.one_of(template, [one, other] if expr.op == Op.LEAST else [other, one])
 
-    def _braced(self, condition: Expr, at: Source) -> str:
+    def _braced(self, condition: Expr, at: FromClause) -> str:
         return self.condition(condition, at).text.replace("{", "{{").replace("}", "}}")
 
-    def _arithmetic(self, expr: Apply, at: Source) -> Sql:
+    def _arithmetic(self, expr: Apply, at: FromClause) -> Fragment:
         first, last = self.operand(expr.args[0], at), expr.args[-1]
         match expr.op, expr.args:
             case Op.NEG, _:
@@ -183,7 +183,7 @@ class Writer:
                 return self.numbers.divide(first, self.operand(last, at), not (isinstance(last, Const) and last.value))
         return self.numbers.add(first, expr.op, self.operand(last, at))
 
-    def _calendar(self, expr: Apply, at: Source) -> Sql:
+    def _calendar(self, expr: Apply, at: FromClause) -> Fragment:
         spell, first, last = self.spelling, self.value(expr.args[0], at), expr.args[-1]
         unit = "days" if expr.args[0].kind == Kind.DATE else "seconds"
         option = str(last.value) if isinstance(last, Const) else ""
@@ -192,10 +192,10 @@ class Writer:
                 # In two steps, since some engines count microseconds in 32 bits.
                 whole = build.apply(Op.ROUND, last, build.ZERO, build.const("floor"))
                 rest = build.apply(Op.MUL, build.apply(Op.SUB, last, whole), build.const(MICROSECONDS_A_SECOND))
-                shifted = Sql(spell.template("add seconds", first, self.value(whole, at)))
-                return Sql(spell.template("add microseconds", shifted, self.value(rest, at)))
+                shifted = Fragment(spell.template("add seconds", first, self.value(whole, at)))
+                return Fragment(spell.template("add microseconds", shifted, self.value(rest, at)))
             case Op.SHIFT:
-                return Sql(spell.template(f"add {unit}", first, self.value(last, at)))
+                return Fragment(spell.template(f"add {unit}", first, self.value(last, at)))
             case Op.DISTANCE if expr.type.scale:
                 text = spell.template("microseconds between", first, self.value(last, at))
                 microseconds = replace(numbers.count(text), largest=10**18 - 1)
@@ -206,39 +206,39 @@ class Writer:
             case Op.WEEKDAY:
                 return numbers.whole(spell.template("weekday", first), 7)
             case Op.START_OF:
-                return first if option == "day" else Sql(spell.template(option, first))
+                return first if option == "day" else Fragment(spell.template(option, first))
             case Op.TO_UTC:
                 return self._converted(first, option, "UTC")
         assert expr.op == Op.LOCAL_DAY, expr
         stored, *zone = build.operands(expr.args[0], Op.TO_UTC)
         source = str(zone[0].value) if zone and isinstance(zone[0], Const) else "UTC"
-        return Sql(spell.template("day", self._converted(self.value(stored, at), source, option)))
+        return Fragment(spell.template("day", self._converted(self.value(stored, at), source, option)))
 
-    def _converted(self, moment: Sql, source: str, target: str) -> Sql:
+    def _converted(self, moment: Fragment, source: str, target: str) -> Fragment:
         if source == target:
             return moment
         if source != "UTC" and self.spelling.dialect.reads_clock_changes_early:
             return self._converted(self._latest_instant(moment, source), "UTC", target)
         return self._shown_in(moment, source, target)
 
-    def _shown_in(self, moment: Sql, source: str, target: str) -> Sql:
+    def _shown_in(self, moment: Fragment, source: str, target: str) -> Fragment:
         spell = self.spelling
-        return Sql(spell.template("convert", moment, source=spell.text(source), target=spell.text(target)))
+        return Fragment(spell.template("convert", moment, source=spell.text(source), target=spell.text(target)))
 
-    def _latest_instant(self, wall: Sql, zone: str) -> Sql:
+    def _latest_instant(self, wall: Fragment, zone: str) -> Fragment:
         """By the next day's offset if that shows this wall time, else by the previous day's."""
 
-        def by_offset(seconds: int) -> Sql:
-            instant = self._shown_in(Sql(self.spelling.template("add seconds", wall, seconds)), zone, "UTC")
-            return Sql(self.spelling.template("add seconds", instant, -seconds))
+        def by_offset(seconds: int) -> Fragment:
+            instant = self._shown_in(Fragment(self.spelling.template("add seconds", wall, seconds)), zone, "UTC")
+            return Fragment(self.spelling.template("add seconds", instant, -seconds))
 
         late, early = by_offset(_DAY_SECONDS), by_offset(-_DAY_SECONDS)
-        shows = f"{self._shown_in(late, 'UTC', zone).text} = {wall.within(Binding.SUM)}"
-        return Sql(f"CASE WHEN {shows} THEN {late.text} ELSE {early.text} END")
+        shows = f"{self._shown_in(late, 'UTC', zone).text} = {wall.within(Precedence.SUM)}"
+        return Fragment(f"CASE WHEN {shows} THEN {late.text} ELSE {early.text} END")
 
     # Rows
 
-    def _field(self, expr: Field, at: Source) -> Sql:
+    def _field(self, expr: Field, at: FromClause) -> Fragment:
         column, row = self.schema.tables[expr.row.type.table or ""].columns[expr.column], expr.row
         owner = self._joined(row, at) if isinstance(row, Lookup) else at.owner(row)
         if owner:
@@ -247,12 +247,12 @@ class Writer:
             assert isinstance(row, Lookup)
             text = self._looked_up(row, column.name, at)
         if column.sql_type == "TIMESTAMPTZ":
-            return Sql(self.spelling.template("instant", text))
+            return Fragment(self.spelling.template("instant", text))
         if column.type.kind == Kind.TEXT:
-            return texts.cell(self.spelling, column, Sql(text))
-        return self.numbers.column(text, column) if column.type.kind == Kind.NUMBER else Sql(text)
+            return texts.cell(self.spelling, column, Fragment(text))
+        return self.numbers.column(text, column) if column.type.kind == Kind.NUMBER else Fragment(text)
 
-    def _looked_up(self, row: Lookup, column: str, at: Source) -> str:
+    def _looked_up(self, row: Lookup, column: str, at: FromClause) -> str:
         spell, inner = self.spelling, self.source(row.rows.var, at)
         cell, order = (
             f"{inner.aliases[row.rows.var]}.{spell.name(column)}",
@@ -265,7 +265,7 @@ class Writer:
         keys = ", ".join(key + " DESC" * row.latest for key in order)
         return self._subquery(cell, row.rows, inner, f" ORDER BY {keys} {spell.template('first row')}")
 
-    def _subquery(self, selected: str, rows: Rows, inner: Source, tail: str = "") -> str:
+    def _subquery(self, selected: str, rows: Rows, inner: FromClause, tail: str = "") -> str:
         where = " AND ".join(self.conditions(rows.where, inner))
         clauses = [
             f"SELECT {selected} FROM",
@@ -275,14 +275,14 @@ class Writer:
         ]
         return f"({' '.join(clauses)}{tail})"
 
-    def _aggregate(self, expr: Aggregate, at: Source) -> Sql:
+    def _aggregate(self, expr: Aggregate, at: FromClause) -> Fragment:
         rows, inner = expr.rows, self.source(expr.rows.var, at)
         conditions = build.operands(rows.where, Op.AND)
         others = [c for c in conditions if not build.is_op(build.not_(c), Op.SAME_ROW)]
         if len(others) < len(conditions):  # only keys ask for another row, and there a row matches itself
             return predicate(f"{self._subquery('COUNT(*)', build.rows_of(rows.var, build.and_(*others)), inner)} > 1")
         if expr.fold == Fold.EXISTS:
-            return predicate(f"EXISTS {self._subquery('1', rows, inner)}", Binding.ATOM)
+            return predicate(f"EXISTS {self._subquery('1', rows, inner)}", Precedence.ATOM)
         if expr.fold == Fold.COUNT:
             return numbers.count(self._subquery("COUNT(*)", rows, inner))
         value = self.value(expr.body[0], inner)
@@ -297,10 +297,10 @@ class Writer:
         return (
             self.numbers.total(text, value)
             if expr.fold == Fold.SUM
-            else replace(value, text=text, binding=Binding.ATOM)
+            else replace(value, text=text, binding=Precedence.ATOM)
         )
 
-    def _joined(self, lookup: Lookup, at: Source) -> Source | None:
+    def _joined(self, lookup: Lookup, at: FromClause) -> FromClause | None:
         """The FROM clause that has the look-up as a join, if it can be one."""
         owners = [at.owner(var) for var in lookup.free]
         home = owners[0] if owners and all(owner is owners[0] for owner in owners) else None
@@ -316,7 +316,7 @@ class Writer:
         read = rewrite.columns_read(*build.operands(lookup.rows.where, Op.AND)[:1])[:2]
         roles = (r.name for r in self.schema.referring_to(table.name) if r.name and (r.table, r.columns[0]) in read)
         alias = home.aliases[lookup] = self._alias(var.name or next(roles, table.name))
-        scope = Source("", home, {var: alias})
+        scope = FromClause("", home, {var: alias})
         kind, relation, conditions = "LEFT JOIN", self.name_of(table), self.conditions(lookup.rows.where, scope)
         if started:
             kind, relation, conditions = self._in_force(lookup, started, scope)
@@ -324,7 +324,7 @@ class Writer:
         home.joins += [f"{kind} {self._aliased(relation, alias)} ON {lines[0]}", *(f"  AND {c}" for c in lines[1:])]
         return home
 
-    def _in_force(self, lookup: Lookup, started: Apply, scope: Source) -> tuple[str, str, list[str]]:
+    def _in_force(self, lookup: Lookup, started: Apply, scope: FromClause) -> tuple[str, str, list[str]]:
         """The latest row that has started, without a subquery for each row that asks."""
         var, spell = lookup.rows.var, self.spelling
         alias, conditions = scope.aliases[var], build.operands(lookup.rows.where, Op.AND)
@@ -340,7 +340,7 @@ class Writer:
         on = self.conditions(build.and_(*linked), scope)
         if spell.dialect.has_asof_join:
             return "ASOF LEFT JOIN", f"(SELECT * FROM {rows})" if own else table, on
-        start, moment = (self.value(side, scope).within(Binding.SUM) for side in started.args)
+        start, moment = (self.value(side, scope).within(Precedence.SUM) for side in started.args)
         keys = ", ".join(self.value(build.operands(c, Op.EQ)[0], scope).text for c in linked if c is not started)
         window = f"LEAD({start}) OVER ({f'PARTITION BY {keys} ' if keys else ''}ORDER BY {start}) AS superseded_on"
         ends = f"({alias}.superseded_on IS NULL OR {moment} < {alias}.superseded_on)"

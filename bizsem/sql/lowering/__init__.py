@@ -12,8 +12,8 @@ from dataclasses import replace
 
 from bizsem.ir.schema import Schema
 from bizsem.sql.lowering.queries import lower_query
-from bizsem.sql.lowering.scope import Lowering, Scope, View
-from bizsem.sql.lowering.values import Node, Sql, Unmodelled, descendants
+from bizsem.sql.lowering.scope import Lowering, QueryScope, View
+from bizsem.sql.lowering.values import DuckKind, Node, Unmodelled, descendants
 
 __all__ = ["Unmodelled", "View", "lower"]
 
@@ -25,7 +25,7 @@ def lower(
     lowering = Lowering(schema, {stored.lower(): name for stored, name in stored_names.items()}, lower_query, zone)
     try:
         _refuse_lookalike_names(tree, schema)
-        result = lower_query(tree["statements"][0]["node"], Scope(lowering))
+        result = lower_query(tree["statements"][0]["node"], QueryScope(lowering))
         return _shown_in(result, zone), lowering.approximations
     except RecursionError:
         raise Unmodelled("nesting this deep") from None
@@ -35,7 +35,9 @@ def _shown_in(result: View, zone: str) -> View:
     """An instant in the result has its day on the session's clock."""
     if zone == "UTC":
         return result
-    return replace(result, columns=tuple(replace(c, form=zone) if c.sql == Sql.INSTANT else c for c in result.columns))
+    return replace(
+        result, columns=tuple(replace(c, form=zone) if c.sql == DuckKind.INSTANT else c for c in result.columns)
+    )
 
 
 def _refuse_lookalike_names(tree: Node, schema: Schema) -> None:

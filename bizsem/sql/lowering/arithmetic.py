@@ -10,7 +10,7 @@ from bizsem.ir.nodes import Expr, Op
 from bizsem.ir.schema import UNSIZED_PLACES
 from bizsem.sql.lowering.coercion import exact_operand, one_if
 from bizsem.sql.lowering.scope import Lowering
-from bizsem.sql.lowering.values import INTEGER_DIGITS, NUMBERS, WIDEST, Sql, Unmodelled, Val, calculate, integer
+from bizsem.sql.lowering.values import INTEGER_DIGITS, NUMBERS, WIDEST, DuckKind, Unmodelled, Val, calculate, integer
 
 _ROUNDINGS = {"round": "half_up", "trunc": "down", "floor": "floor", "ceil": "ceiling", "ceiling": "ceiling"}
 _INFINITY = build.apply(Op.ARBITRARY, build.ZERO)  # or NaN; the encoder knows it by its having no rows
@@ -26,22 +26,22 @@ def literal(text: str) -> Val:
     if whole + scale > WIDEST and not match[3]:
         raise Unmodelled("a number this long")
     if match[3]:
-        return Val(value, Sql.FLOAT)
+        return Val(value, DuckKind.FLOAT)
     if match[2]:
-        return Val(value, Sql.DECIMAL, whole, scale)
+        return Val(value, DuckKind.DECIMAL, whole, scale)
     return integer(value, 10 if whole < 10 else 19 if whole < 19 else WIDEST)
 
 
-def _number(expr: Expr, sql: Sql, digits: int, scale: int) -> Val:
-    if sql == Sql.INTEGER:  # any integer type that could hold it
+def _number(expr: Expr, sql: DuckKind, digits: int, scale: int) -> Val:
+    if sql == DuckKind.INTEGER:  # any integer type that could hold it
         return integer(expr, min(digits, WIDEST))
-    return Val(expr, sql) if sql == Sql.FLOAT else Val(expr, sql, min(digits, WIDEST - scale), scale)
+    return Val(expr, sql) if sql == DuckKind.FLOAT else Val(expr, sql, min(digits, WIDEST - scale), scale)
 
 
 def apply(lowering: Lowering, name: str, args: list[Val]) -> Val:
-    if odd := [arg.sql for arg in args if arg.sql not in (*NUMBERS, Sql.NULL)]:
+    if odd := [arg.sql for arg in args if arg.sql not in (*NUMBERS, DuckKind.NULL)]:
         raise Unmodelled(f"{name} on {odd[0]}")
-    if any(arg.sql == Sql.NULL for arg in args):
+    if any(arg.sql == DuckKind.NULL for arg in args):
         raise Unmodelled(f"{name} on a bare NULL")
     first, last = args[0], args[-1]
     sql = max((arg.sql for arg in args), key=NUMBERS.index)
@@ -52,20 +52,20 @@ def apply(lowering: Lowering, name: str, args: list[Val]) -> Val:
         case "-" | "abs", 1:
             return first.holding(calculate(Op.NEG if name == "-" else Op.ABS, first.expr))
         case "+" | "-", 2:
-            return _number(calculate(Op(name), first.expr, last.expr), sql, digits + (sql == Sql.DECIMAL), scale)
+            return _number(calculate(Op(name), first.expr, last.expr), sql, digits + (sql == DuckKind.DECIMAL), scale)
         case "*", 2:
-            digits = digits if sql == Sql.INTEGER else first.digits + last.digits
+            digits = digits if sql == DuckKind.INTEGER else first.digits + last.digits
             return _number(calculate(Op.MUL, first.expr, last.expr), sql, digits, first.scale + last.scale)
         case "/", 2:
-            return Val(_quotient(first.expr, last.expr), Sql.FLOAT)
-        case "//" | "%" | "mod", 2 if sql == Sql.INTEGER:
+            return Val(_quotient(first.expr, last.expr), DuckKind.FLOAT)
+        case "//" | "%" | "mod", 2 if sql == DuckKind.INTEGER:
             whole = calculate(Op.ROUND, calculate(Op.DIV, first.expr, last.expr), 0, "down")
             rest = calculate(Op.SUB, first.expr, calculate(Op.MUL, whole, last.expr))
             return integer(whole if name == "//" else rest, digits)
         case "sign", 1:
             size = exact_operand(lowering, first, "a comparison")
             return integer(calculate(Op.SUB, *(one_if(calculate(op, size, 0)) for op in (Op.GT, Op.LT))), 3)
-    if name in _ROUNDINGS and (len(args) == 1 or (last.sql == Sql.INTEGER and last.constant is not None)):
+    if name in _ROUNDINGS and (len(args) == 1 or (last.sql == DuckKind.INTEGER and last.constant is not None)):
         return _rounded(lowering, first, last.constant if len(args) == 2 else 0, _ROUNDINGS[name])
     raise Unmodelled(f"{name} on {' and '.join(arg.sql for arg in args)}")
 
@@ -80,14 +80,14 @@ def _quotient(dividend: Expr, divisor: Expr) -> Expr:
 def _needs_rounding(lowering: Lowering, value: Val, places: int) -> bool:
     """Whether a ledger's numbers can give the value more places than these."""
     columns = (column for table in lowering.schema.tables.values() for column in table.columns.values())
-    if value.sql != Sql.FLOAT:  # a float's cast to a decimal is itself approximate
+    if value.sql != DuckKind.FLOAT:  # a float's cast to a decimal is itself approximate
         columns = (column for column in columns if column.sql_type != "DOUBLE")
     scale = value.expr.type.scale
     if scale is not None and UNSIZED_PLACES <= scale <= places and any(column.is_unsized for column in columns):
         # Legal data has more places than ledgers do, so a proof must not pass over this.
         lowering.approximate(f"keeping {places} places of a number of no declared size")
         return False
-    return value.sql == Sql.FLOAT or value.scale > places
+    return value.sql == DuckKind.FLOAT or value.scale > places
 
 
 def _rounded(lowering: Lowering, value: Val, places: int, mode: str) -> Val:
@@ -97,7 +97,7 @@ def _rounded(lowering: Lowering, value: Val, places: int, mode: str) -> Val:
     if _needs_rounding(lowering, value, places):
         expr = calculate(Op.ROUND, expr, places, mode)
     # Integers have no floor or ceiling of their own, and go through a float.
-    sql = Sql.FLOAT if value.sql == Sql.INTEGER and mode in ("floor", "ceiling") else value.sql
+    sql = DuckKind.FLOAT if value.sql == DuckKind.INTEGER and mode in ("floor", "ceiling") else value.sql
     scale = max(0, min(places, value.scale))
     return _number(expr, sql, value.digits + value.scale - scale, scale)
 
@@ -106,19 +106,19 @@ def cast(lowering: Lowering, value: Val, name: str, options: list[int]) -> Val |
     """None if the type is not a number's."""
     if name not in (*INTEGER_DIGITS, "DECIMAL", "DOUBLE", "FLOAT"):
         return None
-    if value.sql == Sql.BOOLEAN:
+    if value.sql == DuckKind.BOOLEAN:
         value = integer(one_if(value.expr))
-    if value.sql not in (*NUMBERS, Sql.NULL):
+    if value.sql not in (*NUMBERS, DuckKind.NULL):
         raise Unmodelled(f"a cast of {value.sql} to a number")
     if name in ("DOUBLE", "FLOAT"):
         if name == "FLOAT":
             lowering.approximate("a 32-bit float")
-        return Val(value.expr, Sql.FLOAT)
+        return Val(value.expr, DuckKind.FLOAT)
     width, scale = (INTEGER_DIGITS[name], 0) if name != "DECIMAL" else [*options, 0][:2] if options else (18, 3)
     expr = exact_operand(lowering, value, "a cast")
-    only_widens = value.sql == Sql.DECIMAL and (width, scale) == (WIDEST, value.scale)  # as translated SQL does
+    only_widens = value.sql == DuckKind.DECIMAL and (width, scale) == (WIDEST, value.scale)  # as translated SQL does
     if not only_widens and _needs_rounding(lowering, value, scale):
         expr = calculate(
-            Op.ROUND, expr, scale, "half_even" if value.sql == Sql.FLOAT and name != "DECIMAL" else "half_up"
+            Op.ROUND, expr, scale, "half_even" if value.sql == DuckKind.FLOAT and name != "DECIMAL" else "half_up"
         )
-    return Val(expr, Sql.DECIMAL if name == "DECIMAL" else Sql.INTEGER, width - scale, scale)
+    return Val(expr, DuckKind.DECIMAL if name == "DECIMAL" else DuckKind.INTEGER, width - scale, scale)

@@ -13,34 +13,34 @@ from bizsem.ir import build
 from bizsem.ir.nodes import Const, Expr, Op, Parameter
 from bizsem.ir.types import common_type
 from bizsem.sql.lowering.scope import Lowering
-from bizsem.sql.lowering.values import NUMBERS, WIDEST, Sql, Unmodelled, Val, calculate
+from bizsem.sql.lowering.values import NUMBERS, WIDEST, DuckKind, Unmodelled, Val, calculate
 
 SECONDS_A_DAY = 86_400
 DATE_FORMS = {"%Y-%m-%d": "day", "%Y-%m": "month", "%Y": "year"}
 _EPOCH = date(2000, 1, 1)
-_MOMENTS = (Sql.DATE, Sql.MIDNIGHT, Sql.TIMESTAMP, Sql.INSTANT)  # each converts to the later ones
+_MOMENTS = (DuckKind.DATE, DuckKind.MIDNIGHT, DuckKind.TIMESTAMP, DuckKind.INSTANT)  # each converts to the later ones
 _MOMENT_TEXT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?))?(\+00|Z)?", re.ASCII)
 _FLIPPED = {Op.LT: Op.GT, Op.GT: Op.LT, Op.LE: Op.GE, Op.GE: Op.LE, Op.EQ: Op.EQ, Op.NE: Op.NE}
 
 
-def day_value(expr: Expr, sql: Sql = Sql.DATE, grain: str = "day") -> Val:
+def day_value(expr: Expr, sql: DuckKind = DuckKind.DATE, grain: str = "day") -> Val:
     if isinstance(expr, Const) and isinstance(day := expr.value, date):
         grain = next(each for each in reversed(GRAINS) if start_of(day, each) == day)
     return Val(expr, sql, grain=grain)
 
 
-def moment_value(expr: Expr, sql: Sql = Sql.TIMESTAMP) -> Val:
+def moment_value(expr: Expr, sql: DuckKind = DuckKind.TIMESTAMP) -> Val:
     if (
-        sql == Sql.TIMESTAMP
+        sql == DuckKind.TIMESTAMP
         and isinstance(expr, Const)
         and isinstance(expr.value, datetime)
         and expr.value.time() == time.min
     ):
-        return day_value(build.const(expr.value.date()), Sql.MIDNIGHT)
+        return day_value(build.const(expr.value.date()), DuckKind.MIDNIGHT)
     return Val(expr, sql)
 
 
-def parsed(text: str, sql: Sql) -> Val:
+def parsed(text: str, sql: DuckKind) -> Val:
     """A string as a date or a timestamp, in the few forms whose reading is certain."""
     match = _MOMENT_TEXT.fullmatch(text)
     try:
@@ -49,14 +49,14 @@ def parsed(text: str, sql: Sql) -> Val:
         moment = None
     if moment is None:
         raise Unmodelled(f"the spelling '{text[:40]}'")
-    if sql == Sql.DATE:
+    if sql == DuckKind.DATE:
         return day_value(build.const(moment.date()))
-    return moment_value(build.const(moment), Sql.INSTANT if sql == Sql.INSTANT else Sql.TIMESTAMP)
+    return moment_value(build.const(moment), DuckKind.INSTANT if sql == DuckKind.INSTANT else DuckKind.TIMESTAMP)
 
 
 def seconds(value: Val) -> Expr:
     """A date, midnight, timestamp or instant, as a timestamp."""
-    if value.sql in (Sql.DATE, Sql.MIDNIGHT):
+    if value.sql in (DuckKind.DATE, DuckKind.MIDNIGHT):
         elapsed = calculate(Op.MUL, calculate(Op.DISTANCE, value.expr, build.const(_EPOCH)), SECONDS_A_DAY)
         return calculate(Op.SHIFT, build.const(datetime.combine(_EPOCH, time.min)), elapsed)
     return value.expr
@@ -66,51 +66,51 @@ def as_instant(value: Val, zone: str) -> Val:
     """A time without an offset is on the session's clock. In UTC it needs no conversion, and is left as it is."""
     if zone == "UTC":
         return value
-    if value.sql == Sql.LITERAL and not value.constant.endswith(("+00", "Z")):
-        value = parsed(value.constant, Sql.TIMESTAMP)
-    if value.sql == Sql.DATE_TEXT:
-        raise Unmodelled(f"{value.sql} as {Sql.INSTANT}")
-    if value.sql not in (Sql.DATE, Sql.MIDNIGHT, Sql.TIMESTAMP):
+    if value.sql == DuckKind.LITERAL and not value.constant.endswith(("+00", "Z")):
+        value = parsed(value.constant, DuckKind.TIMESTAMP)
+    if value.sql == DuckKind.DATE_TEXT:
+        raise Unmodelled(f"{value.sql} as {DuckKind.INSTANT}")
+    if value.sql not in (DuckKind.DATE, DuckKind.MIDNIGHT, DuckKind.TIMESTAMP):
         return value
-    return Val(calculate(Op.TO_UTC, seconds(value), zone), Sql.INSTANT)
+    return Val(calculate(Op.TO_UTC, seconds(value), zone), DuckKind.INSTANT)
 
 
 def as_local(value: Val, zone: str) -> Val:
     """An instant as the session's clock shows it. In UTC it needs no conversion either."""
-    return Val(value.expr, Sql.WALL_CLOCK, form=zone) if value.sql == Sql.INSTANT and zone != "UTC" else value
+    return Val(value.expr, DuckKind.WALL_CLOCK, form=zone) if value.sql == DuckKind.INSTANT and zone != "UTC" else value
 
 
 def _literal_like(value: Val, model: Val) -> Val:
     text = value.constant
-    if model.sql in (*_MOMENTS, Sql.WALL_CLOCK):
+    if model.sql in (*_MOMENTS, DuckKind.WALL_CLOCK):
         return parsed(text, model.sql)
-    if model.sql == Sql.DATE_TEXT and len(text) == len(_EPOCH.strftime(model.form)):
-        return replace(parsed((text + "-01-01")[:10], Sql.DATE), sql=Sql.DATE_TEXT, form=model.form)
-    if model.sql in (Sql.TEXT, Sql.LITERAL) or (
-        model.sql == Sql.UUID and re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text)
+    if model.sql == DuckKind.DATE_TEXT and len(text) == len(_EPOCH.strftime(model.form)):
+        return replace(parsed((text + "-01-01")[:10], DuckKind.DATE), sql=DuckKind.DATE_TEXT, form=model.form)
+    if model.sql in (DuckKind.TEXT, DuckKind.LITERAL) or (
+        model.sql == DuckKind.UUID and re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text)
     ):
-        return Val(value.expr, Sql.UUID if model.sql == Sql.UUID else Sql.TEXT)
-    if model.sql == Sql.INTEGER and re.fullmatch("-?[0-9]{1,18}", text):
+        return Val(value.expr, DuckKind.UUID if model.sql == DuckKind.UUID else DuckKind.TEXT)
+    if model.sql == DuckKind.INTEGER and re.fullmatch("-?[0-9]{1,18}", text):
         return model.holding(build.const(int(text)))
     raise Unmodelled(f"reading the string '{text[:40]}' as {model.sql}")
 
 
 def unify(lowering: Lowering, values: Sequence[Val], comparing: bool = False) -> list[Val]:
     """The values in their common type, as the branches of a CASE or the columns of a UNION."""
-    if any(value.sql == Sql.INSTANT for value in values):
+    if any(value.sql == DuckKind.INSTANT for value in values):
         values = [as_instant(value, lowering.zone) for value in values]
-    typed = [value for value in values if value.sql != Sql.NULL]
-    model = next((value for value in typed if value.sql != Sql.LITERAL), typed[0] if typed else values[0])
+    typed = [value for value in values if value.sql != DuckKind.NULL]
+    model = next((value for value in typed if value.sql != DuckKind.LITERAL), typed[0] if typed else values[0])
     if model.sql in _MOMENTS:
         model = max((value for value in typed if value.sql in _MOMENTS), key=lambda value: _MOMENTS.index(value.sql))
-    values = [_literal_like(value, model) if value.sql == Sql.LITERAL else value for value in values]
-    typed = [value for value in values if value.sql != Sql.NULL] or [model]
+    values = [_literal_like(value, model) if value.sql == DuckKind.LITERAL else value for value in values]
+    typed = [value for value in values if value.sql != DuckKind.NULL] or [model]
     kinds = {value.sql for value in typed}
     if kinds <= set(NUMBERS):
         common = _common_number(lowering, typed, comparing)
     elif kinds <= set(_MOMENTS):
         common = Val(build.NULL, max(kinds, key=_MOMENTS.index))
-        if common.sql in (Sql.TIMESTAMP, Sql.INSTANT):
+        if common.sql in (DuckKind.TIMESTAMP, DuckKind.INSTANT):
             return [Val(seconds(value), common.sql) for value in values]
     elif len({(value.sql, value.form) for value in typed}) == 1:
         common = typed[0]
@@ -129,17 +129,17 @@ def common_value(column: Sequence[Val]) -> Val:
 def _common_number(lowering: Lowering, values: Sequence[Val], comparing: bool) -> Val:
     sql = max((value.sql for value in values), key=NUMBERS.index)
     digits, scale = max(value.digits for value in values), max(value.scale for value in values)
-    scales = {value.scale for value in values if value.sql == Sql.DECIMAL}
-    if sql == Sql.DECIMAL and len(scales) > 1 and digits + scale > WIDEST and not comparing:
+    scales = {value.scale for value in values if value.sql == DuckKind.DECIMAL}
+    if sql == DuckKind.DECIMAL and len(scales) > 1 and digits + scale > WIDEST and not comparing:
         lowering.approximate("the rounding that DuckDB does where wide decimals of different scales meet")
     return Val(build.NULL, sql, min(digits, WIDEST - scale), scale)
 
 
 def exact_operand(lowering: Lowering, value: Val, use: str) -> Expr:
     """The value, where its exact size or identity decides something."""
-    if value.sql == Sql.FLOAT:
+    if value.sql == DuckKind.FLOAT:
         lowering.approximate(f"a float that reaches {use}")
-    elif value.sql in (Sql.OPAQUE, Sql.WALL_CLOCK, Sql.INTERVAL):
+    elif value.sql in (DuckKind.OPAQUE, DuckKind.WALL_CLOCK, DuckKind.INTERVAL):
         raise Unmodelled(f"{value.sql} in {use}")
     return value.expr
 
@@ -151,9 +151,9 @@ def one_if(test: Expr) -> Expr:
 def rank(lowering: Lowering, value: Val) -> Expr:
     """Something that sorts as the value does."""
     expr = exact_operand(lowering, value, "a comparison")
-    if value.sql == Sql.BOOLEAN:
+    if value.sql == DuckKind.BOOLEAN:
         return one_if(expr)
-    if value.sql in (Sql.TEXT, Sql.LITERAL, Sql.UUID):
+    if value.sql in (DuckKind.TEXT, DuckKind.LITERAL, DuckKind.UUID):
         if expr.type.values is None:
             raise Unmodelled("the order of free text")
         ranked: Expr = build.NULL
@@ -164,16 +164,22 @@ def rank(lowering: Lowering, value: Val) -> Expr:
 
 
 def compare(lowering: Lowering, op: Op, left: Val, right: Val) -> Expr:
-    if Sql.NULL in (left.sql, right.sql):
+    if DuckKind.NULL in (left.sql, right.sql):
         return build.NULL
-    if right.sql == Sql.WALL_CLOCK or (isinstance(left.expr, Const) and not isinstance(right.expr, Const)):
+    if right.sql == DuckKind.WALL_CLOCK or (isinstance(left.expr, Const) and not isinstance(right.expr, Const)):
         op, left, right = _FLIPPED[op], right, left
-    if left.sql == Sql.WALL_CLOCK:
+    if left.sql == DuckKind.WALL_CLOCK:
         return calculate(
-            op, left.expr, _instant_of(_literal_like(right, left) if right.sql == Sql.LITERAL else right, left.form)
+            op,
+            left.expr,
+            _instant_of(_literal_like(right, left) if right.sql == DuckKind.LITERAL else right, left.form),
         )
     left, right = unify(lowering, [left, right], comparing=True)
-    if op not in (Op.EQ, Op.NE) and not left.expr.type.is_ordered and left.sql in (Sql.TEXT, Sql.UUID, Sql.BOOLEAN):
+    if (
+        op not in (Op.EQ, Op.NE)
+        and not left.expr.type.is_ordered
+        and left.sql in (DuckKind.TEXT, DuckKind.UUID, DuckKind.BOOLEAN)
+    ):
         raise Unmodelled(f"the order of {left.sql}")
     return calculate(op, *(exact_operand(lowering, side, "a comparison") for side in (left, right)))
 
@@ -204,6 +210,6 @@ def as_filter(test: Expr) -> Expr:
 
 
 def condition(value: Val) -> Expr:
-    if value.sql not in (Sql.BOOLEAN, Sql.NULL):
+    if value.sql not in (DuckKind.BOOLEAN, DuckKind.NULL):
         raise Unmodelled(f"{value.sql} as a condition")
     return value.expr

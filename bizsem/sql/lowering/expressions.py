@@ -11,11 +11,11 @@ from bizsem.ir import build, rewrite
 from bizsem.ir.nodes import Expr, Fold, Op
 from bizsem.sql.lowering import arithmetic, coercion, folds, temporal, text
 from bizsem.sql.lowering.coercion import compare, condition, unify
-from bizsem.sql.lowering.scope import Scope
+from bizsem.sql.lowering.scope import QueryScope
 from bizsem.sql.lowering.values import (
     NULL,
+    DuckKind,
     Node,
-    Sql,
     Unmodelled,
     Val,
     allow,
@@ -52,7 +52,7 @@ class AggregateOutsideGroup(Unmodelled):
     pass
 
 
-def lower(node: Node, scope: Scope) -> Val:
+def lower(node: Node, scope: QueryScope) -> Val:
     with scope.lowering.at(node):
         if node["class"] not in _BY_CLASS:
             raise Unmodelled(f"this {node['class'].lower().replace('_', ' ')} expression")
@@ -61,7 +61,7 @@ def lower(node: Node, scope: Scope) -> Val:
         return handler(node, scope)
 
 
-def truth(node: Node | None, scope: Scope) -> Expr:
+def truth(node: Node | None, scope: QueryScope) -> Expr:
     """True of the rows that a clause keeps."""
     if not node:
         return build.TRUE
@@ -73,12 +73,12 @@ def sort_key(order: Node, value: Val) -> folds.SortKey:
     return folds.SortKey(value, order["type"] == "DESCENDING", order["null_order"] == "NULLS FIRST")
 
 
-def _constant(node: Node, scope: Scope) -> Val:
+def _constant(node: Node, scope: QueryScope) -> Val:
     kind, written = node["literal"]["kind"], node["literal"].get("text", "")
     if kind in ("INTEGER", "NUMERIC"):
         return arithmetic.literal(written)
     values = {
-        "STRING": Val(build.const(written), Sql.LITERAL),
+        "STRING": Val(build.const(written), DuckKind.LITERAL),
         "BOOLEAN": boolean(build.const(written == "true")),
         "NULL_LITERAL": NULL,
     }
@@ -87,7 +87,7 @@ def _constant(node: Node, scope: Scope) -> Val:
     return values[kind]
 
 
-def _column(node: Node, scope: Scope | None) -> Val:
+def _column(node: Node, scope: QueryScope | None) -> Val:
     path = node["column_names"]
     while scope:
         column, name = scope.column(path), path[0].lower()
@@ -108,11 +108,11 @@ def _column(node: Node, scope: Scope | None) -> Val:
     raise Unmodelled(f"the meaning of the name {'.'.join(path)} here")
 
 
-def _is_column(path: Sequence[str], scope: Scope | None) -> bool:
+def _is_column(path: Sequence[str], scope: QueryScope | None) -> bool:
     return scope is not None and (scope.column(path) is not None or _is_column(path, scope.outer))
 
 
-def _comparison(node: Node, scope: Scope) -> Val:
+def _comparison(node: Node, scope: QueryScope) -> Val:
     if all(node[side].get("function_name") == "row" for side in ("left", "right")):
         return boolean(_tuples_equal(node, scope))
     left, right = lower(node["left"], scope), lower(node["right"], scope)
@@ -122,7 +122,7 @@ def _comparison(node: Node, scope: Scope) -> Val:
     return boolean({"COMPARE_NOT_DISTINCT_FROM": same, "COMPARE_DISTINCT_FROM": build.not_(same)}[node["type"]])
 
 
-def _tuples_equal(node: Node, scope: Scope) -> Expr:
+def _tuples_equal(node: Node, scope: QueryScope) -> Expr:
     """Tuples are structs: their parts are cast as a CASE's branches are, and inside them NULL equals NULL."""
     for side in ("left", "right"):
         allow(node[side], ("function_name", "arguments"))
@@ -133,27 +133,27 @@ def _tuples_equal(node: Node, scope: Scope) -> Expr:
     return build.and_(*(coercion.alike(scope.lowering, *pair) for pair in pairs))
 
 
-def _between(node: Node, scope: Scope) -> Val:
+def _between(node: Node, scope: QueryScope) -> Val:
     value, low, high = (lower(node[part], scope) for part in ("input", "lower", "upper"))
-    if value.sql != Sql.WALL_CLOCK:
+    if value.sql != DuckKind.WALL_CLOCK:
         value, low, high = unify(scope.lowering, [value, low, high], comparing=True)
     return boolean(build.and_(compare(scope.lowering, Op.GE, value, low), compare(scope.lowering, Op.LE, value, high)))
 
 
-def _conjunction(node: Node, scope: Scope) -> Val:
+def _conjunction(node: Node, scope: QueryScope) -> Val:
     connect = {"CONJUNCTION_AND": build.and_, "CONJUNCTION_OR": build.or_}[node["type"]]
     return boolean(connect(*[condition(lower(child, scope)) for child in node["children"]]))
 
 
-def _operator(node: Node, scope: Scope) -> Val:
+def _operator(node: Node, scope: QueryScope) -> Val:
     args = [lower(child, scope) for child in node["children"]]
     match node["type"]:
         case "OPERATOR_NOT":
             return boolean(build.not_(condition(args[0])))
-        case "OPERATOR_IS_NULL" | "OPERATOR_IS_NOT_NULL" if args[0].sql != Sql.OPAQUE:
+        case "OPERATOR_IS_NULL" | "OPERATOR_IS_NOT_NULL" if args[0].sql != DuckKind.OPAQUE:
             is_null = build.is_null(args[0].expr)
             return boolean(is_null if node["type"] == "OPERATOR_IS_NULL" else build.not_(is_null))
-        case "OPERATOR_COALESCE" if all(arg.sql != Sql.OPAQUE for arg in args):
+        case "OPERATOR_COALESCE" if all(arg.sql != DuckKind.OPAQUE for arg in args):
             args = unify(scope.lowering, args)
             return args[0].holding(
                 reduce(lambda rest, arg: build.coalesce(arg.expr, rest), reversed(args[:-1]), args[-1].expr)
@@ -165,20 +165,20 @@ def _operator(node: Node, scope: Scope) -> Val:
     raise Unmodelled("this operator")
 
 
-def _branches(scope: Scope, tests: Sequence[Expr], values: Sequence[Val]) -> Val:
+def _branches(scope: QueryScope, tests: Sequence[Expr], values: Sequence[Val]) -> Val:
     *results, result = unify(scope.lowering, values)
     for test, then in reversed(list(zip(tests, results, strict=True))):
         result = result.holding(build.if_(test, then.expr, result.expr))
     return result
 
 
-def _case(node: Node, scope: Scope) -> Val:
+def _case(node: Node, scope: QueryScope) -> Val:
     tests = [truth(check["when_expr"], scope) for check in node["case_checks"]]
     results = [lower(check["then_expr"], scope) for check in node["case_checks"]]
     return _branches(scope, tests, [*results, lower(node["else_expr"], scope)])
 
 
-def _cast(node: Node, scope: Scope) -> Val:
+def _cast(node: Node, scope: QueryScope) -> Val:
     target = node["type_expr"]
     allow(target, ("type_name", "children"))
     name = _TYPE_NAMES.get(target["type_name"].upper(), target["type_name"].upper())
@@ -189,16 +189,16 @@ def _cast(node: Node, scope: Scope) -> Val:
         value, name, scope.lowering.zone
     ):
         return converted
-    if name == "BOOLEAN" and value.sql in (Sql.BOOLEAN, Sql.NULL):
+    if name == "BOOLEAN" and value.sql in (DuckKind.BOOLEAN, DuckKind.NULL):
         return boolean(value.expr)
-    if name == "VARCHAR" and value.sql in (Sql.TEXT, Sql.LITERAL, Sql.NULL):
-        return Val(value.expr, Sql.TEXT)
-    if name == "VARCHAR" and value.sql == Sql.DATE:
-        return replace(value, sql=Sql.DATE_TEXT, form="%Y-%m-%d")
+    if name == "VARCHAR" and value.sql in (DuckKind.TEXT, DuckKind.LITERAL, DuckKind.NULL):
+        return Val(value.expr, DuckKind.TEXT)
+    if name == "VARCHAR" and value.sql == DuckKind.DATE:
+        return replace(value, sql=DuckKind.DATE_TEXT, form="%Y-%m-%d")
     raise Unmodelled(f"a cast of {value.sql} to {name}")
 
 
-def _subquery(node: Node, scope: Scope) -> Val:
+def _subquery(node: Node, scope: QueryScope) -> Val:
     view = scope.lowering.copy(scope.lowering.query(node["subquery"]["node"], scope.inner()))
     if node["subquery_type"] == "EXISTS":
         return boolean(build.aggregate(Fold.EXISTS, view.rows()))
@@ -215,7 +215,7 @@ def _subquery(node: Node, scope: Scope) -> Val:
     return boolean(build.if_(found, build.TRUE, build.if_(unknown, build.NULL, build.FALSE)))
 
 
-def _aggregate(node: Node, scope: Scope) -> Val:
+def _aggregate(node: Node, scope: QueryScope) -> Val:
     if scope.group is None:
         raise AggregateOutsideGroup("an aggregate here")
     plain = replace(scope, group=None, window=None, prefers_neither=False)
@@ -229,7 +229,7 @@ def _aggregate(node: Node, scope: Scope) -> Val:
     )
 
 
-def _window(node: Node, scope: Scope) -> Val:
+def _window(node: Node, scope: QueryScope) -> Val:
     if scope.window is None or node["exclude_clause"] != "NO_OTHER":
         raise Unmodelled("a window like this")
     plain = replace(scope, window=None)
@@ -241,21 +241,21 @@ def _window(node: Node, scope: Scope) -> Val:
     return folds.window(scope.lowering, node, peers, orders, args, truth(node["filter_expr"], plain), offsets)
 
 
-def _interval_amount(node: Node, scope: Scope) -> Expr:
+def _interval_amount(node: Node, scope: QueryScope) -> Expr:
     """INTERVAL n DAY parses as to_days(CAST(trunc(CAST(n AS DOUBLE)) AS INTEGER))."""
     while node["class"] == "CAST" and not is_spelled_out(node):
         node = node["child"]
         if node.get("function_name") == "trunc" and not is_spelled_out(node):
             node = arguments(node)[0]
     amount = lower(node, scope)
-    if amount.sql == Sql.LITERAL and re.fullmatch("-?[0-9]{1,6}", amount.constant):
+    if amount.sql == DuckKind.LITERAL and re.fullmatch("-?[0-9]{1,6}", amount.constant):
         return build.const(int(amount.constant))
-    if amount.sql != Sql.INTEGER:
+    if amount.sql != DuckKind.INTEGER:
         raise Unmodelled(f"an interval of {amount.sql}")
     return amount.expr
 
 
-def _function(node: Node, scope: Scope) -> Val:
+def _function(node: Node, scope: QueryScope) -> Val:
     name, lowering = node["function_name"].lower(), scope.lowering
     if name in folds.AGGREGATES:
         return _aggregate(node, scope)
@@ -269,7 +269,7 @@ def _function(node: Node, scope: Scope) -> Val:
     match name, args:
         case "+" | "-", [left, right] if left.sql in temporal.KINDS or right.sql in temporal.KINDS:
             return temporal.add(name, left, right, lowering.zone)
-        case _ if name in arithmetic.FUNCTIONS and all(arg.sql != Sql.INTERVAL for arg in args):
+        case _ if name in arithmetic.FUNCTIONS and all(arg.sql != DuckKind.INTERVAL for arg in args):
             return arithmetic.apply(lowering, name, args)
         case "if", [test, then, otherwise]:
             return _branches(scope, [condition(test)], [then, otherwise])
@@ -284,7 +284,7 @@ def _function(node: Node, scope: Scope) -> Val:
     )
 
 
-def _extreme(scope: Scope, op: Op, args: list[Val]) -> Val:
+def _extreme(scope: QueryScope, op: Op, args: list[Val]) -> Val:
     """DuckDB's skips NULL."""
     parts = [coercion.exact_operand(scope.lowering, arg, "a comparison") for arg in args]
     if not all(part.type.is_ordered or part is build.NULL for part in parts):
@@ -293,7 +293,7 @@ def _extreme(scope: Scope, op: Op, args: list[Val]) -> Val:
 
 
 _WINDOW_KEYS = ("partitions", "orders", "start", "end", "start_expr", "end_expr", "exclude_clause", "filter_expr")
-_BY_CLASS: dict[str, tuple[tuple[str, ...], Callable[[Node, Scope], Val]]] = {
+_BY_CLASS: dict[str, tuple[tuple[str, ...], Callable[[Node, QueryScope], Val]]] = {
     "CONSTANT": (("literal",), _constant),
     "COLUMN_REF": (("column_names",), _column),
     "COMPARISON": (("left", "right"), _comparison),

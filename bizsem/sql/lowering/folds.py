@@ -10,7 +10,18 @@ from bizsem.ir.nodes import Expr, Field, Fold, Op, Rows, Select, Var
 from bizsem.sql.lowering.coercion import condition, exact_operand, one_if, rank, unify
 from bizsem.sql.lowering.scope import Lowering, Peers
 from bizsem.sql.lowering.temporal import merged_parts
-from bizsem.sql.lowering.values import NULL, NUMBERS, WIDEST, Node, Sql, Unmodelled, Val, boolean, calculate, integer
+from bizsem.sql.lowering.values import (
+    NULL,
+    NUMBERS,
+    WIDEST,
+    DuckKind,
+    Node,
+    Unmodelled,
+    Val,
+    boolean,
+    calculate,
+    integer,
+)
 
 _FOLDS = ("sum", "count", "count_star", "count_if", "countif", "min", "max", "avg", "mean", "bool_or", "bool_and")
 _PICKS = ("any_value", "arg_max", "arg_min", "argmax", "argmin", "max_by", "min_by")
@@ -124,7 +135,7 @@ def aggregate(others: Others, name: str, args: list[Val], keep: Expr, distinct: 
     if name in ("count", "count_star") and not args:
         return integer(others.count(frame, others.of(keep)))
     wanted = 2 if name in _PICKS and name != "any_value" else 1
-    if len(args) != wanted or args[0].sql in (Sql.OPAQUE, Sql.INTERVAL) or (distinct and name in _PICKS):
+    if len(args) != wanted or args[0].sql in (DuckKind.OPAQUE, DuckKind.INTERVAL) or (distinct and name in _PICKS):
         raise Unmodelled(f"{name} on these arguments")
     if name in _PICKS:
         return _picked(others, args, keep, latest="max" in name)
@@ -155,7 +166,7 @@ def aggregate(others: Others, name: str, args: list[Val], keep: Expr, distinct: 
     total = build.aggregate(Fold.SUM, others.rows(*members), theirs)
     if name == "sum":
         return replace(value, expr=build.if_(others.exists(*members), total, build.NULL), digits=WIDEST - value.scale)
-    return Val(build.apply(Op.DIV, total, others.count(*members)), Sql.FLOAT)
+    return Val(build.apply(Op.DIV, total, others.count(*members)), DuckKind.FLOAT)
 
 
 def _picked(others: Others, args: list[Val], keep: Expr, latest: bool) -> Val:
@@ -190,7 +201,7 @@ def window(
         case "lead" | "lag" if len(args) == 1 or isinstance(args[1].constant, int):
             value, default = args[0], args[2] if len(args) == 3 else NULL
             if (default.sql, default.form) not in (
-                (Sql.NULL, ""),
+                (DuckKind.NULL, ""),
                 (value.sql, value.form),
             ) or default.scale > value.scale:
                 raise Unmodelled(f"a default of another type in {name}")

@@ -9,13 +9,13 @@ from bizsem.ir.nodes import Apply, Expr, Fold, Op, Scan, Union
 from bizsem.sql.lowering import coercion, spines
 from bizsem.sql.lowering.expressions import lower, truth
 from bizsem.sql.lowering.products import Product, probes
-from bizsem.sql.lowering.scope import Cte, Lowering, Named, Scope, View, select
+from bizsem.sql.lowering.scope import Cte, Lowering, Named, QueryScope, View, select
 from bizsem.sql.lowering.values import NULL, Node, Unmodelled, allow, cell
 
 _JOIN_KEYS = ("left", "right", "condition", "join_type", "ref_type", "using_columns", "is_implicit")
 
 
-def lower_from(node: Node, scope: Scope) -> Product:
+def lower_from(node: Node, scope: QueryScope) -> Product:
     """The scope's columns are those that a lateral subquery may read."""
     if node["type"] == "EMPTY":
         return Product()
@@ -30,7 +30,7 @@ def lower_from(node: Node, scope: Scope) -> Product:
     return Product.of(view, name)
 
 
-def _table(node: Node, scope: Scope) -> View:
+def _table(node: Node, scope: QueryScope) -> View:
     match node["type"]:
         case "BASE_TABLE":
             allow(node, ("table_name", "schema_name", "column_name_alias"))
@@ -74,7 +74,7 @@ def _cte(cte: Cte) -> View:
     return view
 
 
-def _join(node: Node, scope: Scope) -> Product:
+def _join(node: Node, scope: QueryScope) -> Product:
     lowering, kind, left = scope.lowering, node["join_type"], lower_from(node["left"], scope)
     if node["ref_type"] not in ("REGULAR", "CROSS", "NATURAL", "ASOF") or (
         node["ref_type"] == "ASOF" and kind not in ("INNER", "LEFT")
@@ -112,7 +112,7 @@ def _join(node: Node, scope: Scope) -> Product:
     return Product((whole,), (), tuple(replace(c, value=v) for c, v in zip(both.columns, whole.columns, strict=True)))
 
 
-def _on(node: Node, scope: Scope, left: Product, right: Product) -> tuple[Expr, Product]:
+def _on(node: Node, scope: QueryScope, left: Product, right: Product) -> tuple[Expr, Product]:
     """The join's condition, and both sides together with any USING columns merged."""
     shared = [name.lower() for name in node["using_columns"]]
     visible = [[column.name for column in side.columns if not column.is_hidden] for side in (left, right)]

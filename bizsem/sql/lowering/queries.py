@@ -12,13 +12,13 @@ from bizsem.ir.nodes import Expr, Fold, Op, Rows, Union
 from bizsem.sql.lowering import coercion, folds, spines
 from bizsem.sql.lowering.expressions import AggregateOutsideGroup, lower, sort_key, truth
 from bizsem.sql.lowering.joins import lower_from
-from bizsem.sql.lowering.scope import Cte, Lowering, Peers, Scope, View, select
-from bizsem.sql.lowering.values import NULL, Node, Sql, Unmodelled, Val, allow, descendants
+from bizsem.sql.lowering.scope import Cte, Lowering, Peers, QueryScope, View, select
+from bizsem.sql.lowering.values import NULL, DuckKind, Node, Unmodelled, Val, allow, descendants
 
 _SELECT_KEYS = ("select_list", "from_table", "where_clause", "group_expressions", "group_sets", "aggregate_handling")
 
 
-def lower_query(node: Node, scope: Scope) -> View:
+def lower_query(node: Node, scope: QueryScope) -> View:
     for entry in node["cte_map"]["map"]:
         if entry["value"]["query_node"]["type"] == "RECURSIVE_CTE_NODE":
             raise Unmodelled(f"the recursive CTE {entry['key']}")
@@ -60,13 +60,13 @@ class _Output:
     def __init__(self, peers: Peers, names: list[str], values: list[Val], keys: Sequence[frozenset[Expr]]) -> None:
         self.peers, self.names, self.values, self.keys = peers, names, values, keys
 
-    def sorted_by(self, item: Node, scope: Scope) -> list[Val]:
+    def sorted_by(self, item: Node, scope: QueryScope) -> list[Val]:
         if item["expression"]["class"] != "STAR":
             return [self.named(item["expression"], scope)]
         allow(item["expression"], ("columns",))  # ORDER BY ALL
         return self.values
 
-    def named(self, node: Node, scope: Scope) -> Val:
+    def named(self, node: Node, scope: QueryScope) -> Val:
         """An item of ORDER BY or DISTINCT ON: a position, an output's name, or an expression."""
         if node["class"] == "CONSTANT" and node["literal"]["kind"] == "INTEGER":
             return self.values[int(node["literal"]["text"]) - 1]
@@ -78,7 +78,7 @@ class _Output:
         return lower(node, replace(scope, prefers_neither=True))
 
 
-def _select(node: Node, scope: Scope, modifiers: dict[str, Node]) -> View:
+def _select(node: Node, scope: QueryScope, modifiers: dict[str, Node]) -> View:
     lowering, items = scope.lowering, node["select_list"]
     repeats = Counter(item["alias"].lower() for item in items)
     aliases = {name: item if repeats[name] == 1 else None for item in items if (name := item["alias"].lower())}
@@ -105,16 +105,16 @@ def _narrowed(rows: Rows, more: Expr) -> Rows:
     return Rows(rows.var, rows.source, build.and_(rows.where, more))
 
 
-def _own_scope(item: Node, scope: Scope) -> Scope:
+def _own_scope(item: Node, scope: QueryScope) -> QueryScope:
     return replace(scope, aliases={name: node for name, node in scope.aliases.items() if node is not item})
 
 
-def _item(item: Node, scope: Scope) -> Iterator[tuple[str, Val]]:
+def _item(item: Node, scope: QueryScope) -> Iterator[tuple[str, Val]]:
     if item["class"] != "STAR":
         value = lower(item, _own_scope(item, scope))
         yield (
             (item["alias"] or item.get("column_names", [""])[-1]).lower(),
-            replace(value, sql=Sql.TEXT) if value.sql == Sql.LITERAL else value,
+            replace(value, sql=DuckKind.TEXT) if value.sql == DuckKind.LITERAL else value,
         )
         return
     allow(item, ("relation_name", "exclude_list", "replace_list"))
@@ -133,7 +133,7 @@ def _aggregates_in(tree: object) -> list[Node]:
     ]
 
 
-def _group_keys(node: Node, scope: Scope) -> tuple[Expr, ...] | None:
+def _group_keys(node: Node, scope: QueryScope) -> tuple[Expr, ...] | None:
     """None if the query does not aggregate."""
     items, listed = node["select_list"], node["group_expressions"]
     aggregates = _aggregates_in([items, node["having"], node["qualify"], node["modifiers"]])
@@ -157,7 +157,7 @@ def _group_keys(node: Node, scope: Scope) -> tuple[Expr, ...] | None:
     return tuple(coercion.exact_operand(scope.lowering, value, "GROUP BY") for value in values)
 
 
-def _implicit_keys(item: Node, scope: Scope) -> list[Val]:
+def _implicit_keys(item: Node, scope: QueryScope) -> list[Val]:
     """GROUP BY ALL groups by each item that reads columns and has no aggregate."""
     try:
         values = [value for _, value in _item(item, scope)]
@@ -173,14 +173,14 @@ def _implicit_keys(item: Node, scope: Scope) -> list[Val]:
     return values if reads_columns else []
 
 
-def _check_unused(items: Sequence[Node], scope: Scope) -> None:
+def _check_unused(items: Sequence[Node], scope: QueryScope) -> None:
     """The order of a result does not matter, but a function in it could aggregate or unnest the rows."""
     for item in items:
         if any(node.get("class") == "FUNCTION" for node in descendants(item, stop_at=())):
             lower(item["expression"], scope)
 
 
-def _modified(output: _Output, scope: Scope, modifiers: dict[str, Node]) -> View:
+def _modified(output: _Output, scope: QueryScope, modifiers: dict[str, Node]) -> View:
     lowering, peers, keys = scope.lowering, output.peers, output.keys
     distinct, limit = modifiers.get("DISTINCT_MODIFIER"), modifiers.get("LIMIT_MODIFIER")
     targets = distinct["distinct_on_targets"] if distinct else []

@@ -58,7 +58,7 @@ class Lowering:
     """What one query's scopes share."""
 
     def __init__(
-        self, schema: Schema, tables: Mapping[str, str], query: Callable[[Node, Scope], View], zone: str
+        self, schema: Schema, tables: Mapping[str, str], query: Callable[[Node, QueryScope], View], zone: str
     ) -> None:
         self.schema, self.tables, self.query = schema, tables, query
         self.zone = zone  # of the session
@@ -152,23 +152,23 @@ class Peers:
 @dataclass
 class Cte:
     node: Node
-    scope: Scope
+    scope: QueryScope
     view: View | None = None
 
 
 @dataclass(frozen=True)
-class Scope:
+class QueryScope:
     lowering: Lowering
     ctes: Mapping[str, Cte] = field(default_factory=dict)
-    outer: Scope | None = None
+    outer: QueryScope | None = None
     columns: tuple[Named, ...] = ()
     aliases: Mapping[str, Node | None] = field(default_factory=dict)  # None for a name that several items have
     prefers_neither: bool = False  # in this clause, DuckDB's choice between an alias and a column is intricate
     group: Peers | None = None
     window: Peers | None = None
 
-    def inner(self) -> Scope:
-        return Scope(self.lowering, self.ctes, self)
+    def inner(self) -> QueryScope:
+        return QueryScope(self.lowering, self.ctes, self)
 
     def column(self, path: Sequence[str]) -> Val | None:
         *table, name = (part.lower() for part in path)

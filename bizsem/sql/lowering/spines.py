@@ -9,8 +9,18 @@ from bizsem.ir import build
 from bizsem.ir.nodes import Op, Union
 from bizsem.sql.lowering import coercion, temporal
 from bizsem.sql.lowering.expressions import lower
-from bizsem.sql.lowering.scope import Lowering, Scope, View, select
-from bizsem.sql.lowering.values import Node, Sql, Unmodelled, Val, allow, arguments, calculate, descendants, integer
+from bizsem.sql.lowering.scope import Lowering, QueryScope, View, select
+from bizsem.sql.lowering.values import (
+    DuckKind,
+    Node,
+    Unmodelled,
+    Val,
+    allow,
+    arguments,
+    calculate,
+    descendants,
+    integer,
+)
 
 _MOST_ROWS = 400
 _CALL_KEYS = ("function_name", "arguments")
@@ -28,7 +38,7 @@ def _name(call: Node) -> str:
     return str(call.get("function_name", "")).lower()
 
 
-def series(node: Node, scope: Scope) -> View:
+def series(node: Node, scope: QueryScope) -> View:
     """Of a table function."""
     call = node["function"]
     if _name(call) == "unnest" and len(arguments(call)) == 1:
@@ -46,11 +56,11 @@ def _steps(name: str, args: list[Val], lowering: Lowering) -> list[list[Val]]:
     """One more than the most, if there are too many."""
     if any(arg.constant is None for arg in args):
         raise Unmodelled(f"{name} on anything but constants")
-    if all(arg.sql == Sql.INTEGER for arg in args):
+    if all(arg.sql == DuckKind.INTEGER for arg in args):
         current, end, step = [*([integer(build.ZERO)] if len(args) == 1 else []), *args, integer(build.const(1))][:3]
         current = integer(current.expr)
-    elif [arg.sql in temporal.DAYS for arg in args] == [True, True, False] and args[2].sql == Sql.INTERVAL:
-        current, end, step = replace(args[0], sql=Sql.MIDNIGHT), args[1], args[2]
+    elif [arg.sql in temporal.DAYS for arg in args] == [True, True, False] and args[2].sql == DuckKind.INTERVAL:
+        current, end, step = replace(args[0], sql=DuckKind.MIDNIGHT), args[1], args[2]
     else:
         raise Unmodelled(f"{name} on these arguments")
     if step.constant <= 0:
@@ -59,7 +69,7 @@ def _steps(name: str, args: list[Val], lowering: Lowering) -> list[list[Val]]:
     before_end = Op.LT if name == "range" else Op.LE
     while len(rows) <= _MOST_ROWS and coercion.compare(lowering, before_end, current, end) is build.TRUE:
         rows.append([current])
-        if current.sql == Sql.INTEGER:
+        if current.sql == DuckKind.INTEGER:
             current = integer(calculate(Op.ADD, current.expr, step.expr))
         else:
             current = temporal.add("+", current, step, lowering.zone)

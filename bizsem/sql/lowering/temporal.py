@@ -23,10 +23,10 @@ from bizsem.sql.lowering.coercion import (
     parsed,
     seconds,
 )
-from bizsem.sql.lowering.values import Sql, Unmodelled, Val, calculate, integer
+from bizsem.sql.lowering.values import DuckKind, Unmodelled, Val, calculate, integer
 
-DAYS = (Sql.DATE, Sql.MIDNIGHT)
-KINDS = (*DAYS, Sql.TIMESTAMP, Sql.INSTANT, Sql.WALL_CLOCK)
+DAYS = (DuckKind.DATE, DuckKind.MIDNIGHT)
+KINDS = (*DAYS, DuckKind.TIMESTAMP, DuckKind.INSTANT, DuckKind.WALL_CLOCK)
 UNITS: dict[str, tuple[str, Number]] = {
     "year": ("month", 12),
     "quarter": ("month", 3),
@@ -49,7 +49,7 @@ _LONGEST = {"month": 31, "quarter": 92, "year": 366}
 
 def interval(amount: Expr, unit: str) -> Val:
     form, size = UNITS[unit]
-    return Val(amount if size == 1 else calculate(Op.MUL, amount, build.const(size)), Sql.INTERVAL, form=form)
+    return Val(amount if size == 1 else calculate(Op.MUL, amount, build.const(size)), DuckKind.INTERVAL, form=form)
 
 
 def parsed_interval(text: str) -> Val:
@@ -69,48 +69,57 @@ def day_of(value: Val) -> Expr:
 
 def cast(value: Val, name: str, session: str) -> Val | None:
     """None if the type is not one of time."""
-    target = {"DATE": Sql.DATE, "TIMESTAMP": Sql.TIMESTAMP, "TIMESTAMPTZ": Sql.INSTANT, "INTERVAL": Sql.INTERVAL}.get(
-        name
-    )
+    target = {
+        "DATE": DuckKind.DATE,
+        "TIMESTAMP": DuckKind.TIMESTAMP,
+        "TIMESTAMPTZ": DuckKind.INSTANT,
+        "INTERVAL": DuckKind.INTERVAL,
+    }.get(name)
     if target is None:
         return None
-    value = as_instant(value, session) if target == Sql.INSTANT else as_local(value, session)
-    if value.sql == Sql.LITERAL:
-        return parsed_interval(value.constant) if target == Sql.INTERVAL else parsed(value.constant, target)
-    if value.sql == Sql.NULL and target != Sql.INTERVAL:
+    value = as_instant(value, session) if target == DuckKind.INSTANT else as_local(value, session)
+    if value.sql == DuckKind.LITERAL:
+        return parsed_interval(value.constant) if target == DuckKind.INTERVAL else parsed(value.constant, target)
+    if value.sql == DuckKind.NULL and target != DuckKind.INTERVAL:
         return Val(build.NULL, target)
-    if value.sql == Sql.DATE_TEXT and value.form == "%Y-%m-%d":
-        value = replace(value, sql=Sql.DATE, form="")
-    if target == Sql.DATE and value.sql in KINDS:
+    if value.sql == DuckKind.DATE_TEXT and value.form == "%Y-%m-%d":
+        value = replace(value, sql=DuckKind.DATE, form="")
+    if target == DuckKind.DATE and value.sql in KINDS:
         return day_value(day_of(value), grain=value.grain)
-    if target == Sql.TIMESTAMP and value.sql in KINDS:
-        return replace(value, sql={Sql.DATE: Sql.MIDNIGHT, Sql.INSTANT: Sql.TIMESTAMP}.get(value.sql, value.sql))
-    if target == Sql.INSTANT and value.sql in KINDS and value.sql != Sql.WALL_CLOCK:
-        return Val(seconds(value), Sql.INSTANT)
+    if target == DuckKind.TIMESTAMP and value.sql in KINDS:
+        return replace(
+            value,
+            sql={DuckKind.DATE: DuckKind.MIDNIGHT, DuckKind.INSTANT: DuckKind.TIMESTAMP}.get(value.sql, value.sql),
+        )
+    if target == DuckKind.INSTANT and value.sql in KINDS and value.sql != DuckKind.WALL_CLOCK:
+        return Val(seconds(value), DuckKind.INSTANT)
     raise Unmodelled(f"a cast of {value.sql} to {target}")
 
 
 def add(sign: str, left: Val, right: Val, session: str) -> Val:
     if sign == "+" and right.sql in KINDS:
         left, right = right, left
-    if sign == "-" and left.sql == right.sql == Sql.DATE:
+    if sign == "-" and left.sql == right.sql == DuckKind.DATE:
         return integer(calculate(Op.DISTANCE, left.expr, right.expr))
     amount = (
-        right.expr if sign == "+" or right.sql not in (Sql.INTEGER, Sql.INTERVAL) else calculate(Op.NEG, right.expr)
+        right.expr
+        if sign == "+" or right.sql not in (DuckKind.INTEGER, DuckKind.INTERVAL)
+        else calculate(Op.NEG, right.expr)
     )
-    if left.sql == Sql.DATE and right.sql == Sql.INTEGER:
+    if left.sql == DuckKind.DATE and right.sql == DuckKind.INTEGER:
         return day_value(calculate(Op.SHIFT, left.expr, amount))
-    if right.sql != Sql.INTERVAL or left.sql not in KINDS or left.sql == Sql.WALL_CLOCK:
+    if right.sql != DuckKind.INTERVAL or left.sql not in KINDS or left.sql == DuckKind.WALL_CLOCK:
         raise Unmodelled(f"{left.sql} {sign} {right.sql}")
-    if left.sql == Sql.INSTANT and session != "UTC" and right.form in ("day", "month"):
+    if left.sql == DuckKind.INSTANT and session != "UTC" and right.form in ("day", "month"):
         raise Unmodelled(f"adding days or months to {left.sql} in {session}")  # where a day is not always 24 hours
     if right.form == "month":
         return _months_later(left, amount)
     if right.form == "day" and left.sql in DAYS:
-        return day_value(calculate(Op.SHIFT, left.expr, amount), Sql.MIDNIGHT)
+        return day_value(calculate(Op.SHIFT, left.expr, amount), DuckKind.MIDNIGHT)
     elapsed = calculate(Op.MUL, amount, SECONDS_A_DAY) if right.form == "day" else amount
     return moment_value(
-        calculate(Op.SHIFT, seconds(left), elapsed), Sql.INSTANT if left.sql == Sql.INSTANT else Sql.TIMESTAMP
+        calculate(Op.SHIFT, seconds(left), elapsed),
+        DuckKind.INSTANT if left.sql == DuckKind.INSTANT else DuckKind.TIMESTAMP,
     )
 
 
@@ -121,17 +130,17 @@ def _months_later(start: Val, amount: Expr) -> Val:
             first = add_months(day.replace(day=1), months)
             return day_value(
                 build.const(first.replace(day=min(day.day, calendar.monthrange(first.year, first.month)[1]))),
-                Sql.MIDNIGHT,
+                DuckKind.MIDNIGHT,
             )
         if start.grain in _LONGEST:  # from the first of a month, the middle of another is near enough
             middle = calculate(Op.SHIFT, start.expr, round(months * 30.436875) + 14)
-            return day_value(calculate(Op.START_OF, middle, "month"), Sql.MIDNIGHT, "month")
+            return day_value(calculate(Op.START_OF, middle, "month"), DuckKind.MIDNIGHT, "month")
     raise Unmodelled("adding months to anything but a constant or the first of a month")
 
 
 def call(name: str, args: list[Val], session: str) -> Val | None:
     """None if the function is not one of time, in a form that is modelled."""
-    option = args[0].constant.lower() if args and args[0].sql == Sql.LITERAL else None
+    option = args[0].constant.lower() if args and args[0].sql == DuckKind.LITERAL else None
 
     def local_day(moment: Val) -> Expr:
         return day_of(as_local(moment, session))
@@ -140,7 +149,9 @@ def call(name: str, args: list[Val], session: str) -> Val | None:
         case "date_trunc" | "datetrunc", [_, moment] if option in GRAINS and moment.sql in KINDS:
             start = truncated(day_value(local_day(moment), grain=moment.grain), option)
             return (
-                cast(start, "TIMESTAMPTZ", session) if moment.sql == Sql.INSTANT else replace(start, sql=Sql.MIDNIGHT)
+                cast(start, "TIMESTAMPTZ", session)
+                if moment.sql == DuckKind.INSTANT
+                else replace(start, sql=DuckKind.MIDNIGHT)
             )
         case "date_trunc" | "datetrunc", [_, moment] if option in _CLOCK_UNITS and moment.sql in KINDS:
             return _truncated_time(moment, UNITS[option][1], session)
@@ -148,8 +159,8 @@ def call(name: str, args: list[Val], session: str) -> Val | None:
             return integer(_part(local_day(moment), _PARTS[option]))
         case _, [moment] if name in _PARTS:
             return integer(_part(local_day(moment), _PARTS[name]))
-        case "*", [left, right] if {left.sql, right.sql} == {Sql.INTEGER, Sql.INTERVAL}:
-            return Val(calculate(Op.MUL, left.expr, right.expr), Sql.INTERVAL, form=left.form or right.form)
+        case "*", [left, right] if {left.sql, right.sql} == {DuckKind.INTEGER, DuckKind.INTERVAL}:
+            return Val(calculate(Op.MUL, left.expr, right.expr), DuckKind.INTERVAL, form=left.form or right.form)
         case "date_add", [moment, step] if moment.sql in KINDS:
             return add("+", moment, step, session)
         case "date", [moment]:
@@ -161,13 +172,13 @@ def call(name: str, args: list[Val], session: str) -> Val | None:
             DAYS
         ):
             return integer(calculate(Op.DISTANCE, end.expr, start.expr))
-        case "strftime", [moment, form] if form.sql == Sql.LITERAL and form.constant in (*DATE_FORMS, "%Y-%m-01"):
+        case "strftime", [moment, form] if form.sql == DuckKind.LITERAL and form.constant in (*DATE_FORMS, "%Y-%m-01"):
             grain = DATE_FORMS.get(form.constant, "month")
             written = form.constant.replace("01", "%d")
-            return replace(truncated(day_value(local_day(moment)), grain), sql=Sql.DATE_TEXT, form=written)
-        case "make_date", [year, month, day] if {year.sql, month.sql, day.sql} == {Sql.INTEGER}:
+            return replace(truncated(day_value(local_day(moment)), grain), sql=DuckKind.DATE_TEXT, form=written)
+        case "make_date", [year, month, day] if {year.sql, month.sql, day.sql} == {DuckKind.INTEGER}:
             return _made(year, month, day)
-        case "timezone", [zone, moment] if option and moment.sql in KINDS and moment.sql != Sql.WALL_CLOCK:
+        case "timezone", [zone, moment] if option and moment.sql in KINDS and moment.sql != DuckKind.WALL_CLOCK:
             return _converted(moment, zone.constant)
     return None
 
@@ -183,8 +194,8 @@ def truncated(day: Val, grain: str) -> Val:
 def _truncated_time(moment: Val, step: Number, session: str) -> Val:
     """Cut down to a multiple of so many seconds."""
     if moment.sql in DAYS:
-        return replace(moment, sql=Sql.MIDNIGHT)
-    is_local = moment.sql == Sql.WALL_CLOCK or (moment.sql == Sql.INSTANT and session != "UTC")
+        return replace(moment, sql=DuckKind.MIDNIGHT)
+    is_local = moment.sql == DuckKind.WALL_CLOCK or (moment.sql == DuckKind.INSTANT and session != "UTC")
     if is_local and step > 1:  # a zone's offset is whole seconds, but not always whole hours or minutes
         raise Unmodelled("cutting a local time to the hour or the minute")
     steps = calculate(Op.DIV, calculate(Op.DISTANCE, moment.expr, _MIDNIGHT), build.const(step))
@@ -217,7 +228,7 @@ def merged_parts(keys: Sequence[Expr]) -> list[Expr]:
 
 def _made(year: Val, month: Val, day: Val) -> Val:
     if all(isinstance(part.constant, int) for part in (year, month, day)):
-        return parsed(f"{year.constant:04}-{month.constant:02}-{day.constant:02}", Sql.DATE)
+        return parsed(f"{year.constant:04}-{month.constant:02}-{day.constant:02}", DuckKind.DATE)
     source, *part = build.operands(year.expr, Op.DATE_PART)
     is_first = part == [build.const("year")] and day.constant == 1
     if is_first and (month.constant == 1 or month.expr is _part(source, "month")):
@@ -229,8 +240,10 @@ def _converted(moment: Val, zone: str) -> Val:
     is_abbreviation = zone != "UTC" and "/" not in zone  # ICU and the tz database read those differently
     if is_abbreviation or zone not in zones.names():
         raise Unmodelled(f"the time zone '{zone[:40]}'")
-    if moment.sql == Sql.INSTANT:
-        return Val(moment.expr, Sql.TIMESTAMP) if zone == "UTC" else Val(moment.expr, Sql.WALL_CLOCK, form=zone)
-    if moment.sql == Sql.DATE:
+    if moment.sql == DuckKind.INSTANT:
+        return (
+            Val(moment.expr, DuckKind.TIMESTAMP) if zone == "UTC" else Val(moment.expr, DuckKind.WALL_CLOCK, form=zone)
+        )
+    if moment.sql == DuckKind.DATE:
         raise Unmodelled("a date at a time zone")
-    return Val(seconds(moment) if zone == "UTC" else calculate(Op.TO_UTC, seconds(moment), zone), Sql.INSTANT)
+    return Val(seconds(moment) if zone == "UTC" else calculate(Op.TO_UTC, seconds(moment), zone), DuckKind.INSTANT)

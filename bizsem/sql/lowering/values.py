@@ -52,7 +52,7 @@ class Unmodelled(Exception):
         return start, start + self.node["query_location_length"]
 
 
-class Sql(StrEnum):
+class DuckKind(StrEnum):
     NULL = "NULL"
     BOOLEAN = "a boolean"
     INTEGER = "an integer"
@@ -71,13 +71,13 @@ class Sql(StrEnum):
     OPAQUE = "a value of this type"
 
 
-NUMBERS = (Sql.INTEGER, Sql.DECIMAL, Sql.FLOAT)
+NUMBERS = (DuckKind.INTEGER, DuckKind.DECIMAL, DuckKind.FLOAT)
 
 
 @dataclass(frozen=True)
 class Val:
     expr: Expr
-    sql: Sql
+    sql: DuckKind
     digits: int = 0  # of a number's type, before the point: an upper bound
     scale: int = 0
     form: str = ""
@@ -91,15 +91,15 @@ class Val:
         return self.expr.value if isinstance(self.expr, Const) else None
 
 
-NULL = Val(build.NULL, Sql.NULL)
+NULL = Val(build.NULL, DuckKind.NULL)
 
 
 def boolean(expr: Expr) -> Val:
-    return Val(expr, Sql.BOOLEAN)
+    return Val(expr, DuckKind.BOOLEAN)
 
 
 def integer(expr: Expr, digits: int = INTEGER_DIGITS["BIGINT"]) -> Val:
-    return Val(expr, Sql.INTEGER, digits)
+    return Val(expr, DuckKind.INTEGER, digits)
 
 
 def calculate(op: Op, *args: Expr | int | str) -> Expr:
@@ -117,14 +117,14 @@ def calculate(op: Op, *args: Expr | int | str) -> Expr:
 def cell(column: Column, row: Expr) -> Val:
     expr, scale = column.of(row), column.type.scale or 0
     if column.type.kind == Kind.NULL or column.sql_type == "JSON":
-        return Val(build.NULL, Sql.OPAQUE)
+        return Val(build.NULL, DuckKind.OPAQUE)
     if column.sql_type in INTEGER_DIGITS:
         return integer(expr, INTEGER_DIGITS[column.sql_type])
     if column.sql_type.startswith("DECIMAL") and column.capacity:
-        return Val(expr, Sql.DECIMAL, len(str(int(column.capacity[1]))), scale)
-    kinds = {"VARCHAR": Sql.TEXT, "DOUBLE": Sql.FLOAT, "TIMESTAMPTZ": Sql.INSTANT}
-    kinds |= {sql.name: sql for sql in (Sql.BOOLEAN, Sql.UUID, Sql.DATE, Sql.TIMESTAMP)}
-    return Val(expr, kinds[column.sql_type]) if column.sql_type in kinds else Val(build.NULL, Sql.OPAQUE)
+        return Val(expr, DuckKind.DECIMAL, len(str(int(column.capacity[1]))), scale)
+    kinds = {"VARCHAR": DuckKind.TEXT, "DOUBLE": DuckKind.FLOAT, "TIMESTAMPTZ": DuckKind.INSTANT}
+    kinds |= {sql.name: sql for sql in (DuckKind.BOOLEAN, DuckKind.UUID, DuckKind.DATE, DuckKind.TIMESTAMP)}
+    return Val(expr, kinds[column.sql_type]) if column.sql_type in kinds else Val(build.NULL, DuckKind.OPAQUE)
 
 
 def allow(node: Node, keys: Collection[str]) -> None:

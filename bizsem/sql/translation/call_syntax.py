@@ -8,11 +8,11 @@ from typing import Any
 from sqlglot import exp
 
 from bizsem.sql.translation.calls import Clauses, function, meaning
-from bizsem.sql.translation.scopes import Scope
-from bizsem.sql.translation.terms import Term
+from bizsem.sql.translation.scopes import SelectScope
+from bizsem.sql.translation.terms import SqlTerm
 
 
-def _call(node: exp.Expr, scope: Scope) -> Term:
+def _call(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     """Peels the clauses off a call, from the outside in."""
     context, clauses = scope.context, Clauses()
     while not isinstance(node, exp.Anonymous | exp.GroupConcat):

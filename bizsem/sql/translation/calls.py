@@ -13,8 +13,8 @@ from bizsem.sql.dialects.functions import FUNCTIONS
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import collation, conversions, intervals
 from bizsem.sql.translation.context import Context
-from bizsem.sql.translation.scopes import Scope, Sort
-from bizsem.sql.translation.terms import Term, Type
+from bizsem.sql.translation.scopes import SelectScope, Sort
+from bizsem.sql.translation.terms import SqlTerm, SqlType
 
 MANY = 10_000
 _RANDOM = ("random", "rand", "newid", "uuid", "sys_guid", "gen_random_uuid", "generate_uuid", "uuid_string", "uniform")
@@ -36,39 +36,39 @@ class Call:
     name: str
     option: str  # what follows the colon in the dialect's table
     nodes: Sequence[exp.Expr]
-    scope: Scope
+    scope: SelectScope
     clauses: Clauses = field(default_factory=Clauses)
 
     @property
     def context(self) -> Context:
         return self.scope.context
 
-    def term(self, node: exp.Expr) -> Term:
+    def term(self, node: exp.Expr) -> SqlTerm:
         return self.scope.term(node)
 
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def __getitem__(self, at: int) -> Term:
+    def __getitem__(self, at: int) -> SqlTerm:
         if at not in self._known:
             self._known[at] = self.term(self.nodes[at])
         return self._known[at]
 
     @cached_property
-    def _known(self) -> dict[int, Term]:
+    def _known(self) -> dict[int, SqlTerm]:
         return {}
 
     @property
-    def terms(self) -> list[Term]:
+    def terms(self) -> list[SqlTerm]:
         return [self[at] for at in range(len(self))]
 
-    def number(self, at: int) -> Term:
+    def number(self, at: int) -> SqlTerm:
         return conversions.as_number(self.context, self[at])
 
-    def text(self, at: int) -> Term:
+    def text(self, at: int) -> SqlTerm:
         return conversions.as_text(self.context, self[at])
 
-    def time(self, at: int) -> Term:
+    def time(self, at: int) -> SqlTerm:
         return conversions.as_time(self.context, self[at])
 
     def whole(self, at: int, default: int = 0) -> int:
@@ -85,16 +85,18 @@ class Call:
 
         return [sort(node, self.term(node.this), self.scope) for node in nodes]
 
-    def fold(self, name: str, type_: Type, *arguments: Term | str, order: Sequence[Sort] = (), frame: str = "") -> Term:
+    def fold(
+        self, name: str, type_: SqlType, *arguments: SqlTerm | str, order: Sequence[Sort] = (), frame: str = ""
+    ) -> SqlTerm:
         """One of DuckDB's aggregate or window functions, with this call's clauses. `frame` is the default one."""
         clauses = self.clauses
-        inside = ", ".join(each.sql if isinstance(each, Term) else each for each in arguments)
+        inside = ", ".join(each.sql if isinstance(each, SqlTerm) else each for each in arguments)
         inside = f"DISTINCT {inside}" if clauses.distinct else inside
         inside += f" ORDER BY {', '.join(map(str, order))}" if order else ""
         sql = f"{name}({inside}{' IGNORE NULLS' if clauses.ignores_nulls else ''})"
         if clauses.filter:
             sql += f" FILTER (WHERE {conversions.as_condition(self.context, self.term(clauses.filter)).sql})"
-        return Term(f"({sql} OVER ({self._over(clauses.window, frame)}))" if clauses.window else sql, type_)
+        return SqlTerm(f"({sql} OVER ({self._over(clauses.window, frame)}))" if clauses.window else sql, type_)
 
     def _over(self, window: exp.Expr, default_frame: str) -> str:
         parts = _window_parts(window, self.scope)
@@ -117,7 +119,7 @@ class Call:
         return f"{spec.args['kind']} BETWEEN {ends[0]} AND {ends[1]}".strip()
 
 
-def _window_parts(window: exp.Expr, scope: Scope, seen: tuple[str, ...] = ()) -> dict[str, Any]:
+def _window_parts(window: exp.Expr, scope: SelectScope, seen: tuple[str, ...] = ()) -> dict[str, Any]:
     own = {key: window.args[key] for key in ("partition_by", "order", "spec") if window.args.get(key)}
     if not (name := window.alias.lower()):
         return own
@@ -127,21 +129,23 @@ def _window_parts(window: exp.Expr, scope: Scope, seen: tuple[str, ...] = ()) ->
 
 
 @dataclass(frozen=True)
-class Meaning:
-    build: Callable[[Call], Term]
+class FunctionMeaning:
+    build: Callable[[Call], SqlTerm]
     least: int
     most: int
     clauses: tuple[str, ...]  # that it takes
 
 
-MEANINGS: dict[str, Meaning] = {}
-Builder = Callable[[Call], Term]
+MEANINGS: dict[str, FunctionMeaning] = {}
+Builder = Callable[[Call], SqlTerm]
 
 
 def means(names: str, least: int, most: int | None = None, clauses: str = "") -> Callable[[Builder], Builder]:
     def register(build: Builder) -> Builder:
         MEANINGS.update(
-            dict.fromkeys(names.split(), Meaning(build, least, least if most is None else most, tuple(clauses.split())))
+            dict.fromkeys(
+                names.split(), FunctionMeaning(build, least, least if most is None else most, tuple(clauses.split()))
+            )
         )
         return build
 
@@ -155,7 +159,7 @@ def word_of(node: exp.Expr) -> str:
     return node.name.lower()
 
 
-def function(name: str, nodes: Sequence[exp.Expr], scope: Scope, clauses: Clauses | None = None) -> Term:
+def function(name: str, nodes: Sequence[exp.Expr], scope: SelectScope, clauses: Clauses | None = None) -> SqlTerm:
     context = scope.context
     if name in _RANDOM:
         raise context.mistake(f"the query is not deterministic: it uses {name}()", "a verdict must be repeatable")
@@ -165,8 +169,8 @@ def function(name: str, nodes: Sequence[exp.Expr], scope: Scope, clauses: Clause
 
 
 def meaning(
-    entry: str, nodes: Sequence[exp.Expr], scope: Scope, clauses: Clauses | None = None, name: str = ""
-) -> Term:
+    entry: str, nodes: Sequence[exp.Expr], scope: SelectScope, clauses: Clauses | None = None, name: str = ""
+) -> SqlTerm:
     meant, _, option = entry.partition(":")
     found, clauses, name = MEANINGS[meant], clauses or Clauses(), name or meant
     if not found.least <= len(nodes) <= found.most:
@@ -187,7 +191,7 @@ def aggregates(entry: str, arguments: int) -> bool:
     return meant in MEANINGS and "filter" in MEANINGS[meant].clauses and not is_of_arguments
 
 
-def _refuse_misplaced(name: str, scope: Scope, is_aggregate: bool) -> None:
+def _refuse_misplaced(name: str, scope: SelectScope, is_aggregate: bool) -> None:
     """In a subquery, an aggregate may belong to the query around it."""
     context = scope.context
     if scope.clause == "where" and scope.outer is None:

@@ -12,7 +12,7 @@ from bizsem.sql.dialects.text_forms import Family
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.dialects.types import TYPES
 from bizsem.sql.translation import common_types, conversions, intervals, numbers, sized_text
-from bizsem.sql.translation.context import Context, Rule
+from bizsem.sql.translation.context import Context, DialectRule
 from bizsem.sql.translation.instants import as_instant
 from bizsem.sql.translation.subseconds import in_whole_seconds, rounded_to_ticks, with_places
 from bizsem.sql.translation.terms import (
@@ -22,10 +22,10 @@ from bizsem.sql.translation.terms import (
     NUMBERS,
     TIMESTAMP,
     WIDEST,
-    Form,
-    Kind,
-    Term,
-    Type,
+    SqlKind,
+    SqlTerm,
+    SqlType,
+    ValueForm,
     call,
     cast,
     choose,
@@ -35,7 +35,7 @@ from bizsem.sql.translation.terms import (
     unmodelled,
     whole,
 )
-from bizsem.sql.translation.text_reading import Outcome, Reader, matches
+from bizsem.sql.translation.text_reading import Acceptance, Reader, matches
 from bizsem.sql.translation.time_text import in_minutes, in_ticks, zoned_constant
 
 _INTEGER_DIGITS = {"tinyint": 5, "smallint": 5, "int": 10, "bigint": 19}
@@ -43,7 +43,7 @@ _INSTANTS = (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ)
 _PARSED_DECIMALS = 12
 _LONGEST_VARCHAR = 10_485_760
 _FIXED_SIZES = {"money": (19, 4), "bignumeric": (WIDEST, WIDEST)}
-_DECIMAL_FORMS = {"money": Form.MONEY, "bignumeric": Form.BIG}
+_DECIMAL_FORMS = {"money": ValueForm.MONEY, "bignumeric": ValueForm.BIG}
 # Only text without an offset is modelled for a type that would keep the offset.
 _TIME_FAMILIES: dict[str, Family] = {
     "date": "date",
@@ -56,24 +56,24 @@ _TIME_FAMILIES: dict[str, Family] = {
 
 
 @dataclass(frozen=True)
-class Target:
+class CastTarget:
     meaning: str  # as in dialects/types.py
     sizes: tuple[int, ...] = ()
     is_national: bool = False
     is_safe: bool = False  # what cannot be converted becomes NULL
 
 
-def target_named(context: Context, name: str, sizes: tuple[int, ...] = ()) -> Target:
+def target_named(context: Context, name: str, sizes: tuple[int, ...] = ()) -> CastTarget:
     meaning = TYPES[context.dialect].get(name, "refused")
     if meaning in ("refused", "real") or (name == "float" and sizes and sizes[0] < 25):
         raise context.refuse(f"the type {name.upper()}")
     if name == "varchar" and not sizes and context.semantics.fixed_text == "trimmed":
         sizes = (_LONGEST_VARCHAR,)  # which tells it from TEXT
     has_sizes = name not in ("float", "double") and meaning != "unsized"
-    return Target(meaning, sizes if has_sizes else (), is_national=name.startswith(("nchar", "nvarchar")))
+    return CastTarget(meaning, sizes if has_sizes else (), is_national=name.startswith(("nchar", "nvarchar")))
 
 
-def target_of(context: Context, node: exp.Expr) -> Target:
+def target_of(context: Context, node: exp.Expr) -> CastTarget:
     if not isinstance(node, exp.DataType) or node.args.get("nested"):
         raise context.refuse("this type")
     with context.at(node):
@@ -85,20 +85,20 @@ def target_of(context: Context, node: exp.Expr) -> Target:
         name = str(node.meta.get("written") or node.sql(dialect=context.dialect).partition("(")[0]).split()[0].lower()
         if node.is_type(*_INSTANTS) and "zone" in context.span.text.lower():
             keeps_zone = context.has(Trait.ZONE_STAYS_ATTACHED) and node.is_type(exp.DType.TIMESTAMPTZ)
-            return Target("zoned" if keeps_zone else "instant", sizes)
+            return CastTarget("zoned" if keeps_zone else "instant", sizes)
         return target_named(
             context, "varchar" if name in ("char", "character") and node.is_type("varchar") else name, sizes
         )
 
 
-def convert(context: Context, term: Term, target: Target) -> Term:
+def convert(context: Context, term: SqlTerm, target: CastTarget) -> SqlTerm:
     match target.meaning:
         case "tinyint" | "smallint" | "int" | "bigint" | "whole" | "decimal" | "money" | "bignumeric":
             number = _number(context, term, target)
             value = _to_exact_number(context, number, target)
             return _null_on_overflow(value) if target.is_safe and value.sql != number.sql else value
         case "unsigned":
-            value = convert(context, term, Target("bigint"))
+            value = convert(context, term, CastTarget("bigint"))
             return choose(f"{value.sql} < 0", unmodelled("a negative number cast to UNSIGNED"), value)
         case "double":
             number = _number(context, term, target)
@@ -110,43 +110,45 @@ def convert(context: Context, term: Term, target: Target) -> Term:
             return _number(context, term, target)
         case "text" | "char" | "unsized":
             return to_text(context, term, target)
-        case "binary" if term.kind == Kind.TEXT and not target.sizes:
-            return term.typed(replace(term.type, form=Form.BINARY))
+        case "binary" if term.kind == SqlKind.TEXT and not target.sizes:
+            return term.typed(replace(term.type, form=ValueForm.BINARY))
         case "binary":
             raise context.refuse("this cast to BINARY")
         case "boolean":
             return _to_boolean(context, term, target)
         case "interval":
-            return term if term.kind == Kind.INTERVAL else intervals.parsed(context, context.text(term, "an interval"))
+            return (
+                term if term.kind == SqlKind.INTERVAL else intervals.parsed(context, context.text(term, "an interval"))
+            )
     return _to_time(context, term, target)
 
 
-def _to_boolean(context: Context, term: Term, target: Target) -> Term:
-    if term.kind == Kind.TEXT:
+def _to_boolean(context: Context, term: SqlTerm, target: CastTarget) -> SqlTerm:
+    if term.kind == SqlKind.TEXT:
         return Reader(context, "boolean", target.is_safe).truth(term)
-    if term.kind in NUMBERS and term.kind != Kind.INT and context.semantics.decimals in ("bigquery", "unbounded"):
+    if term.kind in NUMBERS and term.kind != SqlKind.INT and context.semantics.decimals in ("bigquery", "unbounded"):
         raise context.refuse(f"casting {term.kind} to a boolean")
     if term.kind in NUMBERS:
         return infix(term, "<>", whole(0), BOOL)
-    return common_types.unify(context, [term, Term("TRUE", BOOL)])[0]
+    return common_types.unify(context, [term, SqlTerm("TRUE", BOOL)])[0]
 
 
-def _null_on_overflow(value: Term) -> Term:
+def _null_on_overflow(value: SqlTerm) -> SqlTerm:
     """The last cast is the one to the target's size. An error in the operand stays an error."""
-    return Term(f"TRY_{value.sql}", value.type) if value.sql.startswith("CAST(") else value
+    return SqlTerm(f"TRY_{value.sql}", value.type) if value.sql.startswith("CAST(") else value
 
 
-def _number(context: Context, term: Term, target: Target) -> Term:
-    if term.kind == Kind.BOOL:
-        return cast(term, "INTEGER", Type(Kind.INT, 10))
-    if term.kind != Kind.TEXT:
+def _number(context: Context, term: SqlTerm, target: CastTarget) -> SqlTerm:
+    if term.kind == SqlKind.BOOL:
+        return cast(term, "INTEGER", SqlType(SqlKind.INT, 10))
+    if term.kind != SqlKind.TEXT:
         return conversions.as_number(context, term)
     family = _family(target)
     reader = Reader(context, family, target.is_safe)
     if isinstance(term.constant, str):
         return _constant_number(reader, term.constant)
-    if term.type.form == Form.DIGITS and not target.is_safe:
-        return cast(term, "BIGINT", Type(Kind.INT, 19))
+    if term.type.form == ValueForm.DIGITS and not target.is_safe:
+        return cast(term, "BIGINT", SqlType(SqlKind.INT, 19))
     if context.semantics.reads_numbers_leniently:
         return conversions.as_number(context, term)
     if family == "float":
@@ -155,7 +157,7 @@ def _number(context: Context, term: Term, target: Target) -> Term:
     return reader.read(term, lambda bare: _parsed_decimal(reader, bare, size[1] if size else WIDEST))
 
 
-def _family(target: Target) -> Family:
+def _family(target: CastTarget) -> Family:
     if target.meaning in _INTEGER_DIGITS:
         return "integer"
     if target.meaning == "money":
@@ -163,11 +165,11 @@ def _family(target: Target) -> Family:
     return "float" if target.meaning == "double" else "decimal"
 
 
-def _constant_number(reader: Reader, written: str) -> Term:
+def _constant_number(reader: Reader, written: str) -> SqlTerm:
     context, outcome = reader.context, reader.outcome(written)
-    if outcome == Outcome.REJECTED and reader.is_safe:
+    if outcome == Acceptance.REJECTED and reader.is_safe:
         return conversions.as_number(context, NULL)
-    if outcome != Outcome.ACCEPTED:
+    if outcome != Acceptance.ACCEPTED:
         raise reader.complaint(written)
     value = numbers.number(context, reader.bare(written).removeprefix("+"))
     if reader.family == "integer" and context.semantics.reads_numbers_leniently:
@@ -175,17 +177,17 @@ def _constant_number(reader: Reader, written: str) -> Term:
     return value
 
 
-def _parsed_decimal(reader: Reader, written: Term, scale: int) -> Term:
+def _parsed_decimal(reader: Reader, written: SqlTerm, scale: int) -> SqlTerm:
     """Rounded once, to the target's scale. A type that keeps every digit is modelled only up to so many."""
     held = min(scale, _PARSED_DECIMALS)
-    value = reader.cast(written, f"DECIMAL({WIDEST}, {held})", Type(Kind.DECIMAL, WIDEST, scale, held))
+    value = reader.cast(written, f"DECIMAL({WIDEST}, {held})", SqlType(SqlKind.DECIMAL, WIDEST, scale, held))
     if held == scale:
         return value
     is_longer = matches(written, rf".*\.[0-9]{{{held}}}0*[1-9].*|.*e-.*")
     return choose(is_longer.sql, unmodelled(f"reading text with more than {held} decimals"), value)
 
 
-def _to_exact_number(context: Context, number: Term, target: Target) -> Term:
+def _to_exact_number(context: Context, number: SqlTerm, target: CastTarget) -> SqlTerm:
     if target.meaning == "whole" and not target.sizes:
         return _to_integer(context, number, WIDEST)
     if target.meaning not in _INTEGER_DIGITS:
@@ -198,21 +200,25 @@ def _to_exact_number(context: Context, number: Term, target: Target) -> Term:
     return value
 
 
-def _to_integer(context: Context, value: Term, digits: int) -> Term:
+def _to_integer(context: Context, value: SqlTerm, digits: int) -> SqlTerm:
     rules = context.semantics
-    if value.kind == Kind.INT:
+    if value.kind == SqlKind.INT:
         return numbers.as_integer(value, digits)
-    mode = rules.float_to_integer if value.kind == Kind.FLOAT else rules.decimal_to_integer
-    mode = "half_up" if value.type.form == Form.MONEY else mode
-    if mode == "down" and (value.kind != Kind.DECIMAL or value.type.held) and not context.follows(Rule.INTEGER_CAST):
+    mode = rules.float_to_integer if value.kind == SqlKind.FLOAT else rules.decimal_to_integer
+    mode = "half_up" if value.type.form == ValueForm.MONEY else mode
+    if (
+        mode == "down"
+        and (value.kind != SqlKind.DECIMAL or value.type.held)
+        and not context.follows(DialectRule.INTEGER_CAST)
+    ):
         mode = "half_up"
-    if value.kind != Kind.FLOAT:
+    if value.kind != SqlKind.FLOAT:
         return numbers.as_integer(numbers.rounded(context, value, 0, mode), digits)
     cut = value if mode == "half_even" else call("trunc" if mode == "down" else "round", FLOAT, value)
     return numbers.as_integer(replace(cut, constant=None), digits)
 
 
-def _decimal_size(context: Context, target: Target) -> tuple[int, int] | None:
+def _decimal_size(context: Context, target: CastTarget) -> tuple[int, int] | None:
     """None keeps every digit."""
     if target.sizes:
         return target.sizes[0], (*target.sizes, 0)[1]
@@ -221,16 +227,16 @@ def _decimal_size(context: Context, target: Target) -> tuple[int, int] | None:
     return _FIXED_SIZES.get(target.meaning, context.semantics.bare_decimal)
 
 
-def _to_decimal(context: Context, number: Term, target: Target) -> Term:
-    form = _DECIMAL_FORMS.get(target.meaning, Form.PLAIN)
-    if number.type.form == Form.CASH:
-        number = number.typed(replace(number.type, form=Form.PLAIN))
+def _to_decimal(context: Context, number: SqlTerm, target: CastTarget) -> SqlTerm:
+    form = _DECIMAL_FORMS.get(target.meaning, ValueForm.PLAIN)
+    if number.type.form == ValueForm.CASH:
+        number = number.typed(replace(number.type, form=ValueForm.PLAIN))
     if (size := _decimal_size(context, target)) is None:
         return _exact(context, number, WIDEST)
     digits, scale = size
     value = _exact(context, number, scale)
-    if scale < (WIDEST // 2 if value.kind == Kind.QUOTIENT else value.type.held):
-        if not (target.sizes or context.follows(Rule.BARE_DECIMAL)):
+    if scale < (WIDEST // 2 if value.kind == SqlKind.QUOTIENT else value.type.held):
+        if not (target.sizes or context.follows(DialectRule.BARE_DECIMAL)):
             return value
         value = numbers.rounded(context, value, scale, "half_up")
     elif scale < WIDEST:
@@ -238,20 +244,20 @@ def _to_decimal(context: Context, number: Term, target: Target) -> Term:
     return _within(context, value.typed(replace(value.type, precision=digits, scale=scale, form=form)), digits - scale)
 
 
-def _exact(context: Context, value: Term, scale: int) -> Term:
+def _exact(context: Context, value: SqlTerm, scale: int) -> SqlTerm:
     """A number as the decimal that a cast to this scale starts from."""
-    if value.kind != Kind.FLOAT:
-        return value.typed(replace(value.type, kind=Kind.DECIMAL)) if value.kind == Kind.INT else value
+    if value.kind != SqlKind.FLOAT:
+        return value.typed(replace(value.type, kind=SqlKind.DECIMAL)) if value.kind == SqlKind.INT else value
     if isinstance(value.constant, Fraction):
-        return numbers.exact_literal(value.constant, Type(Kind.DECIMAL, WIDEST, WIDEST))
+        return numbers.exact_literal(value.constant, SqlType(SqlKind.DECIMAL, WIDEST, WIDEST))
     if context.semantics.float_digits == "15" or scale > 20:
-        return value.typed(Type(Kind.QUOTIENT, WIDEST, WIDEST))
+        return value.typed(SqlType(SqlKind.QUOTIENT, WIDEST, WIDEST))
     return numbers.float_digits(context, value)
 
 
-def _within(context: Context, value: Term, whole_digits: int) -> Term:
+def _within(context: Context, value: SqlTerm, whole_digits: int) -> SqlTerm:
     """Too large a number is an error, but MySQL takes the largest that fits."""
-    if value.kind == Kind.QUOTIENT or value.type.precision >= WIDEST or whole_digits < 1:
+    if value.kind == SqlKind.QUOTIENT or value.type.precision >= WIDEST or whole_digits < 1:
         return value
     if context.semantics.decimals != "mysql":
         return replace(
@@ -263,7 +269,7 @@ def _within(context: Context, value: Term, whole_digits: int) -> Term:
     return choose(f"{value.sql} > {most.sql}", most, choose(f"{value.sql} < -{most.sql}", f"-{most.sql}", value))
 
 
-def to_text(context: Context, term: Term, target: Target) -> Term:
+def to_text(context: Context, term: SqlTerm, target: CastTarget) -> SqlTerm:
     rules, is_char = context.semantics, target.meaning == "char"
     length = target.sizes[0] if target.sizes else rules.bare_text_length or (1 if is_char else None)
     value = conversions.as_text(context, term)
@@ -278,17 +284,17 @@ def to_text(context: Context, term: Term, target: Target) -> Term:
     return value.typed(replace(value.type, is_national=target.is_national))
 
 
-def _always_fits(term: Term, length: int) -> bool:
+def _always_fits(term: SqlTerm, length: int) -> bool:
     if length >= _LONGEST_VARCHAR:
         return True
-    if term.kind == Kind.DATE or term.type.is_iso_date:
+    if term.kind == SqlKind.DATE or term.type.is_iso_date:
         return length >= len("YYYY-MM-DD")
-    return term.kind in (Kind.INT, Kind.DECIMAL) and length >= term.type.precision + len("-0.")
+    return term.kind in (SqlKind.INT, SqlKind.DECIMAL) and length >= term.type.precision + len("-0.")
 
 
-def _overflow(context: Context, term: Term, target: Target) -> str | None:
+def _overflow(context: Context, term: SqlTerm, target: CastTarget) -> str | None:
     """What a value becomes that is too long for a text's type. None if it is cut off."""
-    is_narrow_integer = term.kind == Kind.INT and term.type.precision <= 10
+    is_narrow_integer = term.kind == SqlKind.INT and term.type.precision <= 10
     if is_narrow_integer and context.has(Trait.LONG_INTEGER_IS_A_STAR) and not target.is_national:
         return "'*'"
     is_number = term.kind in NUMBERS and context.has(Trait.LONG_NUMBER_IS_AN_ERROR)
@@ -297,28 +303,28 @@ def _overflow(context: Context, term: Term, target: Target) -> str | None:
     return None
 
 
-def _to_time(context: Context, term: Term, target: Target) -> Term:
+def _to_time(context: Context, term: SqlTerm, target: CastTarget) -> SqlTerm:
     if target.meaning in ("instant", "zoned"):
         return _with_places(context, _to_instant(context, term, target), target)
     value = _time_of(context, term, target)
-    if target.meaning == "date" and (value.kind == Kind.DATE or not context.semantics.date_has_time):
+    if target.meaning == "date" and (value.kind == SqlKind.DATE or not context.semantics.date_has_time):
         return conversions.as_day(value)
     if target.meaning == "date":
-        return in_whole_seconds(conversions.wall_clock(value)).typed(replace(TIMESTAMP, form=Form.ORACLE_DATE))
+        return in_whole_seconds(conversions.wall_clock(value)).typed(replace(TIMESTAMP, form=ValueForm.ORACLE_DATE))
     stored = as_timestamp(value).typed(TIMESTAMP)
     if target.meaning == "ticks":
-        has_no_fraction = value.kind == Kind.DATE or value.type.form in (Form.TICKS, Form.MINUTES)
+        has_no_fraction = value.kind == SqlKind.DATE or value.type.form in (ValueForm.TICKS, ValueForm.MINUTES)
         return in_ticks(stored if has_no_fraction else rounded_to_ticks(stored))
-    return stored if value.kind == Kind.DATE else _with_places(context, stored, target)
+    return stored if value.kind == SqlKind.DATE else _with_places(context, stored, target)
 
 
-def _time_of(context: Context, term: Term, target: Target) -> Term:
-    if term.kind == Kind.TEXT and context.semantics.text_is_date:
+def _time_of(context: Context, term: SqlTerm, target: CastTarget) -> SqlTerm:
+    if term.kind == SqlKind.TEXT and context.semantics.text_is_date:
         return conversions.text_as_time(context, term, _TIME_FAMILIES[target.meaning], target.is_safe)
     return conversions.as_time(context, term)
 
 
-def _with_places(context: Context, value: Term, target: Target) -> Term:
+def _with_places(context: Context, value: SqlTerm, target: CastTarget) -> SqlTerm:
     """With no more digits of a second than the target has."""
     places = target.sizes[0] if target.sizes else 0 if target.meaning == "seconds" else None
     if places is None:
@@ -327,38 +333,38 @@ def _with_places(context: Context, value: Term, target: Target) -> Term:
     return kept.typed(replace(kept.type, scale=min(places, 6)))
 
 
-def _to_instant(context: Context, term: Term, target: Target) -> Term:
+def _to_instant(context: Context, term: SqlTerm, target: CastTarget) -> SqlTerm:
     keeps_zone = target.meaning == "zoned"
     written = zoned_constant(context, term.constant, keeps_zone) if isinstance(term.constant, str) else None
     value = written or _time_of(context, term, target)
-    if value.kind != Kind.INSTANT:
+    if value.kind != SqlKind.INSTANT:
         return as_instant(context, as_timestamp(value).typed(TIMESTAMP))
     return value if keeps_zone else value.typed(replace(value.type, zone=context.zone))
 
 
-def as_timestamp(value: Term) -> Term:
+def as_timestamp(value: SqlTerm) -> SqlTerm:
     """Physically too, whatever DuckDB type holds it now."""
     if value.constant is not None and not isinstance(value.constant, Fraction | str):
         return moment(
             value.constant if isinstance(value.constant, datetime) else datetime.fromisoformat(str(value.constant))
         )
     local = conversions.wall_clock(value)
-    return cast(local, "TIMESTAMP", replace(local.type, kind=Kind.TIMESTAMP))
+    return cast(local, "TIMESTAMP", replace(local.type, kind=SqlKind.TIMESTAMP))
 
 
-def like(context: Context, term: Term, model: Term) -> Term:
+def like(context: Context, term: SqlTerm, model: SqlTerm) -> SqlTerm:
     """Converted to another term's type, as T-SQL's ISNULL and POWER do."""
     type_ = model.type
-    if type_.kind == Kind.INT:
-        return _to_integer(context, _number(context, term, Target("int")), type_.precision)
-    if type_.kind == Kind.DECIMAL:
-        return convert(context, term, Target("decimal", (type_.precision, type_.scale)))
-    if type_.kind == Kind.DATE:
-        return _to_time(context, term, Target("date"))
-    if type_.form in (Form.TICKS, Form.MINUTES):
-        value = _to_time(context, term, Target("timestamp"))
-        return in_ticks(value) if type_.form == Form.TICKS else in_minutes(value)
-    if type_.kind == Kind.TEXT:
+    if type_.kind == SqlKind.INT:
+        return _to_integer(context, _number(context, term, CastTarget("int")), type_.precision)
+    if type_.kind == SqlKind.DECIMAL:
+        return convert(context, term, CastTarget("decimal", (type_.precision, type_.scale)))
+    if type_.kind == SqlKind.DATE:
+        return _to_time(context, term, CastTarget("date"))
+    if type_.form in (ValueForm.TICKS, ValueForm.MINUTES):
+        value = _to_time(context, term, CastTarget("timestamp"))
+        return in_ticks(value) if type_.form == ValueForm.TICKS else in_minutes(value)
+    if type_.kind == SqlKind.TEXT:
         meaning = "char" if type_.width else "text"
-        return to_text(context, term, Target(meaning, (type_.precision or 2**31,), type_.is_national))
+        return to_text(context, term, CastTarget(meaning, (type_.precision or 2**31,), type_.is_national))
     return term

@@ -12,7 +12,19 @@ from bizsem.sql.front.catalog import Layout
 from bizsem.sql.translation import sized_text
 from bizsem.sql.translation.context import Context
 from bizsem.sql.translation.conversions import wall_clock
-from bizsem.sql.translation.terms import BOOL, DATE, FLOAT, INSTANT, TEXT, TIMESTAMP, Form, Kind, Term, Type, cast
+from bizsem.sql.translation.terms import (
+    BOOL,
+    DATE,
+    FLOAT,
+    INSTANT,
+    TEXT,
+    TIMESTAMP,
+    SqlKind,
+    SqlTerm,
+    SqlType,
+    ValueForm,
+    cast,
+)
 
 _TYPES = {
     "BOOLEAN": BOOL,
@@ -25,20 +37,20 @@ _TYPES = {
 _INTEGERS = {"SMALLINT": 5, "INTEGER": 10, "BIGINT": 19}
 # What a declared type is to each dialect that has it. To any other, the column has the policy's type.
 _FORMS = {
-    ("tsql", TypeName.DATETIME): Form.TICKS,
-    ("tsql", TypeName.SMALLDATETIME): Form.MINUTES,
-    ("tsql", TypeName.MONEY): Form.MONEY,
-    ("tsql", TypeName.SMALLMONEY): Form.MONEY,
-    ("tsql", TypeName.UNSIGNED_TINYINT): Form.BYTE,
-    ("postgres", TypeName.MONEY): Form.CASH,
-    ("bigquery", TypeName.DATETIME): Form.CIVIL,
-    ("oracle", TypeName.DATE): Form.ORACLE_DATE,
-    **{("mysql", name): Form.UNSIGNED for name in UNSIGNED},
+    ("tsql", TypeName.DATETIME): ValueForm.TICKS,
+    ("tsql", TypeName.SMALLDATETIME): ValueForm.MINUTES,
+    ("tsql", TypeName.MONEY): ValueForm.MONEY,
+    ("tsql", TypeName.SMALLMONEY): ValueForm.MONEY,
+    ("tsql", TypeName.UNSIGNED_TINYINT): ValueForm.BYTE,
+    ("postgres", TypeName.MONEY): ValueForm.CASH,
+    ("bigquery", TypeName.DATETIME): ValueForm.CIVIL,
+    ("oracle", TypeName.DATE): ValueForm.ORACLE_DATE,
+    **{("mysql", name): ValueForm.UNSIGNED for name in UNSIGNED},
 }
 _WITHOUT_SINGLES = ("sqlite", "snowflake", "bigquery")  # their REAL has eight bytes
 
 
-def cell(context: Context, layout: Layout, alias: str, name: str, sql_type: str) -> Term:
+def cell(context: Context, layout: Layout, alias: str, name: str, sql_type: str) -> SqlTerm:
     value = _stored(context, f"{alias}.{quoted(name)}", sql_type)
     if sql_type == "VARCHAR":
         listed = frozenset(layout.listed[name]) if name in layout.listed else None
@@ -48,25 +60,27 @@ def cell(context: Context, layout: Layout, alias: str, name: str, sql_type: str)
     return value
 
 
-def _stored(context: Context, sql: str, sql_type: str) -> Term:
-    rules, stored = context.semantics, Term(sql, _TYPES.get(sql_type, Type(Kind.OTHER)))
+def _stored(context: Context, sql: str, sql_type: str) -> SqlTerm:
+    rules, stored = context.semantics, SqlTerm(sql, _TYPES.get(sql_type, SqlType(SqlKind.OTHER)))
     if sql_type in _INTEGERS:
-        return stored.typed(Type(Kind.INT, _INTEGERS[sql_type]))
+        return stored.typed(SqlType(SqlKind.INT, _INTEGERS[sql_type]))
     if size := re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", sql_type):
         digits, scale = int(size[1]), int(size[2])
         if rules.decimals == "float":
-            return cast(stored, "DOUBLE", replace(FLOAT, form=Form.AFFINITY))
-        form = Form.BIG if rules.decimals == "bigquery" and scale > 9 else Form.PLAIN
-        return stored.typed(Type(Kind.DECIMAL, digits, scale, scale, form))
+            return cast(stored, "DOUBLE", replace(FLOAT, form=ValueForm.AFFINITY))
+        form = ValueForm.BIG if rules.decimals == "bigquery" and scale > 9 else ValueForm.PLAIN
+        return stored.typed(SqlType(SqlKind.DECIMAL, digits, scale, scale, form))
     if sql_type == "TIMESTAMPTZ":
         instant = (
-            stored if context.zone == "UTC" else stored.typed(replace(INSTANT, zone=context.zone, form=Form.STORED))
+            stored
+            if context.zone == "UTC"
+            else stored.typed(replace(INSTANT, zone=context.zone, form=ValueForm.STORED))
         )
         return cast(wall_clock(instant), "TIMESTAMP", TIMESTAMP) if context.has(Trait.INSTANTS_ARE_PLAIN) else instant
     return stored
 
 
-def _as_declared(context: Context, value: Term, declared: DeclaredType, listed: tuple[str, ...] | None) -> Term:
+def _as_declared(context: Context, value: SqlTerm, declared: DeclaredType, listed: tuple[str, ...] | None) -> SqlTerm:
     if form := _FORMS.get((context.dialect, declared.name)):
         return value.typed(replace(value.type, form=form))
     if declared.name == TypeName.CHAR and declared.length and context.semantics.fixed_text:

@@ -12,17 +12,29 @@ from dataclasses import replace
 from bizsem.ir.collations import BINARY, DEFAULT_NAMES, Collation, collation_named, is_citext
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import common_types, conversions, numbers, sized_text, time_text
-from bizsem.sql.translation.context import Context, Rule
-from bizsem.sql.translation.terms import BOOL, INT, TEXT, Form, Kind, Term, call, choose, infix, text, unmodelled
+from bizsem.sql.translation.context import Context, DialectRule
+from bizsem.sql.translation.terms import (
+    BOOL,
+    INT,
+    TEXT,
+    SqlKind,
+    SqlTerm,
+    ValueForm,
+    call,
+    choose,
+    infix,
+    text,
+    unmodelled,
+)
 
-_LETTERLESS = (Form.DIGITS, Form.CASELESS)
-_COARSE = (Form.TICKS, Form.MINUTES)  # T-SQL rejects a text with many decimals beside these
+_LETTERLESS = (ValueForm.DIGITS, ValueForm.CASELESS)
+_COARSE = (ValueForm.TICKS, ValueForm.MINUTES)  # T-SQL rejects a text with many decimals beside these
 
 
-def _in_force(context: Context, terms: Sequence[Term]) -> Collation:
+def _in_force(context: Context, terms: Sequence[SqlTerm]) -> Collation:
     """The collation under which these are compared with each other."""
-    texts = [term for term in terms if term.kind == Kind.TEXT]
-    if any(term.type.form == Form.BINARY for term in texts):
+    texts = [term for term in terms if term.kind == SqlKind.TEXT]
+    if any(term.type.form == ValueForm.BINARY for term in texts):
         return BINARY
     stated = [term for term in texts if term.type.is_collation_stated]
     found = [term.type.collation for term in stated or texts if term.type.collation]
@@ -41,11 +53,11 @@ def _in_force(context: Context, terms: Sequence[Term]) -> Collation:
     return chosen
 
 
-def _folded(collation: Collation, term: Term, pads: bool = True) -> Term:
+def _folded(collation: Collation, term: SqlTerm, pads: bool = True) -> SqlTerm:
     if isinstance(term.constant, str):
         return text(collation.fold(term.constant, pads))
     values = term.type.values
-    if term.kind != Kind.TEXT or (values and all(collation.fold(value, pads) == value for value in values)):
+    if term.kind != SqlKind.TEXT or (values and all(collation.fold(value, pads) == value for value in values)):
         return term
     is_ascii = values is not None and all(value.isascii() for value in values)
     is_trimmed = values is not None and not any(value.endswith(" ") for value in values)
@@ -56,9 +68,9 @@ def _folded(collation: Collation, term: Term, pads: bool = True) -> Term:
     return call("lower", term.type, term) if collation.ignores_case else term
 
 
-def _matters(context: Context, terms: Sequence[Term], ordered: bool) -> Collation | None:
+def _matters(context: Context, terms: Sequence[SqlTerm], ordered: bool) -> Collation | None:
     """The collation in force, if it could compare these otherwise than DuckDB does."""
-    texts = [term for term in terms if term.kind == Kind.TEXT]
+    texts = [term for term in terms if term.kind == SqlKind.TEXT]
     if not texts:
         return None
     collation = _in_force(context, texts)
@@ -73,30 +85,30 @@ def _matters(context: Context, terms: Sequence[Term], ordered: bool) -> Collatio
         is_padded = len(lettered) < len(texts) and any(value.endswith(" ") for value in known)
         if len(set(folds)) == len(known) and not is_padded and (not ordered or folds == sorted(folds)):
             return None
-    return collation if context.follows(Rule.COLLATION) else None
+    return collation if context.follows(DialectRule.COLLATION) else None
 
 
-def _key(collation: Collation, term: Term, ordered: bool) -> Term:
+def _key(collation: Collation, term: SqlTerm, ordered: bool) -> SqlTerm:
     folded = _folded(collation, term)
     if ordered and collation.is_alphabetical:
         return call("icu_sort_key", TEXT, folded, "'en'")
     return folded
 
 
-def _position(term: Term, order: Sequence[str]) -> Term:
+def _position(term: SqlTerm, order: Sequence[str]) -> SqlTerm:
     """Of an enum's value in its list."""
     branches = " ".join(f"WHEN {term.sql} = {text(value).sql} THEN {at}" for at, value in enumerate(order))
-    return Term(f"(CASE {branches} END)", INT)
+    return SqlTerm(f"(CASE {branches} END)", INT)
 
 
-def _enum_order(context: Context, terms: Sequence[Term]) -> tuple[str, ...] | None:
+def _enum_order(context: Context, terms: Sequence[SqlTerm]) -> tuple[str, ...] | None:
     """MySQL compares an enum as text, and follows its list only in ORDER BY."""
     if context.dialect == "mysql":
         return None
     return next((term.type.order for term in terms if term.type.order), None)
 
 
-def operands(context: Context, terms: Sequence[Term], ordered: bool = False) -> list[Term]:
+def operands(context: Context, terms: Sequence[SqlTerm], ordered: bool = False) -> list[SqlTerm]:
     """What DuckDB's own comparison must be given."""
     converted = common_types.comparable(context, terms)
     if ordered and (order := _enum_order(context, converted)):
@@ -106,17 +118,17 @@ def operands(context: Context, terms: Sequence[Term], ordered: bool = False) -> 
     return converted
 
 
-def compare(context: Context, left: Term, operator: str, right: Term) -> Term:
-    if operator in ("<=", ">") and left.kind in (Kind.TIMESTAMP, Kind.INSTANT) and left.type.form not in _COARSE:
+def compare(context: Context, left: SqlTerm, operator: str, right: SqlTerm) -> SqlTerm:
+    if operator in ("<=", ">") and left.kind in (SqlKind.TIMESTAMP, SqlKind.INSTANT) and left.type.form not in _COARSE:
         right = time_text.as_upper_bound(context, right)
-    rules, is_day_and_text = context.semantics, left.kind == Kind.DATE and isinstance(right.constant, str)
+    rules, is_day_and_text = context.semantics, left.kind == SqlKind.DATE and isinstance(right.constant, str)
     if is_day_and_text and operator in ("<=", ">") and rules.timed_text_as_date is None and not rules.dates_are_text:
-        right = conversions.as_day(conversions.as_time(context, right, Kind.DATE))  # its time cannot matter
+        right = conversions.as_day(conversions.as_time(context, right, SqlKind.DATE))  # its time cannot matter
     left, right = operands(context, [left, right], ordered=operator in ("<", "<=", ">", ">="))
     return infix(left, operator, right, BOOL)
 
 
-def key(context: Context, term: Term, ordered: bool = False) -> Term:
+def key(context: Context, term: SqlTerm, ordered: bool = False) -> SqlTerm:
     """What to group, partition or find the greatest by."""
     if ordered and (order := _enum_order(context, [term])):
         return _position(term, order)
@@ -125,35 +137,35 @@ def key(context: Context, term: Term, ordered: bool = False) -> Term:
     return numbers.snapped(term)
 
 
-def sort_key(context: Context, term: Term) -> Term:
+def sort_key(context: Context, term: SqlTerm) -> SqlTerm:
     return _position(term, term.type.order) if term.type.order else key(context, term, ordered=True)
 
 
-def collated(context: Context, term: Term) -> Term:
+def collated(context: Context, term: SqlTerm) -> SqlTerm:
     """For where the value is its own key, as in DISTINCT, UNION and MAX."""
     if not (collation := _matters(context, [term], ordered=False)):
         return term
     uses = {"NOACCENT": collation.ignores_accents, "NOCASE": collation.ignores_case}
     names = [name for name, is_used in uses.items() if is_used]
     trimmed = call("rtrim", term.type, term, "' '") if collation.ignores_trailing_spaces else term
-    return Term(f"({trimmed.sql} COLLATE {'.'.join(names)})", term.type) if names else trimmed
+    return SqlTerm(f"({trimmed.sql} COLLATE {'.'.join(names)})", term.type) if names else trimmed
 
 
-def caseless(context: Context, terms: Sequence[Term]) -> list[Term]:
+def caseless(context: Context, terms: Sequence[SqlTerm]) -> list[SqlTerm]:
     """For the functions that search in text. SQLite's take no notice of a collation."""
     collation = BINARY if context.dialect == "sqlite" else _in_force(context, terms)
-    if (collation.ignores_case or collation.ignores_accents) and context.follows(Rule.COLLATION):
+    if (collation.ignores_case or collation.ignores_accents) and context.follows(DialectRule.COLLATION):
         return [_folded(collation, term, pads=False) for term in terms]
     return list(terms)
 
 
-def _of_like(context: Context, subject: Term, pattern: Term) -> Collation:
+def _of_like(context: Context, subject: SqlTerm, pattern: SqlTerm) -> Collation:
     if context.dialect == "sqlite":  # whatever the collation
         return Collation("like", ignores_case=context.semantics.like_ignores_case)
     return _in_force(context, [subject, pattern])
 
 
-def like(context: Context, subject: Term, pattern: Term, escape: str | None, ignores_case: bool) -> Term:
+def like(context: Context, subject: SqlTerm, pattern: SqlTerm, escape: str | None, ignores_case: bool) -> SqlTerm:
     rules = context.semantics
     subject, pattern = conversions.as_text(context, sized_text.padded(subject)), conversions.as_text(context, pattern)
     written, escape = pattern.constant, rules.like_escape if escape is None else escape
@@ -166,7 +178,7 @@ def like(context: Context, subject: Term, pattern: Term, escape: str | None, ign
             return _with_classes(context, subject, written, escape, skips_spaces)
         pattern = choose(f"contains({pattern.sql}, '[')", unmodelled("a computed pattern with ["), pattern)
     has_letters = not isinstance(written, str) or written.lower() != written.upper()
-    if (collation.ignores_case or collation.ignores_accents) and has_letters and context.follows(Rule.COLLATION):
+    if (collation.ignores_case or collation.ignores_accents) and has_letters and context.follows(DialectRule.COLLATION):
         ignores_case |= collation.ignores_case
         if collation.ignores_accents:
             subject, pattern = _folded(collation, subject, pads=False), _folded(collation, pattern, pads=False)
@@ -174,17 +186,17 @@ def like(context: Context, subject: Term, pattern: Term, escape: str | None, ign
     tail = f" ESCAPE {text(escape).sql}" if needs_escape else ""
     test = f"{'ILIKE' if ignores_case else 'LIKE'} {pattern.sql}{tail}"
     if skips_spaces:
-        return Term(f"({subject.sql} {test} OR {sized_text.trimmed(subject).sql} {test})", BOOL)
-    return Term(f"({subject.sql} {test})", BOOL)
+        return SqlTerm(f"({subject.sql} {test} OR {sized_text.trimmed(subject).sql} {test})", BOOL)
+    return SqlTerm(f"({subject.sql} {test})", BOOL)
 
 
-def _skips_trailing_spaces(context: Context, subject: Term, pattern: Term) -> bool:
+def _skips_trailing_spaces(context: Context, subject: SqlTerm, pattern: SqlTerm) -> bool:
     if not context.has(Trait.LIKE_IGNORES_TRAILING_SPACES) or subject.type.is_national or pattern.type.is_national:
         return False
     return sized_text.trimmed(subject).sql != subject.sql and not str(pattern.constant).endswith("%")
 
 
-def _with_classes(context: Context, subject: Term, pattern: str, escape: str, skips_spaces: bool) -> Term:
+def _with_classes(context: Context, subject: SqlTerm, pattern: str, escape: str, skips_spaces: bool) -> SqlTerm:
     pieces = re.findall(r"\[[^\]]*\]|.", pattern, re.S)
     if (escape and escape in pattern) or not all(
         re.fullmatch(r".|\[[\[%_]\]|\[\^?([0-9]-[0-9]|[a-z]-[a-z]|[A-Z]-[A-Z]|\w)+\]", p, re.S) for p in pieces
@@ -194,7 +206,7 @@ def _with_classes(context: Context, subject: Term, pattern: str, escape: str, sk
     return call("regexp_full_match", BOOL, subject, text(f"{regex} *" if skips_spaces else regex), "'is'")
 
 
-def stated(context: Context, term: Term, name: str) -> Term:
+def stated(context: Context, term: SqlTerm, name: str) -> SqlTerm:
     """The text under the query's own COLLATE."""
     collation = context.semantics.collation if name.lower() in DEFAULT_NAMES else collation_named(name)
     if not collation.is_modelled:
@@ -202,10 +214,10 @@ def stated(context: Context, term: Term, name: str) -> Term:
     return term.typed(replace(term.type, collation=collation, is_collation_stated=True))
 
 
-def derived(context: Context, result: Term, arguments: Sequence[Term], is_cast: bool) -> Term:
+def derived(context: Context, result: SqlTerm, arguments: Sequence[SqlTerm], is_cast: bool) -> SqlTerm:
     """The text that a function or an operator gives, with the collation that it takes from its arguments."""
     texts = [term for term in arguments if term.type.collation]
-    if result.kind != Kind.TEXT or not (texts or result.type.order):
+    if result.kind != SqlKind.TEXT or not (texts or result.type.order):
         return result
     order = None if is_cast or context.dialect == "mysql" else result.type.order
     explicit = [term for term in texts if term.type.is_collation_stated]

@@ -10,27 +10,27 @@ from datetime import datetime, time
 from bizsem.ir.collations import Collation
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import numbers, precision, sized_text
-from bizsem.sql.translation.context import Context, Rule
+from bizsem.sql.translation.context import Context, DialectRule
 from bizsem.sql.translation.conversions import NUMERAL, as_day, as_number, as_text, as_time
 from bizsem.sql.translation.instants import meeting
-from bizsem.sql.translation.terms import BOOL, NULL_TYPE, NUMBERS, TIMES, Form, Kind, Term, Type, cast
-from bizsem.sql.translation.text_reading import Outcome, Reader
+from bizsem.sql.translation.terms import BOOL, NULL_TYPE, NUMBERS, TIMES, SqlKind, SqlTerm, SqlType, ValueForm, cast
+from bizsem.sql.translation.text_reading import Acceptance, Reader
 from bizsem.sql.translation.time_text import in_minutes, in_ticks
 
 
-def comparable(context: Context, terms: Sequence[Term]) -> list[Term]:
+def comparable(context: Context, terms: Sequence[SqlTerm]) -> list[SqlTerm]:
     """Operands that DuckDB compares as the dialect would, collation aside."""
     converted = sized_text.comparable(context, _one_family(context, terms, compared=True))
-    if any(term.kind == Kind.FLOAT for term in converted):
+    if any(term.kind == SqlKind.FLOAT for term in converted):
         return [numbers.as_float(term) for term in converted]
     return [numbers.snapped(term) for term in converted]
 
 
-def _one_family(context: Context, terms: Sequence[Term], compared: bool) -> list[Term]:
-    kinds, rules = {term.kind for term in terms} - {Kind.NULL}, context.semantics
+def _one_family(context: Context, terms: Sequence[SqlTerm], compared: bool) -> list[SqlTerm]:
+    kinds, rules = {term.kind for term in terms} - {SqlKind.NULL}, context.semantics
     if kinds <= set(NUMBERS):
         return numbers.meeting(context, list(terms))
-    if len(kinds) == 1 or kinds == {Kind.OTHER, Kind.TEXT}:
+    if len(kinds) == 1 or kinds == {SqlKind.OTHER, SqlKind.TEXT}:
         return list(terms)
     if context.has(Trait.STRICT_TYPES):
         _reject_mixed_types(context, terms)
@@ -38,81 +38,88 @@ def _one_family(context: Context, terms: Sequence[Term], compared: bool) -> list
         if kinds - set(TIMES) and rules.reads_numbers_leniently and not compared:
             return [as_text(context, term) for term in terms]
         return _as_text_dates(context, terms) if rules.dates_are_text else _as_times(context, terms)
-    if Kind.TEXT in kinds and (rules.dates_are_text or (rules.reads_numbers_leniently and not compared)):
+    if SqlKind.TEXT in kinds and (rules.dates_are_text or (rules.reads_numbers_leniently and not compared)):
         raise context.refuse("mixing text and numbers", "cast one of them")
-    if Kind.BOOL in kinds and all(term.kind == Kind.BOOL or _reads_as_truth(context, term) for term in terms):
+    if SqlKind.BOOL in kinds and all(term.kind == SqlKind.BOOL or _reads_as_truth(context, term) for term in terms):
         return [_as_truth(context, term) for term in terms]
-    if kinds == {Kind.INT, Kind.TEXT}:
+    if kinds == {SqlKind.INT, SqlKind.TEXT}:
         _reject_fractions(context, terms)
-    return [term if term.kind == Kind.NULL else as_number(context, term) for term in terms]
+    return [term if term.kind == SqlKind.NULL else as_number(context, term) for term in terms]
 
 
-def _reject_mixed_types(context: Context, terms: Sequence[Term]) -> None:
+def _reject_mixed_types(context: Context, terms: Sequence[SqlTerm]) -> None:
     """A constant date may be one of the request's parameters, which suit either kind of column."""
     kinds, title = {term.kind for term in terms}, context.semantics.title
-    if Kind.TEXT in kinds and kinds & {*NUMBERS, Kind.BOOL}:
+    if SqlKind.TEXT in kinds and kinds & {*NUMBERS, SqlKind.BOOL}:
         raise context.mistake(f"{title} does not mix text with numbers or booleans", "cast one of them")
-    is_local = any(term.constant is None and (term.kind == Kind.DATE or term.type.form == Form.CIVIL) for term in terms)
-    if Kind.INSTANT in kinds and is_local:
+    is_local = any(
+        term.constant is None and (term.kind == SqlKind.DATE or term.type.form == ValueForm.CIVIL) for term in terms
+    )
+    if SqlKind.INSTANT in kinds and is_local:
         raise context.mistake(f"{title} does not mix a TIMESTAMP with a DATE or a DATETIME", "convert one of them")
 
 
-def _as_truth(context: Context, term: Term) -> Term:
-    return Reader(context, "boolean").truth(term) if term.kind == Kind.TEXT else cast(term, "BOOLEAN", BOOL)
+def _as_truth(context: Context, term: SqlTerm) -> SqlTerm:
+    return Reader(context, "boolean").truth(term) if term.kind == SqlKind.TEXT else cast(term, "BOOLEAN", BOOL)
 
 
-def _reject_fractions(context: Context, terms: Sequence[Term]) -> None:
+def _reject_fractions(context: Context, terms: Sequence[SqlTerm]) -> None:
     """Beside an integer, a text is read as an integer."""
     reader = Reader(context, "integer")
     for term in terms:
-        if isinstance(term.constant, str) and reader.outcome(term.constant) == Outcome.REJECTED:
+        if isinstance(term.constant, str) and reader.outcome(term.constant) == Acceptance.REJECTED:
             raise reader.complaint(term.constant)
 
 
-def _reads_as_truth(context: Context, term: Term) -> bool:
+def _reads_as_truth(context: Context, term: SqlTerm) -> bool:
     """MySQL would take 'true' for the number 0."""
-    if term.kind == Kind.TEXT:
+    if term.kind == SqlKind.TEXT:
         words = ("true", "false", "t", "f", "1", "0")
         return str(term.constant).lower() in words and not context.semantics.reads_numbers_leniently
-    return term.kind == Kind.NULL or (term.constant in (0, 1) and context.has(Trait.NUMBERS_ARE_TRUTHS))
+    return term.kind == SqlKind.NULL or (term.constant in (0, 1) and context.has(Trait.NUMBERS_ARE_TRUTHS))
 
 
-def _as_times(context: Context, terms: Sequence[Term]) -> list[Term]:
+def _as_times(context: Context, terms: Sequence[SqlTerm]) -> list[SqlTerm]:
     known = [term.type for term in terms if term.kind in TIMES]
     kind, converted = max((type_.kind for type_ in known), key=TIMES.index), []
     for term in terms:
         value = as_time(context, term, kind)
-        if term.kind == Kind.TEXT and kind == Kind.DATE and value.kind != Kind.DATE:
+        if term.kind == SqlKind.TEXT and kind == SqlKind.DATE and value.kind != SqlKind.DATE:
             value = _beside_a_date(context, value)
-        elif term.kind == Kind.TEXT and all(type_.form == Form.TICKS for type_ in known):
+        elif term.kind == SqlKind.TEXT and all(type_.form == ValueForm.TICKS for type_ in known):
             value = in_ticks(value)
-        elif term.kind == Kind.TEXT and all(type_.form == Form.MINUTES for type_ in known):
+        elif term.kind == SqlKind.TEXT and all(type_.form == ValueForm.MINUTES for type_ in known):
             value = in_minutes(value)
         converted.append(value)
     return meeting(context, converted)
 
 
-def _beside_a_date(context: Context, value: Term) -> Term:
+def _beside_a_date(context: Context, value: SqlTerm) -> SqlTerm:
     if isinstance(value.constant, datetime) and value.constant.time() == time.min:
         return as_day(value)
     if context.semantics.timed_text_as_date is None:
         raise context.refuse("comparing a date with text that has a time of day", "cast the text")
     return (
-        as_day(value) if context.semantics.timed_text_as_date == "date" and context.follows(Rule.TIMED_TEXT) else value
+        as_day(value)
+        if context.semantics.timed_text_as_date == "date" and context.follows(DialectRule.TIMED_TEXT)
+        else value
     )
 
 
-def _as_text_dates(context: Context, terms: Sequence[Term]) -> list[Term]:
+def _as_text_dates(context: Context, terms: Sequence[SqlTerm]) -> list[SqlTerm]:
     """Text of one length sorts as its dates do, and only then may DuckDB compare dates instead."""
-    shapes = {Kind.DATE: r"[0-9]{4}-[0-9]{2}-[0-9]{2}", Kind.TIMESTAMP: r"[0-9-]{10} [0-9]{2}:[0-9]{2}:[0-9]{2}"}
+    shapes = {SqlKind.DATE: r"[0-9]{4}-[0-9]{2}-[0-9]{2}", SqlKind.TIMESTAMP: r"[0-9-]{10} [0-9]{2}:[0-9]{2}:[0-9]{2}"}
     kinds = {term.kind for term in terms if term.kind in TIMES}
-    texts = [term for term in terms if term.kind == Kind.TEXT]
-    if any(term.kind not in (*shapes, Kind.TEXT, Kind.NULL) or NUMERAL.fullmatch(str(term.constant)) for term in terms):
+    texts = [term for term in terms if term.kind == SqlKind.TEXT]
+    if any(
+        term.kind not in (*shapes, SqlKind.TEXT, SqlKind.NULL) or NUMERAL.fullmatch(str(term.constant))
+        for term in terms
+    ):
         raise context.refuse("comparing a date with a number")
     shape = shapes[next(iter(kinds))]
     if len(kinds) == 1 and all(_is_real_date(str(term.constant), shape) for term in texts):
-        return [as_time(context, term) if term.kind == Kind.TEXT else term for term in terms]
-    if not context.follows(Rule.TEXT_DATES):
+        return [as_time(context, term) if term.kind == SqlKind.TEXT else term for term in terms]
+    if not context.follows(DialectRule.TEXT_DATES):
         return [as_time(context, term) for term in terms]
     return [as_text(context, term) for term in terms]
 
@@ -124,26 +131,26 @@ def _is_real_date(written: str, shape: str) -> bool:
         return False
 
 
-def unify(context: Context, terms: Sequence[Term]) -> list[Term]:
+def unify(context: Context, terms: Sequence[SqlTerm]) -> list[SqlTerm]:
     """The branches of a CASE, a COALESCE or a UNION, all with one type."""
     converted = _one_family(context, terms, compared=False)
-    known = [term for term in converted if term.kind != Kind.NULL]
+    known = [term for term in converted if term.kind != SqlKind.NULL]
     if not known:
         return [term.typed(NULL_TYPE) for term in converted]
     if known[0].kind in NUMBERS:
         return _unify_numbers(context, converted, known)
     if len({term.type.width for term in known}) > 1:
         converted = sized_text.meeting(context, converted)
-        known = [term for term in converted if term.kind != Kind.NULL]
+        known = [term for term in converted if term.kind != SqlKind.NULL]
     types = [term.type for term in known]
     if len({type_.zone for type_ in types}) > 1:
         raise context.refuse("mixing timestamps of several zones")
     listed = [type_.values for type_ in types if type_.values is not None]
     collations = [type_.collation for type_ in types if type_.collation]
-    type_ = Type(
-        max((type_.kind for type_ in types), key=list(Kind).index),
+    type_ = SqlType(
+        max((type_.kind for type_ in types), key=list(SqlKind).index),
         max(type_.precision for type_ in types) if all(type_.precision for type_ in types) else 0,
-        form=types[0].form if len({type_.form for type_ in types}) == 1 else Form.PLAIN,
+        form=types[0].form if len({type_.form for type_ in types}) == 1 else ValueForm.PLAIN,
         values=frozenset().union(*listed) if len(listed) == len(types) else None,
         zone=types[0].zone,
         item=types[0].item,
@@ -155,10 +162,10 @@ def unify(context: Context, terms: Sequence[Term]) -> list[Term]:
         order=next((each.order for each in types if each.order and context.dialect != "mysql"), None),
     )
     if context.semantics.date_has_time and all(
-        each.kind == Kind.DATE or each.form == Form.ORACLE_DATE for each in types
+        each.kind == SqlKind.DATE or each.form == ValueForm.ORACLE_DATE for each in types
     ):
-        type_ = replace(type_, form=Form.ORACLE_DATE) if type_.kind == Kind.TIMESTAMP else type_
-    return [Term(term.sql, type_) for term in converted]
+        type_ = replace(type_, form=ValueForm.ORACLE_DATE) if type_.kind == SqlKind.TIMESTAMP else type_
+    return [SqlTerm(term.sql, type_) for term in converted]
 
 
 def one_collation(context: Context, collations: Sequence[Collation]) -> Collation:
@@ -172,32 +179,34 @@ def one_collation(context: Context, collations: Sequence[Collation]) -> Collatio
     raise context.refuse("mixing text of two collations", "say which with COLLATE")
 
 
-def _unify_numbers(context: Context, terms: list[Term], known: list[Term]) -> list[Term]:
+def _unify_numbers(context: Context, terms: list[SqlTerm], known: list[SqlTerm]) -> list[SqlTerm]:
     kinds = {term.kind for term in known}
-    if kinds == {Kind.INT}:
-        return [Term(term.sql, Type(Kind.INT, max(each.type.precision for each in known))) for term in terms]
-    if Kind.FLOAT in kinds:
-        keeps_integers = context.semantics.decimals == "float" and any(t.kind == Kind.INT or t.type.form for t in known)
-        type_ = Type(Kind.FLOAT, form=Form.AFFINITY if keeps_integers else Form.PLAIN)
+    if kinds == {SqlKind.INT}:
+        return [SqlTerm(term.sql, SqlType(SqlKind.INT, max(each.type.precision for each in known))) for term in terms]
+    if SqlKind.FLOAT in kinds:
+        keeps_integers = context.semantics.decimals == "float" and any(
+            t.kind == SqlKind.INT or t.type.form for t in known
+        )
+        type_ = SqlType(SqlKind.FLOAT, form=ValueForm.AFFINITY if keeps_integers else ValueForm.PLAIN)
         return [numbers.as_float(term).typed(type_) for term in terms]
     size = precision.common(context.semantics.decimals, known)
-    forms = {term.type.form for term in known if term.kind != Kind.INT}
-    form = Form.BIG if Form.BIG in forms else forms.pop() if len(forms) == 1 else Form.PLAIN
+    forms = {term.type.form for term in known if term.kind != SqlKind.INT}
+    form = ValueForm.BIG if ValueForm.BIG in forms else forms.pop() if len(forms) == 1 else ValueForm.PLAIN
     if context.semantics.decimals != "mysql":
-        terms = [numbers.fitted(context, term, size.scale, Rule.RESULT_SCALE) for term in terms]
-    if any(term.kind == Kind.QUOTIENT for term in terms):
-        return [numbers.as_float(term).typed(Type(Kind.QUOTIENT, *size, form=form)) for term in terms]
+        terms = [numbers.fitted(context, term, size.scale, DialectRule.RESULT_SCALE) for term in terms]
+    if any(term.kind == SqlKind.QUOTIENT for term in terms):
+        return [numbers.as_float(term).typed(SqlType(SqlKind.QUOTIENT, *size, form=form)) for term in terms]
     held = max(term.type.held for term in terms)
-    type_ = Type(Kind.DECIMAL, *size, held, form)
+    type_ = SqlType(SqlKind.DECIMAL, *size, held, form)
     # DuckDB would give two wide decimals the smaller of their scales.
     return [
-        Term((numbers.holding(t, held) if t.kind == Kind.DECIMAL and t.type.held < held else t).sql, type_)
+        SqlTerm((numbers.holding(t, held) if t.kind == SqlKind.DECIMAL and t.type.held < held else t).sql, type_)
         for t in terms
     ]
 
 
-def array(context: Context, terms: Sequence[Term]) -> Term:
+def array(context: Context, terms: Sequence[SqlTerm]) -> SqlTerm:
     items = unify(context, terms)
-    return Term(
-        f"[{', '.join(item.sql for item in items)}]", Type(Kind.LIST, item=items[0].type if items else NULL_TYPE)
+    return SqlTerm(
+        f"[{', '.join(item.sql for item in items)}]", SqlType(SqlKind.LIST, item=items[0].type if items else NULL_TYPE)
     )

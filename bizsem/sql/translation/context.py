@@ -18,10 +18,10 @@ from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.front.catalog import Clock, Layout
 from bizsem.sql.front.qualifiers import Qualifiers
 from bizsem.sql.front.statement import Statement
-from bizsem.sql.translation.terms import Term
+from bizsem.sql.translation.terms import SqlTerm
 
 
-class Rule(StrEnum):
+class DialectRule(StrEnum):
     """The ways of a dialect that surprise people. A translation can leave one out, to see if a fault comes from it."""
 
     INTEGER_DIVISION = "integer division"
@@ -54,9 +54,9 @@ class Context:
         self.rules: dict[str, Span] = {}
         self.quotient_scale: int | None = None
         self.qualifiers = Qualifiers()
-        self.variables: dict[str, Term] = {}
+        self.variables: dict[str, SqlTerm] = {}
         self._nodes: list[exp.Expr] = []
-        self._operands: list[Term] = []
+        self._operands: list[SqlTerm] = []
         self._numbers = itertools.count(1)
         self._words = {token.text.lower() for token in statement.tokens}
         pairs = itertools.pairwise(token.token_type for token in statement.tokens)
@@ -74,7 +74,7 @@ class Context:
             self._nodes.pop()
 
     @contextlib.contextmanager
-    def operands(self) -> Iterator[list[Term]]:
+    def operands(self) -> Iterator[list[SqlTerm]]:
         """Collects the terms that one node is made from, without those that they are made from in turn."""
         outer, self._operands = self._operands, []
         try:
@@ -82,7 +82,7 @@ class Context:
         finally:
             self._operands = outer
 
-    def note_operand(self, term: Term) -> None:
+    def note_operand(self, term: SqlTerm) -> None:
         self._operands.append(term)
 
     @property
@@ -112,7 +112,7 @@ class Context:
     def has(self, trait: Trait) -> bool:
         return trait in self.semantics.traits
 
-    def follows(self, rule: Rule) -> bool:
+    def follows(self, rule: DialectRule) -> bool:
         """Asked where the rule makes a difference to the translation."""
         name = f"{rule} in {self.semantics.title}"
         if name not in self.rules:
@@ -146,12 +146,12 @@ class Context:
     def may_read(self, column: str) -> bool:
         return self._reads_all or column.lower() in self._words
 
-    def whole(self, term: Term, what: str) -> int:
+    def whole(self, term: SqlTerm, what: str) -> int:
         if not (isinstance(term.constant, Fraction) and term.constant.denominator == 1):
             raise self.refuse(f"{what} that is not a constant whole number")
         return int(term.constant)
 
-    def text(self, term: Term, what: str) -> str:
+    def text(self, term: SqlTerm, what: str) -> str:
         if not isinstance(term.constant, str):
             raise self.refuse(f"{what} that is not constant text")
         return term.constant

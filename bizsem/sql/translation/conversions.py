@@ -23,9 +23,9 @@ from bizsem.sql.translation.terms import (
     TIMES,
     TIMESTAMP,
     WIDEST,
-    Form,
-    Kind,
-    Term,
+    SqlKind,
+    SqlTerm,
+    ValueForm,
     call,
     cast,
     infix,
@@ -33,67 +33,67 @@ from bizsem.sql.translation.terms import (
     text,
     whole,
 )
-from bizsem.sql.translation.text_reading import Outcome, Reader
+from bizsem.sql.translation.text_reading import Acceptance, Reader
 from bizsem.sql.translation.time_text import read_time, time_constant
 
 NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _MOST_LISTED = 200
-_FAMILIES: dict[Kind, Family] = {Kind.DATE: "date", Kind.TIMESTAMP: "timestamp", Kind.INSTANT: "instant"}
+_FAMILIES: dict[SqlKind, Family] = {SqlKind.DATE: "date", SqlKind.TIMESTAMP: "timestamp", SqlKind.INSTANT: "instant"}
 
 
-def as_number(context: Context, term: Term) -> Term:
+def as_number(context: Context, term: SqlTerm) -> SqlTerm:
     rules = context.semantics
     if term.kind in NUMBERS:
         return term
-    if term.kind == Kind.NULL:
+    if term.kind == SqlKind.NULL:
         return cast(term, "INTEGER", INT)
-    if term.kind == Kind.BOOL and rules.booleans_are_numbers:
+    if term.kind == SqlKind.BOOL and rules.booleans_are_numbers:
         return cast(term, "INTEGER", INT)
     if isinstance(term.constant, str) and NUMERAL.fullmatch(term.constant):
         value = numbers.number(context, term.constant)
-    elif term.type.form == Form.DIGITS:
+    elif term.type.form == ValueForm.DIGITS:
         value = cast(term, "BIGINT", INT)
     else:
         raise context.refuse(f"using {term.kind} as a number")
     return numbers.as_float(value) if rules.decimals == "mysql" else value
 
 
-def as_condition(context: Context, term: Term) -> Term:
-    if term.kind == Kind.BOOL:
+def as_condition(context: Context, term: SqlTerm) -> SqlTerm:
+    if term.kind == SqlKind.BOOL:
         return term
-    if term.kind == Kind.NULL:
+    if term.kind == SqlKind.NULL:
         return cast(term, "BOOLEAN", BOOL)
     if term.kind in NUMBERS and (context.semantics.booleans_are_numbers or context.has(Trait.NUMBERS_ARE_TRUTHS)):
         return infix(term, "<>", whole(0), BOOL)
     raise context.refuse(f"using {term.kind} as a condition")
 
 
-def as_text(context: Context, term: Term) -> Term:
+def as_text(context: Context, term: SqlTerm) -> SqlTerm:
     rules = context.semantics
-    if term.kind == Kind.TEXT:
+    if term.kind == SqlKind.TEXT:
         return sized_text.varying(context, term)
     term = numbers.shown(context, term)
     match term.kind:
-        case Kind.NULL | Kind.OTHER:
+        case SqlKind.NULL | SqlKind.OTHER:
             return cast(term, "VARCHAR", TEXT)
-        case Kind.INT if term.constant is not None:
+        case SqlKind.INT if term.constant is not None:
             return text(str(term.constant))
-        case Kind.INT:
-            return cast(term, "VARCHAR", replace(TEXT, form=Form.DIGITS))
-        case Kind.FLOAT if term.type.form == Form.DIGITS:
+        case SqlKind.INT:
+            return cast(term, "VARCHAR", replace(TEXT, form=ValueForm.DIGITS))
+        case SqlKind.FLOAT if term.type.form == ValueForm.DIGITS:
             return as_text(context, numbers.as_integer(term, 19))
-        case Kind.DECIMAL if term.type.form not in MONEYS and (rules.trims_zeros or term.type.scale <= WIDEST // 2):
+        case SqlKind.DECIMAL if term.type.form not in MONEYS and (rules.trims_zeros or term.type.scale <= WIDEST // 2):
             return _decimal_text(context, term)
-        case Kind.DATE if rules.text_is_date:
-            return cast(term, "VARCHAR", replace(TEXT, form=Form.CASELESS, is_iso_date=True))
-        case Kind.TIMESTAMP if rules.text_is_date and not context.has(Trait.TIMESTAMP_TEXT_IS_NOT_ISO):
+        case SqlKind.DATE if rules.text_is_date:
+            return cast(term, "VARCHAR", replace(TEXT, form=ValueForm.CASELESS, is_iso_date=True))
+        case SqlKind.TIMESTAMP if rules.text_is_date and not context.has(Trait.TIMESTAMP_TEXT_IS_NOT_ISO):
             return _timestamp_text(context, term)
     raise context.refuse(f"writing {term.kind} as text without a format")
 
 
-def _timestamp_text(context: Context, term: Term) -> Term:
+def _timestamp_text(context: Context, term: SqlTerm) -> SqlTerm:
     """Whole seconds are written without a fraction, unless the type says how many digits it has."""
-    type_, digits = replace(TEXT, form=Form.CASELESS), context.semantics.fraction_digits
+    type_, digits = replace(TEXT, form=ValueForm.CASELESS), context.semantics.fraction_digits
     stored = cast(term, "TIMESTAMP", TIMESTAMP)
     if 1 in digits:  # as DuckDB does
         return cast(stored, "VARCHAR", type_)
@@ -104,8 +104,8 @@ def _timestamp_text(context: Context, term: Term) -> Term:
     return call("regexp_replace", type_, full, text(spare_zeros), "''")
 
 
-def _decimal_text(context: Context, term: Term) -> Term:
-    rules, type_ = context.semantics, replace(TEXT, form=Form.CASELESS)
+def _decimal_text(context: Context, term: SqlTerm) -> SqlTerm:
+    rules, type_ = context.semantics, replace(TEXT, form=ValueForm.CASELESS)
     if not rules.trims_zeros:
         return cast(numbers.holding(term, term.type.scale), "VARCHAR", type_)
     written = cast(numbers.holding(term, term.type.held + 1), "VARCHAR", type_)
@@ -113,28 +113,28 @@ def _decimal_text(context: Context, term: Term) -> Term:
     return call("regexp_replace", type_, trimmed, r"'^(-?)0\.'", r"'\1.'") if rules.empty_text_is_null else trimmed
 
 
-def as_time(context: Context, term: Term, usual: Kind = Kind.TIMESTAMP) -> Term:
+def as_time(context: Context, term: SqlTerm, usual: SqlKind = SqlKind.TIMESTAMP) -> SqlTerm:
     """`usual` is what text becomes whose contents are not known. Only for an instant may text name its zone."""
     rules = context.semantics
     if term.kind in TIMES:
         return term
-    if term.kind == Kind.NULL:
+    if term.kind == SqlKind.NULL:
         return cast(term, "DATE", DATE)
-    if term.kind == Kind.INT and isinstance(term.constant, Fraction) and rules.numbers_as_dates == "yyyymmdd":
+    if term.kind == SqlKind.INT and isinstance(term.constant, Fraction) and rules.numbers_as_dates == "yyyymmdd":
         return moment(read_time(context, str(term.constant)))
-    if term.kind == Kind.INT and rules.numbers_as_dates == "since 1900":
+    if term.kind == SqlKind.INT and rules.numbers_as_dates == "since 1900":
         if isinstance(term.constant, Fraction) and abs(term.constant) < 600_000:
             return moment(datetime(1900, 1, 1) + timedelta(int(term.constant)))
-        return Term(f"(TIMESTAMP '1900-01-01' + INTERVAL ({term.sql}) DAY)", TIMESTAMP)
-    if term.kind != Kind.TEXT:
+        return SqlTerm(f"(TIMESTAMP '1900-01-01' + INTERVAL ({term.sql}) DAY)", TIMESTAMP)
+    if term.kind != SqlKind.TEXT:
         raise context.refuse(f"using {term.kind} as a date")
     if not rules.text_is_date:
         raise context.refuse("text as a date, which depends on the session's settings,", "use TO_DATE with a format")
     may_have_zone = term.constant is not None and context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS)
-    return text_as_time(context, term, "instant" if may_have_zone and usual != Kind.DATE else _FAMILIES[usual])
+    return text_as_time(context, term, "instant" if may_have_zone and usual != SqlKind.DATE else _FAMILIES[usual])
 
 
-def text_as_time(context: Context, term: Term, family: Family, is_safe: bool = False) -> Term:
+def text_as_time(context: Context, term: SqlTerm, family: Family, is_safe: bool = False) -> SqlTerm:
     """With `is_safe`, a text that the dialect rejects gives NULL."""
     reader = Reader(context, family, is_safe or context.has(Trait.BAD_DATES_ARE_NULL))
     if isinstance(term.constant, str):
@@ -143,35 +143,35 @@ def text_as_time(context: Context, term: Term, family: Family, is_safe: bool = F
     if 0 < len(listed) <= _MOST_LISTED and not reader.is_safe:
         times = {value: _constant_time(reader, value) for value in sorted(listed)}
         branches = " ".join(f"WHEN {text(value).sql} THEN {each.sql}" for value, each in times.items())
-        if Kind.INSTANT not in (kinds := {each.kind for each in times.values()}):
-            return Term(f"(CASE {term.sql} {branches} END)", DATE if kinds == {Kind.DATE} else TIMESTAMP)
+        if SqlKind.INSTANT not in (kinds := {each.kind for each in times.values()}):
+            return SqlTerm(f"(CASE {term.sql} {branches} END)", DATE if kinds == {SqlKind.DATE} else TIMESTAMP)
     return reader.time(term)
 
 
-def _constant_time(reader: Reader, written: str) -> Term:
+def _constant_time(reader: Reader, written: str) -> SqlTerm:
     """More spellings are understood in a constant than in a column."""
-    if reader.outcome(written) == Outcome.REJECTED:
+    if reader.outcome(written) == Acceptance.REJECTED:
         if reader.is_safe:
             return cast(NULL, "DATE", DATE)
         raise reader.complaint(written)
     value = time_constant(reader.context, reader.bare(written), may_have_zone=reader.family == "instant")
-    return in_zone(value, reader.context.zone) if value.kind == Kind.INSTANT else value
+    return in_zone(value, reader.context.zone) if value.kind == SqlKind.INSTANT else value
 
 
-def as_day(term: Term) -> Term:
-    if term.kind == Kind.DATE:
+def as_day(term: SqlTerm) -> SqlTerm:
+    if term.kind == SqlKind.DATE:
         return term
     if isinstance(term.constant, datetime):
         return moment(term.constant.date())
     return cast(
         wall_clock(term),
         "DATE",
-        replace(DATE, form=term.type.form if term.type.form == Form.MONTH_START else Form.PLAIN),
+        replace(DATE, form=term.type.form if term.type.form == ValueForm.MONTH_START else ValueForm.PLAIN),
     )
 
 
-def wall_clock(term: Term) -> Term:
+def wall_clock(term: SqlTerm) -> SqlTerm:
     """An instant as the clock of its zone shows it. Either of DuckDB's timestamps may hold an instant."""
-    if term.kind != Kind.INSTANT or term.type.zone == "UTC":
-        return term.typed(replace(term.type, kind=Kind.TIMESTAMP)) if term.kind == Kind.INSTANT else term
+    if term.kind != SqlKind.INSTANT or term.type.zone == "UTC":
+        return term.typed(replace(term.type, kind=SqlKind.TIMESTAMP)) if term.kind == SqlKind.INSTANT else term
     return call("timezone", TIMESTAMP, text(term.type.zone), cast(term, "TIMESTAMPTZ", term.type))

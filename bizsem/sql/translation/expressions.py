@@ -24,15 +24,15 @@ from bizsem.sql.translation import (
     predicates,
     time_syntax,
 )
-from bizsem.sql.translation.context import Rule
-from bizsem.sql.translation.scopes import Scope, Sort
+from bizsem.sql.translation.context import DialectRule
+from bizsem.sql.translation.scopes import SelectScope, Sort
 from bizsem.sql.translation.styles import styled
 from bizsem.sql.translation.terms import (
     BOOL,
     NULL,
-    Form,
-    Kind,
-    Term,
+    SqlKind,
+    SqlTerm,
+    ValueForm,
     call,
     choose,
     error,
@@ -56,13 +56,13 @@ _ARITHMETIC: dict[type, str] = {
 _KEEPS_COLLATION = (exp.Column, exp.Paren, exp.Alias, exp.Subquery, exp.Select, exp.Collate, exp.Case, exp.Window)
 
 
-def translate(node: exp.Expr, scope: Scope) -> Term:
+def translate(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     term = _translated(node, scope)
     scope.context.note_operand(term)
     return term
 
 
-def _translated(node: exp.Expr, scope: Scope) -> Term:
+def _translated(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     context = scope.context
     with context.at(node):
         if id(node) in scope.given:
@@ -72,7 +72,7 @@ def _translated(node: exp.Expr, scope: Scope) -> Term:
         handler, *known = _HANDLERS[type(node)]
         context.allow(node, "this", "expression", *known)
         with context.operands() as operands:
-            term: Term = handler(node, scope)
+            term: SqlTerm = handler(node, scope)
         if not isinstance(node, _KEEPS_COLLATION):
             term = collation.derived(context, term, operands, is_cast=isinstance(node, exp.Cast | exp.Convert))
         if len(term.sql) > _MOST_CHARACTERS:
@@ -80,25 +80,25 @@ def _translated(node: exp.Expr, scope: Scope) -> Term:
         return term if scope.in_aggregate else scope.stand_ins.get(term.sql, term)
 
 
-def condition(node: exp.Expr, scope: Scope) -> Term:
+def condition(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     term = translate(node, scope)
     with scope.context.at(node):
         return conversions.as_condition(scope.context, term)
 
 
-def sort(node: exp.Expr, term: Term, scope: Scope) -> Sort:
+def sort(node: exp.Expr, term: SqlTerm, scope: SelectScope) -> Sort:
     """sqlglot has filled in where NULL goes, if the query does not say."""
     context, rules = scope.context, scope.context.semantics
     with context.at(node):
         context.allow(node, "this", "desc", "nulls_first")
         descends, nulls_first = bool(node.args.get("desc")), bool(node.args.get("nulls_first"))
         is_default = nulls_first == (rules.nulls_are_lowest != descends) and "nulls" not in context.span.text.lower()
-        nulls_first = nulls_first and (not is_default or context.follows(Rule.NULL_ORDER))
+        nulls_first = nulls_first and (not is_default or context.follows(DialectRule.NULL_ORDER))
         direction = f"{'DESC' if descends else 'ASC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
         return Sort(collation.sort_key(context, term), direction)
 
 
-def _literal(node: exp.Expr, scope: Scope) -> Term:
+def _literal(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     context = scope.context
     if isinstance(node, exp.Literal) and not node.is_string:
         return numbers.number(context, node.name)
@@ -106,14 +106,14 @@ def _literal(node: exp.Expr, scope: Scope) -> Term:
         raise context.refuse("a string of bytes")
     if "\0" in node.name:
         raise context.refuse("text with a NUL")
-    is_null = not node.name and context.semantics.empty_text_is_null and context.follows(Rule.EMPTY_TEXT)
+    is_null = not node.name and context.semantics.empty_text_is_null and context.follows(DialectRule.EMPTY_TEXT)
     if is_null:
         return NULL
     value = text(node.name)
     return value.typed(replace(value.type, is_national=isinstance(node, exp.National)))
 
 
-def _arithmetic(node: exp.Binary, scope: Scope) -> Term:
+def _arithmetic(node: exp.Binary, scope: SelectScope) -> SqlTerm:
     """Long chains lean left, and are walked without recursion."""
     chain: list[exp.Expr] = [node]
     while type(chain[-1].this) in _ARITHMETIC and not scope.stand_ins:
@@ -129,24 +129,24 @@ def _arithmetic(node: exp.Binary, scope: Scope) -> Term:
     return value
 
 
-def _negative(node: exp.Neg, scope: Scope) -> Term:
+def _negative(node: exp.Neg, scope: SelectScope) -> SqlTerm:
     term = translate(node.this, scope)
-    term = term if term.kind == Kind.INTERVAL else conversions.as_number(scope.context, term)
-    if term.kind == Kind.INT and isinstance(term.constant, Fraction):
+    term = term if term.kind == SqlKind.INTERVAL else conversions.as_number(scope.context, term)
+    if term.kind == SqlKind.INT and isinstance(term.constant, Fraction):
         return whole(-int(term.constant))
-    if term.type.form in (Form.UNSIGNED, Form.BYTE):
-        term = term.typed(replace(term.type, form=Form.PLAIN))
-    return Term(f"(-{term.sql})", term.type, -term.constant if isinstance(term.constant, Fraction) else None)
+    if term.type.form in (ValueForm.UNSIGNED, ValueForm.BYTE):
+        term = term.typed(replace(term.type, form=ValueForm.PLAIN))
+    return SqlTerm(f"(-{term.sql})", term.type, -term.constant if isinstance(term.constant, Fraction) else None)
 
 
-def _connective(node: exp.Connector, scope: Scope) -> Term:
+def _connective(node: exp.Connector, scope: SelectScope) -> SqlTerm:
     if isinstance(node, exp.Xor):
         return infix(condition(node.this, scope), "<>", condition(node.expression, scope), BOOL)
     parts = [condition(part, scope).sql for part in node.flatten(unnest=False)]
-    return Term(f"({f' {node.key.upper()} '.join(parts)})", BOOL)
+    return SqlTerm(f"({f' {node.key.upper()} '.join(parts)})", BOOL)
 
 
-def _case(node: exp.Case | exp.If, scope: Scope) -> Term:
+def _case(node: exp.Case | exp.If, scope: SelectScope) -> SqlTerm:
     branches = [node] if isinstance(node, exp.If) else node.args["ifs"]
     if isinstance(node, exp.Case) and node.this:
         subject = translate(node.this, scope)
@@ -158,20 +158,20 @@ def _case(node: exp.Case | exp.If, scope: Scope) -> Term:
     return operators.case(scope.context, tests, [*results, translate(otherwise, scope) if otherwise else NULL])
 
 
-def _cast(node: exp.Cast, scope: Scope) -> Term:
+def _cast(node: exp.Cast, scope: SelectScope) -> SqlTerm:
     context, target = scope.context, casts.target_of(scope.context, node.to)
     if target.meaning == "interval" and (step := intervals.counted(node.this, scope)):
         return intervals.interval(context, step[0], intervals.part_named(context, step[1]))
     return casts.convert(context, translate(node.this, scope), replace(target, is_safe=bool(node.args.get("safe"))))
 
 
-def _to_boolean(node: exp.ToBoolean, scope: Scope) -> Term:
+def _to_boolean(node: exp.ToBoolean, scope: SelectScope) -> SqlTerm:
     """sqlglot reads Snowflake's TRY_CAST to BOOLEAN as this."""
-    target = casts.Target("boolean", is_safe=bool(node.args.get("safe")))
+    target = casts.CastTarget("boolean", is_safe=bool(node.args.get("safe")))
     return casts.convert(scope.context, translate(node.this, scope), target)
 
 
-def _convert(node: exp.Convert, scope: Scope) -> Term:
+def _convert(node: exp.Convert, scope: SelectScope) -> SqlTerm:
     context, style = scope.context, node.args.get("style")
     term, target = translate(node.expression, scope), casts.target_of(context, node.this)
     target = replace(target, is_safe=bool(node.args.get("safe")))
@@ -180,15 +180,15 @@ def _convert(node: exp.Convert, scope: Scope) -> Term:
     return casts.convert(context, term, target)
 
 
-def _collate(node: exp.Collate, scope: Scope) -> Term:
+def _collate(node: exp.Collate, scope: SelectScope) -> SqlTerm:
     return collation.stated(scope.context, translate(node.this, scope), node.expression.name)
 
 
-def _array(node: exp.Array, scope: Scope) -> Term:
+def _array(node: exp.Array, scope: SelectScope) -> SqlTerm:
     return common_types.array(scope.context, [translate(each, scope) for each in node.expressions])
 
 
-def _item(node: exp.Bracket, scope: Scope) -> Term:
+def _item(node: exp.Bracket, scope: SelectScope) -> SqlTerm:
     context, items = scope.context, translate(node.this, scope)
     if items.type.item is None or len(node.expressions) != 1:
         raise context.refuse("this subscript")
@@ -201,21 +201,21 @@ def _item(node: exp.Bracket, scope: Scope) -> Term:
     return item
 
 
-def _scalar_query(node: exp.Expr, scope: Scope) -> Term:
+def _scalar_query(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     relation = predicates.subquery(node, scope, columns=1)
-    return Term(f"({relation.sql})", relation.types[0])
+    return SqlTerm(f"({relation.sql})", relation.types[0])
 
 
-def _substring(node: exp.Substring, scope: Scope) -> Term:
+def _substring(node: exp.Substring, scope: SelectScope) -> SqlTerm:
     return calls.meaning("substr", [each for key in ("this", "start", "length") if (each := node.args.get(key))], scope)
 
 
-def _trim(node: exp.Trim, scope: Scope) -> Term:
+def _trim(node: exp.Trim, scope: SelectScope) -> SqlTerm:
     name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(node.args.get("position")).upper(), "trim")
     return calls.meaning(name, [node.this, *filter(None, [node.expression])], scope, name="trim")
 
 
-def _encoded(node: exp.Introducer, scope: Scope) -> Term:
+def _encoded(node: exp.Introducer, scope: SelectScope) -> SqlTerm:
     """MySQL's _utf8mb4 X'…', the only way to write most control characters there."""
     if node.name.lower() == "_utf8mb4" and isinstance(node.expression, exp.HexString):
         with contextlib.suppress(ValueError):
@@ -231,13 +231,13 @@ _HANDLERS: dict[type, tuple[Any, ...]] = {
     **dict.fromkeys((exp.Literal, exp.National, exp.RawString, exp.ByteString), (_literal, "is_string")),
     exp.Introducer: (_encoded,),
     exp.Null: (lambda node, scope: NULL,),
-    exp.Boolean: (lambda node, scope: Term("TRUE" if node.this else "FALSE", BOOL),),
+    exp.Boolean: (lambda node, scope: SqlTerm("TRUE" if node.this else "FALSE", BOOL),),
     exp.Paren: (lambda node, scope: translate(node.this, scope),),
     **dict.fromkeys(_ARITHMETIC, (_arithmetic, "typed", "safe")),
     exp.Neg: (_negative,),
     exp.Pos: (lambda node, scope: conversions.as_number(scope.context, translate(node.this, scope)),),
     exp.Pow: (lambda node, scope: calls.meaning("power", [node.this, node.expression], scope),),
-    exp.Not: (lambda node, scope: Term(f"(NOT {condition(node.this, scope).sql})", BOOL),),
+    exp.Not: (lambda node, scope: SqlTerm(f"(NOT {condition(node.this, scope).sql})", BOOL),),
     **dict.fromkeys((exp.And, exp.Or, exp.Xor), (_connective,)),
     exp.Case: (_case, "ifs", "default"),
     exp.If: (_case, "true", "false"),

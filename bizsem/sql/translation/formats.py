@@ -11,7 +11,7 @@ from bizsem.sql.dialects.calendars import FORMATS
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation.context import Context
 from bizsem.sql.translation.conversions import wall_clock
-from bizsem.sql.translation.terms import TEXT, TIMESTAMP, Form, Term, call, choose, moment, text, unmodelled
+from bizsem.sql.translation.terms import TEXT, TIMESTAMP, SqlTerm, ValueForm, call, choose, moment, text, unmodelled
 
 _OWN_CODE = re.compile(r"(%Q|%[\^~][abAB]\+?|%[AB]\+)")
 _PIECES = {
@@ -43,7 +43,7 @@ def codes(context: Context, written: str) -> str:
     return result
 
 
-def written(term: Term, pattern: str) -> Term:
+def written(term: SqlTerm, pattern: str) -> SqlTerm:
     """`pattern` has strftime's codes and ours."""
     local, pieces = wall_clock(term), []
     for piece in filter(None, _OWN_CODE.split(pattern)):
@@ -56,12 +56,18 @@ def written(term: Term, pattern: str) -> Term:
         else:
             pieces.append(call("strftime", TEXT, local, text(piece)).sql)
     sample = re.sub(r"%-?[YymdHIMSjwuUWVGQ]", "0", pattern)
-    form = Form.DIGITS if sample.isdecimal() else Form.PLAIN if re.search(r"[^\W\d]", sample) else Form.CASELESS
+    form = (
+        ValueForm.DIGITS
+        if sample.isdecimal()
+        else ValueForm.PLAIN
+        if re.search(r"[^\W\d]", sample)
+        else ValueForm.CASELESS
+    )
     type_ = replace(TEXT, form=form, is_iso_date=pattern in ("%Y-%m-%d", "%Y-%m-01", "%Y-01-01"))
-    return Term(pieces[0] if len(pieces) == 1 else f"({' || '.join(pieces) or text('').sql})", type_)
+    return SqlTerm(pieces[0] if len(pieces) == 1 else f"({' || '.join(pieces) or text('').sql})", type_)
 
 
-def read(context: Context, term: Term, pattern: str) -> Term:
+def read(context: Context, term: SqlTerm, pattern: str) -> SqlTerm:
     """A timestamp. Engines differ on what a missing month or year would be, and on two-digit years."""
     plain = re.sub(r"%[\^~-]?([a-zA-Z])\+?", r"%\1", pattern)
     used = re.findall(r"%(.)", plain)

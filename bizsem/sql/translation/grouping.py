@@ -11,13 +11,13 @@ from bizsem.sql.translation import collation
 from bizsem.sql.translation.calls import aggregates
 from bizsem.sql.translation.expressions import translate
 from bizsem.sql.translation.outputs import at_position, columns_of
-from bizsem.sql.translation.scopes import Scope
-from bizsem.sql.translation.terms import Kind, Term
+from bizsem.sql.translation.scopes import SelectScope
+from bizsem.sql.translation.terms import SqlKind, SqlTerm
 
 _SETS: dict[type, str] = {exp.Rollup: "ROLLUP", exp.Cube: "CUBE", exp.GroupingSets: "GROUPING SETS", exp.Tuple: ""}
 
 
-def is_grouped(node: exp.Select, scope: Scope) -> bool:
+def is_grouped(node: exp.Select, scope: SelectScope) -> bool:
     parts = filter(None, [*node.expressions, node.args.get("having")])
     return bool(node.args.get("group")) or any(_aggregates(each, scope) for each in parts)
 
@@ -27,13 +27,13 @@ def is_rolled(node: exp.Expr) -> bool:
     return bool((group := node.args.get("group")) and group.find(*_SETS))
 
 
-def _aggregates(node: exp.Expr, scope: Scope) -> bool:
+def _aggregates(node: exp.Expr, scope: SelectScope) -> bool:
     """Whether an expression has an aggregate of this SELECT."""
     inside = node.walk(prune=lambda inner: isinstance(inner, exp.Query))
     return any(_is_fold(each, scope) and not _has_window(each) for each in inside)
 
 
-def _is_fold(node: exp.Expr, scope: Scope) -> bool:
+def _is_fold(node: exp.Expr, scope: SelectScope) -> bool:
     if not isinstance(node, exp.Anonymous):
         return isinstance(node, exp.GroupConcat)
     return aggregates(FUNCTIONS[scope.context.dialect].get(node.name.lower(), ""), len(node.expressions))
@@ -46,7 +46,7 @@ def _has_window(node: exp.Expr) -> bool:
     return (isinstance(around, exp.Window) and around.args.get("over") != "KEEP") or _has_window(around)
 
 
-def group_keys(node: exp.Select, scope: Scope) -> list[str]:
+def group_keys(node: exp.Select, scope: SelectScope) -> list[str]:
     group = node.args["group"]
     scope.context.allow(group, "expressions", "all", "rollup", "cube", "grouping_sets")
     if group.args.get("all"):
@@ -59,7 +59,7 @@ def group_keys(node: exp.Select, scope: Scope) -> list[str]:
     return keys
 
 
-def _key(node: exp.Expr, select: exp.Select, scope: Scope) -> str:
+def _key(node: exp.Expr, select: exp.Select, scope: SelectScope) -> str:
     if type(node) in _SETS:
         return f"{_SETS[type(node)]}({', '.join(_key(each, select, scope) for each in node.expressions)})"
     term = _grouped_term(node, select, replace(scope, clause="group", stand_ins={}))
@@ -67,10 +67,10 @@ def _key(node: exp.Expr, select: exp.Select, scope: Scope) -> str:
     if folded.sql != term.sql:
         scope.stand_ins[term.sql] = _stand_in(term, folded, has_totals=is_rolled(select))
     # DuckDB would take a bare constant for a position.
-    return f"COALESCE({folded.sql})" if folded.constant is not None or folded.kind == Kind.NULL else folded.sql
+    return f"COALESCE({folded.sql})" if folded.constant is not None or folded.kind == SqlKind.NULL else folded.sql
 
 
-def _grouped_term(node: exp.Expr, select: exp.Select, scope: Scope) -> Term:
+def _grouped_term(node: exp.Expr, select: exp.Select, scope: SelectScope) -> SqlTerm:
     if not (isinstance(node, exp.Literal) and node.is_int and scope.context.semantics.groups_by_position):
         return translate(node, scope)
     with scope.context.at(node):
@@ -78,13 +78,13 @@ def _grouped_term(node: exp.Expr, select: exp.Select, scope: Scope) -> Term:
         return at_position(outputs, int(node.name), scope)
 
 
-def _stand_in(term: Term, folded: Term, has_totals: bool) -> Term:
+def _stand_in(term: SqlTerm, folded: SqlTerm, has_totals: bool) -> SqlTerm:
     """One of the values that the group takes as equal."""
     sample = f"min({term.sql})"
-    return Term(f"(CASE WHEN grouping({folded.sql}) = 0 THEN {sample} END)" if has_totals else sample, term.type)
+    return SqlTerm(f"(CASE WHEN grouping({folded.sql}) = 0 THEN {sample} END)" if has_totals else sample, term.type)
 
 
-def determined(scope: Scope, keys: list[str]) -> list[str]:
+def determined(scope: SelectScope, keys: list[str]) -> list[str]:
     """The columns that are read with their table's whole key in GROUP BY. DuckDB wants them listed too."""
     read, more = set(scope.ungrouped), []
     for source in scope.sources if scope.context.semantics.groups_by_key else ():
@@ -94,7 +94,7 @@ def determined(scope: Scope, keys: list[str]) -> list[str]:
     return more
 
 
-def refuse_ungrouped(scope: Scope, keys: list[str]) -> None:
+def refuse_ungrouped(scope: SelectScope, keys: list[str]) -> None:
     """Only the plain case, of a column that no key so much as reads. DuckDB finds the others."""
     for sql, node in scope.ungrouped.items():
         if not any(sql in key for key in keys):

@@ -9,18 +9,18 @@ from sqlglot import exp
 
 from bizsem.sql.translation import conversions, numbers, sources
 from bizsem.sql.translation.expressions import condition, sort, translate
-from bizsem.sql.translation.scopes import Column, Scope, Sort
-from bizsem.sql.translation.terms import BIGINT, TEXT, Kind, Term, Type, error
+from bizsem.sql.translation.scopes import ScopeColumn, SelectScope, Sort
+from bizsem.sql.translation.terms import BIGINT, TEXT, SqlKind, SqlTerm, SqlType, error
 
 
-def expanded(node: exp.Expr, tables: str, scope: Scope) -> str:
+def expanded(node: exp.Expr, tables: str, scope: SelectScope) -> str:
     scope.context.allow(node.args["connect"], "start", "connect", "nocycle")
     if not tables:
         raise scope.context.mistake("CONNECT BY needs a FROM")
     return _spine(node, scope) or _Hierarchy(node, scope).sql(tables)
 
 
-def _spine(node: exp.Expr, scope: Scope) -> str | None:
+def _spine(node: exp.Expr, scope: SelectScope) -> str | None:
     connect = node.args["connect"]
     test = connect.args["connect"].unnest()
     is_counting = isinstance(test, exp.LT | exp.LTE) and test.this.sql().lower() in ("level", "rownum")
@@ -38,8 +38,8 @@ def _spine(node: exp.Expr, scope: Scope) -> str | None:
         exact = numbers.snapped(limit).sql
         last = f"CAST(greatest(1, {f'ceil({exact}) - 1' if isinstance(test, exp.LT) else f'floor({exact})'}) AS BIGINT)"
     alias = scope.context.fresh("levels")
-    scope.rename({column: Term("'X'", TEXT) for column in scope.read_columns})
-    scope.given["level"] = level = Term(f"{alias}.n", BIGINT)
+    scope.rename({column: SqlTerm("'X'", TEXT) for column in scope.read_columns})
+    scope.given["level"] = level = SqlTerm(f"{alias}.n", BIGINT)
     scope.given.update({} if node.args.get("where") else {"rownum": level})
     scope.order[:] = [Sort(level, "ASC")]
     return f"generate_series(1, {last}) AS {alias}(n)"
@@ -48,7 +48,7 @@ def _spine(node: exp.Expr, scope: Scope) -> str | None:
 class _Hierarchy:
     """Each row of the recursion holds a base row, its level, and what the query asks about its ancestors."""
 
-    def __init__(self, node: exp.Expr, scope: Scope) -> None:
+    def __init__(self, node: exp.Expr, scope: SelectScope) -> None:
         self._node, self._scope, self._connect = node, scope, node.args["connect"]
         self._columns = scope.read_columns
         self._originals = [column.term for column in self._columns]
@@ -56,17 +56,17 @@ class _Hierarchy:
         self._asked = [each for each in inside if isinstance(each, exp.Prior | exp.ConnectByRoot) or _is_path(each)]
         self._priors = list(self._connect.args["connect"].find_all(exp.Prior))
 
-    def _on(self, row: str, level: str = "1") -> Scope:
+    def _on(self, row: str, level: str = "1") -> SelectScope:
         """The scope, with its columns read from one alias."""
-        terms: dict[Column, Term] = {
-            c: Term(f"{row}.c{at}", self._originals[at].type) for at, c in enumerate(self._columns)
+        terms: dict[ScopeColumn, SqlTerm] = {
+            c: SqlTerm(f"{row}.c{at}", self._originals[at].type) for at, c in enumerate(self._columns)
         }
         self._scope.rename(terms)
-        return replace(self._scope, given={"level": Term(level, BIGINT)})
+        return replace(self._scope, given={"level": SqlTerm(level, BIGINT)})
 
     def _link(self, parent: str, child: str) -> str:
         above = self._on(parent, f"{parent}.level")
-        priors: dict[object, Term] = {id(each): translate(each.this, above) for each in self._priors}
+        priors: dict[object, SqlTerm] = {id(each): translate(each.this, above) for each in self._priors}
         below = self._on(child, f"({parent}.level + 1)")
         return condition(self._connect.args["connect"], replace(below, given={**below.given, **priors})).sql
 
@@ -75,7 +75,7 @@ class _Hierarchy:
         values = ", ".join(translate(each.this, self._on(row)).sql for each in self._priors)
         return f"CAST(row({values or 'NULL'}) AS VARCHAR)"
 
-    def _carried(self, each: exp.Expr, at: int) -> tuple[str, str, Type]:
+    def _carried(self, each: exp.Expr, at: int) -> tuple[str, str, SqlType]:
         """Its value at a root, and at a step down."""
         if _is_path(each):
             value, separator = (
@@ -124,11 +124,13 @@ class _Hierarchy:
             else "0"
         )
         self._on(alias)
-        self._scope.given.update(level=Term(f"{alias}.level", BIGINT), connect_by_isleaf=Term(f"{alias}.leaf", BIGINT))
         self._scope.given.update(
-            {id(each): Term(f"{alias}.x{at}", carried[at][2]) for at, each in enumerate(self._asked)}
+            level=SqlTerm(f"{alias}.level", BIGINT), connect_by_isleaf=SqlTerm(f"{alias}.leaf", BIGINT)
         )
-        self._scope.order[:] = [Sort(Term(f"{alias}.path", Type(Kind.LIST)), "ASC")]
+        self._scope.given.update(
+            {id(each): SqlTerm(f"{alias}.x{at}", carried[at][2]) for at, each in enumerate(self._asked)}
+        )
+        self._scope.order[:] = [Sort(SqlTerm(f"{alias}.path", SqlType(SqlKind.LIST)), "ASC")]
         steps_sql = f"{base} AS MATERIALIZED ({rows}), {tree} AS ({recursion})"
         return f"(WITH RECURSIVE {steps_sql} SELECT p.*, {leaf} AS leaf FROM {tree} AS p) AS {alias}"
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation.context import Context
-from bizsem.sql.translation.terms import INSTANT, TIMESTAMP, Kind, Term, call, cast, text
+from bizsem.sql.translation.terms import INSTANT, TIMESTAMP, SqlKind, SqlTerm, call, cast, text
 
 
-def in_zone(instant: Term, zone: str) -> Term:
-    return Term(instant.sql, replace(INSTANT, zone=zone))
+def in_zone(instant: SqlTerm, zone: str) -> SqlTerm:
+    return SqlTerm(instant.sql, replace(INSTANT, zone=zone))
 
 
-def instant_at(context: Context, stored: Term, zone: str, is_midnight: bool) -> Term:
+def instant_at(context: Context, stored: SqlTerm, zone: str, is_midnight: bool) -> SqlTerm:
     """When the zone's clocks show this, which DuckDB holds as a TIMESTAMP."""
     if zone == "UTC":
         return in_zone(stored, context.zone)
@@ -25,17 +25,17 @@ def instant_at(context: Context, stored: Term, zone: str, is_midnight: bool) -> 
     return in_zone(instant, context.zone)
 
 
-def as_instant(context: Context, term: Term) -> Term:
+def as_instant(context: Context, term: SqlTerm) -> SqlTerm:
     """A date or a timestamp is on the session's clock."""
-    if term.kind not in (Kind.DATE, Kind.TIMESTAMP):
+    if term.kind not in (SqlKind.DATE, SqlKind.TIMESTAMP):
         return term
     if context.zone == "UTC":
-        return term.typed(replace(term.type, kind=Kind.INSTANT))
-    return instant_at(context, cast(term, "TIMESTAMP", TIMESTAMP), context.zone, term.kind == Kind.DATE)
+        return term.typed(replace(term.type, kind=SqlKind.INSTANT))
+    return instant_at(context, cast(term, "TIMESTAMP", TIMESTAMP), context.zone, term.kind == SqlKind.DATE)
 
 
-def meeting(context: Context, terms: Sequence[Term]) -> list[Term]:
+def meeting(context: Context, terms: Sequence[SqlTerm]) -> list[SqlTerm]:
     """Beside an instant, dates and timestamps become instants. In UTC, DuckDB does that by itself."""
-    if context.zone == "UTC" or all(term.kind != Kind.INSTANT for term in terms):
+    if context.zone == "UTC" or all(term.kind != SqlKind.INSTANT for term in terms):
         return list(terms)
     return [as_instant(context, term) for term in terms]

@@ -10,21 +10,21 @@ from sqlglot import exp
 from bizsem.sql.dialects.calendars import PARTS
 from bizsem.sql.translation import numbers
 from bizsem.sql.translation.context import Context
-from bizsem.sql.translation.scopes import Scope
-from bizsem.sql.translation.terms import Form, Kind, Term, Type, choose, infix, unmodelled, whole
+from bizsem.sql.translation.scopes import SelectScope
+from bizsem.sql.translation.terms import SqlKind, SqlTerm, SqlType, ValueForm, choose, infix, unmodelled, whole
 
 UNITS = {
-    "year": (Form.MONTHS, 12),
-    "quarter": (Form.MONTHS, 3),
-    "month": (Form.MONTHS, 1),
-    **dict.fromkeys(("week", "sunday_week", "us_week"), (Form.DAYS, 7)),
-    "day": (Form.DAYS, 1),
-    "hour": (Form.SECONDS, 3600),
-    "minute": (Form.SECONDS, 60),
-    "second": (Form.SECONDS, 1),
+    "year": (ValueForm.MONTHS, 12),
+    "quarter": (ValueForm.MONTHS, 3),
+    "month": (ValueForm.MONTHS, 1),
+    **dict.fromkeys(("week", "sunday_week", "us_week"), (ValueForm.DAYS, 7)),
+    "day": (ValueForm.DAYS, 1),
+    "hour": (ValueForm.SECONDS, 3600),
+    "minute": (ValueForm.SECONDS, 60),
+    "second": (ValueForm.SECONDS, 1),
 }
 _FRACTIONS = ("millisecond", "microsecond")
-_KEYWORDS = {Form.MONTHS: "MONTH", Form.DAYS: "DAY", Form.SECONDS: "SECOND"}
+_KEYWORDS = {ValueForm.MONTHS: "MONTH", ValueForm.DAYS: "DAY", ValueForm.SECONDS: "SECOND"}
 _AMOUNT = re.compile(r" *([-+]?[0-9]{1,9}) *([a-z]+) *,?")
 
 
@@ -34,24 +34,24 @@ def part_named(context: Context, word: str) -> str:
     return PARTS[context.dialect][word.lower()]
 
 
-def interval(context: Context, amount: Term, part: str) -> Term:
+def interval(context: Context, amount: SqlTerm, part: str) -> SqlTerm:
     """Its `constant` counts months, days or seconds, as its form says."""
     if part in _FRACTIONS:
         fractions = context.whole(amount, "a fraction of a second")
-        return Term(f"(INTERVAL ({fractions}) {part.upper()})", Type(Kind.INTERVAL, form=Form.SECONDS))
+        return SqlTerm(f"(INTERVAL ({fractions}) {part.upper()})", SqlType(SqlKind.INTERVAL, form=ValueForm.SECONDS))
     if part not in UNITS:
         raise context.refuse(f"an interval of {part}")
-    if amount.kind != Kind.INT and not (amount.kind == Kind.DECIMAL and not amount.type.held):
+    if amount.kind != SqlKind.INT and not (amount.kind == SqlKind.DECIMAL and not amount.type.held):
         raise context.refuse("an interval that may not be a whole number of its unit")
     form, factor = UNITS[part]
     if isinstance(amount.constant, Fraction):
         count = whole(int(amount.constant) * factor)
     else:
         count = numbers.as_integer(infix(amount, "*", whole(factor), amount.type) if factor > 1 else amount, 10)
-    return Term(f"(INTERVAL ({count.sql}) {_KEYWORDS[form]})", Type(Kind.INTERVAL, form=form), count.constant)
+    return SqlTerm(f"(INTERVAL ({count.sql}) {_KEYWORDS[form]})", SqlType(SqlKind.INTERVAL, form=form), count.constant)
 
 
-def parsed(context: Context, written: str) -> Term:
+def parsed(context: Context, written: str) -> SqlTerm:
     """As in '1 month - 1 day' or '2 hours 30 minutes'."""
     plain = re.sub(r"([-+]) +", r"\1", written.lower())
     if not plain.strip() or _AMOUNT.sub("", plain):
@@ -62,21 +62,21 @@ def parsed(context: Context, written: str) -> Term:
     return first
 
 
-def combined(left: Term, operator: str, right: Term) -> Term:
+def combined(left: SqlTerm, operator: str, right: SqlTerm) -> SqlTerm:
     forms = {left.type.form, right.type.form}
-    form = forms.pop() if len(forms) == 1 else Form.SECONDS if Form.SECONDS in forms else Form.PLAIN
-    return infix(left, operator, right, Type(Kind.INTERVAL, form=form))
+    form = forms.pop() if len(forms) == 1 else ValueForm.SECONDS if ValueForm.SECONDS in forms else ValueForm.PLAIN
+    return infix(left, operator, right, SqlType(SqlKind.INTERVAL, form=form))
 
 
-def multiplied(context: Context, span: Term, factor: Term) -> Term:
+def multiplied(context: Context, span: SqlTerm, factor: SqlTerm) -> SqlTerm:
     if span.constant == 1 and span.type.form in _KEYWORDS:
         return interval(context, factor, _KEYWORDS[span.type.form].lower())
-    if factor.kind != Kind.INT and not (factor.kind == Kind.DECIMAL and not factor.type.held):
+    if factor.kind != SqlKind.INT and not (factor.kind == SqlKind.DECIMAL and not factor.type.held):
         raise context.refuse("multiplying an interval by a fraction")
     return infix(span, "*", numbers.as_integer(factor, 10), span.type)
 
 
-def counted(node: exp.Expr, scope: Scope) -> tuple[Term, str] | None:
+def counted(node: exp.Expr, scope: SelectScope) -> tuple[SqlTerm, str] | None:
     """The amount and the unit of text that is put together, as in '+' || n || ' days'."""
     node = node.unnest()
     unit = re.fullmatch(" +([a-z]+)", node.expression.name.lower()) if isinstance(node, exp.DPipe) else None
@@ -85,10 +85,10 @@ def counted(node: exp.Expr, scope: Scope) -> tuple[Term, str] | None:
     head = node.this
     sign = head.this.name if isinstance(head, exp.DPipe) and head.this.is_string else ""
     amount = scope.term(head.expression if sign in ("+", "-") else head)
-    if amount.kind != Kind.INT:
+    if amount.kind != SqlKind.INT:
         return None
     if sign in ("+", "-"):
         amount = choose(
-            f"{amount.sql} < 0", unmodelled("a number with two signs"), Term(f"({sign}{amount.sql})", amount.type)
+            f"{amount.sql} < 0", unmodelled("a number with two signs"), SqlTerm(f"({sign}{amount.sql})", amount.type)
         )
     return amount, unit[1]

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from bizsem.sql.translation import sources
-from bizsem.sql.translation.context import Rule
+from bizsem.sql.translation.context import DialectRule
 from bizsem.sql.translation.expressions import condition
-from bizsem.sql.translation.scopes import Scope, Source
+from bizsem.sql.translation.scopes import FromItem, SelectScope
 
-_Marks = list[tuple[exp.Expr, Source | None]]  # each condition, and the table that it marks
-_Parents = dict[Source, set[Source]]  # the tables that each is outer-joined to
+_Marks = list[tuple[exp.Expr, FromItem | None]]  # each condition, and the table that it marks
+_Parents = dict[FromItem, set[FromItem]]  # the tables that each is outer-joined to
 
 
 def own_columns(node: exp.Expr) -> Iterator[exp.Column]:
@@ -21,7 +21,7 @@ def own_columns(node: exp.Expr) -> Iterator[exp.Column]:
     return (each for each in inside if isinstance(each, exp.Column))
 
 
-def outer_joined(node: exp.Expr, tests: list[exp.Expr], scope: Scope) -> tuple[str, list[exp.Expr]]:
+def outer_joined(node: exp.Expr, tests: list[exp.Expr], scope: SelectScope) -> tuple[str, list[exp.Expr]]:
     """A table with (+) is joined by the conditions that mark it. All other conditions come after the joins."""
     joins = node.args.get("joins") or ()
     if not all(map(sources.is_comma, joins)):
@@ -35,20 +35,20 @@ def outer_joined(node: exp.Expr, tests: list[exp.Expr], scope: Scope) -> tuple[s
     return sql, [test for test, mark in marks if mark is None or not parents[mark]]
 
 
-def _parents(source: Source, marks: _Marks, scope: Scope) -> set[Source]:
+def _parents(source: FromItem, marks: _Marks, scope: SelectScope) -> set[FromItem]:
     return {other for test, mark in marks if mark is source for other in _read(test, scope)} - {source}
 
 
-def _forgiven(test: exp.Expr, parents: _Parents, scope: Scope) -> Source | None:
+def _forgiven(test: exp.Expr, parents: _Parents, scope: SelectScope) -> FromItem | None:
     """The table whose (+) a condition lacks, when translating without that rule."""
     read = list(_read(test, scope))
     if len(read) != 1 or not parents[read[0]] or test.find(exp.Is):
         return None
     with scope.context.at(test):
-        return None if scope.context.follows(Rule.MISSING_MARK) else read[0]
+        return None if scope.context.follows(DialectRule.MISSING_MARK) else read[0]
 
 
-def _in_order(tables: dict[Source, str], parents: _Parents, marks: _Marks, scope: Scope) -> str:
+def _in_order(tables: dict[FromItem, str], parents: _Parents, marks: _Marks, scope: SelectScope) -> str:
     placed = [source for source in tables if not parents[source]]
     sql = " CROSS JOIN ".join(tables[source] for source in placed)
     while len(placed) < len(tables):
@@ -61,17 +61,17 @@ def _in_order(tables: dict[Source, str], parents: _Parents, marks: _Marks, scope
     return sql
 
 
-def _source_of(column: exp.Column, scope: Scope) -> Source | None:
+def _source_of(column: exp.Column, scope: SelectScope) -> FromItem | None:
     with scope.context.at(column):
         found = scope.own_column(column.table, column.name)
     return next((source for source in scope.sources if found in source.columns), None)
 
 
-def _read(test: exp.Expr, scope: Scope) -> set[Source]:
+def _read(test: exp.Expr, scope: SelectScope) -> set[FromItem]:
     return {source for column in own_columns(test) if (source := _source_of(column, scope))}
 
 
-def _marked(test: exp.Expr, scope: Scope) -> Source | None:
+def _marked(test: exp.Expr, scope: SelectScope) -> FromItem | None:
     marked = {_source_of(column, scope) for column in own_columns(test) if column.args.get("join_mark")}
     unmarked = {_source_of(column, scope) for column in own_columns(test) if not column.args.get("join_mark")}
     with scope.context.at(test):

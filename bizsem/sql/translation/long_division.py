@@ -9,7 +9,7 @@ from __future__ import annotations
 from fractions import Fraction
 from math import gcd
 
-from bizsem.sql.translation.terms import LongDivision, Term
+from bizsem.sql.translation.terms import LongDivision, SqlTerm
 
 _LEAST_DIGITS = 16
 _WORD = 4  # PostgreSQL computes in words of four digits
@@ -26,7 +26,7 @@ def can_tip(division: LongDivision) -> bool:
     return False
 
 
-def _odd_part(term: Term) -> int | None:
+def _odd_part(term: SqlTerm) -> int | None:
     """A constant's numerator without the primes of ten, or None if it is no constant."""
     if not isinstance(term.constant, Fraction):
         return None

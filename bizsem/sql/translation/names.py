@@ -7,11 +7,11 @@ from dataclasses import replace
 from sqlglot import exp
 
 from bizsem.base.diagnostics import suggest
-from bizsem.sql.translation.scopes import Scope
-from bizsem.sql.translation.terms import Term, moment, text
+from bizsem.sql.translation.scopes import SelectScope
+from bizsem.sql.translation.terms import SqlTerm, moment, text
 
 
-def column(node: exp.Column, scope: Scope) -> Term:
+def column(node: exp.Column, scope: SelectScope) -> SqlTerm:
     context, name = scope.context, node.name.lower()
     if not isinstance(node.this, exp.Identifier):
         raise context.refuse("this kind of name")
@@ -25,7 +25,7 @@ def column(node: exp.Column, scope: Scope) -> Term:
     return _aliased(node, scope) or scope.column(node) or _no_column(node, scope)
 
 
-def _aliased(node: exp.Column, scope: Scope) -> Term | None:
+def _aliased(node: exp.Column, scope: SelectScope) -> SqlTerm | None:
     rules = scope.context.semantics
     alias = None if node.table or scope.clause not in rules.aliases_in else scope.aliases.get(node.name.lower())
     hides = scope.clause in rules.aliases_first and not scope.in_aggregate
@@ -35,7 +35,7 @@ def _aliased(node: exp.Column, scope: Scope) -> Term | None:
     return replace(scope, aliases=others, clause="where" if scope.clause == "where" else "select").term(alias)
 
 
-def _no_column(node: exp.Column, scope: Scope) -> Term:
+def _no_column(node: exp.Column, scope: SelectScope) -> SqlTerm:
     context, name, rules = scope.context, node.name, scope.context.semantics
     if node.table:
         tables = (source.name for each in scope.outward() for source in each.sources if source.name)
@@ -50,7 +50,7 @@ def _no_column(node: exp.Column, scope: Scope) -> Term:
     raise context.mistake(f"there is no column {name}", suggest(name, names, "columns"))
 
 
-def variable(node: exp.Parameter, scope: Scope) -> Term:
+def variable(node: exp.Parameter, scope: SelectScope) -> SqlTerm:
     """T-SQL's @name and Snowflake's $name."""
     if (value := scope.context.variables.get(f"@{node.name.lower()}")) is None:
         raise scope.context.refuse("a variable that the file gives no value")

@@ -9,25 +9,37 @@ from itertools import product
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import casts, common_types, intervals, numbers, sized_text, times
 from bizsem.sql.translation.arithmetic import arithmetic, whole_quotient
-from bizsem.sql.translation.context import Context, Rule
+from bizsem.sql.translation.context import Context, DialectRule
 from bizsem.sql.translation.conversions import as_number, as_text, as_time
 from bizsem.sql.translation.instants import as_instant, in_zone
-from bizsem.sql.translation.terms import NULL, NUMBERS, TEXT, TIMES, WIDEST, Form, Kind, Term, Type, call, text
+from bizsem.sql.translation.terms import (
+    NULL,
+    NUMBERS,
+    TEXT,
+    TIMES,
+    WIDEST,
+    SqlKind,
+    SqlTerm,
+    SqlType,
+    ValueForm,
+    call,
+    text,
+)
 
 _MOST_LISTED = 200
 
 
-def apply(context: Context, operator: str, left: Term, right: Term) -> Term:
+def apply(context: Context, operator: str, left: SqlTerm, right: SqlTerm) -> SqlTerm:
     kinds = {left.kind, right.kind}
     if operator == "||":
         return joined(context, [left, right], skips_null=context.semantics.empty_text_is_null)
-    if operator == "+" and kinds - {Kind.NULL} == {Kind.TEXT} and context.semantics.plus_joins_text:
+    if operator == "+" and kinds - {SqlKind.NULL} == {SqlKind.TEXT} and context.semantics.plus_joins_text:
         return joined(context, [left, right], skips_null=False)
-    if kinds & {*TIMES, Kind.INTERVAL}:
+    if kinds & {*TIMES, SqlKind.INTERVAL}:
         return _on_time(context, operator, left, right)
-    if context.has(Trait.TEXT_TAKES_OPERAND_TYPE) and Kind.TEXT in kinds:
+    if context.has(Trait.TEXT_TAKES_OPERAND_TYPE) and SqlKind.TEXT in kinds:
         left, right = (
-            casts.like(context, a, b) if a.kind == Kind.TEXT else a for a, b in ((left, right), (right, left))
+            casts.like(context, a, b) if a.kind == SqlKind.TEXT else a for a, b in ((left, right), (right, left))
         )
     left, right = as_number(context, left), as_number(context, right)
     if operator == "div":
@@ -35,28 +47,28 @@ def apply(context: Context, operator: str, left: Term, right: Term) -> Term:
     return arithmetic(context, operator, left, right)
 
 
-def _on_time(context: Context, operator: str, left: Term, right: Term) -> Term:
-    if (operator == "+" and right.kind in TIMES) or (operator == "*" and right.kind == Kind.INTERVAL):
+def _on_time(context: Context, operator: str, left: SqlTerm, right: SqlTerm) -> SqlTerm:
+    if (operator == "+" and right.kind in TIMES) or (operator == "*" and right.kind == SqlKind.INTERVAL):
         left, right = right, left
     match operator, left.kind, right.kind:
-        case "*", Kind.INTERVAL, kind if kind in NUMBERS:
+        case "*", SqlKind.INTERVAL, kind if kind in NUMBERS:
             return intervals.multiplied(context, left, right)
-        case "+" | "-", Kind.INTERVAL, Kind.INTERVAL:
+        case "+" | "-", SqlKind.INTERVAL, SqlKind.INTERVAL:
             return intervals.combined(left, operator, right)
-        case "+" | "-", kind, Kind.INTERVAL if kind in TIMES or (
-            kind == Kind.TEXT and context.has(Trait.TEXT_PLUS_INTERVAL)
+        case "+" | "-", kind, SqlKind.INTERVAL if kind in TIMES or (
+            kind == SqlKind.TEXT and context.has(Trait.TEXT_PLUS_INTERVAL)
         ):
             return times.plus_interval(context, as_time(context, left), operator, right)
-        case "+", Kind.TIMESTAMP | Kind.INSTANT, Kind.TEXT if context.has(Trait.TEXT_IS_INTERVAL):
-            return times.plus_interval(context, left, "+", casts.convert(context, right, casts.Target("interval")))
+        case "+", SqlKind.TIMESTAMP | SqlKind.INSTANT, SqlKind.TEXT if context.has(Trait.TEXT_IS_INTERVAL):
+            return times.plus_interval(context, left, "+", casts.convert(context, right, casts.CastTarget("interval")))
         case "+" | "-", kind, other if kind in TIMES and other in NUMBERS:
             return times.plus_days(context, left, operator, right)
-        case "-", kind, other if kind in (*TIMES, Kind.TEXT) and other in (*TIMES, Kind.TEXT):
+        case "-", kind, other if kind in (*TIMES, SqlKind.TEXT) and other in (*TIMES, SqlKind.TEXT):
             return times.minus(context, *common_types.comparable(context, [left, right]))
     raise context.refuse(f"{left.kind} {operator} {right.kind}")
 
 
-def joined(context: Context, terms: Sequence[Term], skips_null: bool) -> Term:
+def joined(context: Context, terms: Sequence[SqlTerm], skips_null: bool) -> SqlTerm:
     value = _joined(context, [as_text(context, term) for term in terms], skips_null)
     widths = [term.type.width or len(term.constant if isinstance(term.constant, str) else "") for term in terms]
     if context.has(Trait.LITERALS_ARE_CHAR) and all(widths) and value.constant is None:
@@ -64,26 +76,30 @@ def joined(context: Context, terms: Sequence[Term], skips_null: bool) -> Term:
     return value.typed(replace(value.type, is_national=any(term.type.is_national for term in terms)))
 
 
-def _joined(context: Context, parts: Sequence[Term], skips_null: bool) -> Term:
+def _joined(context: Context, parts: Sequence[SqlTerm], skips_null: bool) -> SqlTerm:
     may_be_null = any(part.constant is None for part in parts)
     # DuckDB's || gives NULL and its concat() skips it, and so does the standard.
     if may_be_null and skips_null == context.semantics.empty_text_is_null == context.semantics.concat_skips_null:
-        skips_null = skips_null if not skips_null or context.follows(Rule.CONCAT_NULL) else False
+        skips_null = skips_null if not skips_null or context.follows(DialectRule.CONCAT_NULL) else False
     if all(isinstance(part.constant, str) for part in parts):
         return text("".join(str(part.constant) for part in parts))
     is_caseless = all(
         part.type.form or (isinstance(c := part.constant, str) and c.upper() == c.lower()) for part in parts
     )
     type_ = replace(
-        TEXT, form=Form.CASELESS if is_caseless else Form.PLAIN, values=None if skips_null else _joined_values(parts)
+        TEXT,
+        form=ValueForm.CASELESS if is_caseless else ValueForm.PLAIN,
+        values=None if skips_null else _joined_values(parts),
     )
-    if any(part.type.form == Form.BINARY for part in parts):
-        type_ = replace(type_, form=Form.BINARY)
-    value = call("concat", type_, *parts) if skips_null else Term(f"({' || '.join(part.sql for part in parts)})", type_)
+    if any(part.type.form == ValueForm.BINARY for part in parts):
+        type_ = replace(type_, form=ValueForm.BINARY)
+    value = (
+        call("concat", type_, *parts) if skips_null else SqlTerm(f"({' || '.join(part.sql for part in parts)})", type_)
+    )
     return value if any(part.constant for part in parts) else text_result(context, value)
 
 
-def _joined_values(parts: Sequence[Term]) -> frozenset[str] | None:
+def _joined_values(parts: Sequence[SqlTerm]) -> frozenset[str] | None:
     values = {""}
     for part in parts:
         if part.type.values is None or len(values) * len(part.type.values) > _MOST_LISTED:
@@ -92,21 +108,21 @@ def _joined_values(parts: Sequence[Term]) -> frozenset[str] | None:
     return frozenset(values)
 
 
-def text_result(context: Context, value: Term) -> Term:
+def text_result(context: Context, value: SqlTerm) -> SqlTerm:
     """Of a function that may give the empty string."""
-    if context.semantics.empty_text_is_null and context.follows(Rule.EMPTY_TEXT):
+    if context.semantics.empty_text_is_null and context.follows(DialectRule.EMPTY_TEXT):
         return call("NULLIF", value.type, value, "''")
     return value
 
 
-def case(context: Context, tests: Sequence[Term], results: Sequence[Term]) -> Term:
+def case(context: Context, tests: Sequence[SqlTerm], results: Sequence[SqlTerm]) -> SqlTerm:
     """The last result is the ELSE."""
     *thens, otherwise = common_types.unify(context, results)
     branches = " ".join(f"WHEN {test.sql} THEN {then.sql}" for test, then in zip(tests, thens, strict=True))
-    return Term(f"(CASE {branches}{'' if results[-1] is NULL else f' ELSE {otherwise.sql}'} END)", otherwise.type)
+    return SqlTerm(f"(CASE {branches}{'' if results[-1] is NULL else f' ELSE {otherwise.sql}'} END)", otherwise.type)
 
 
-def extracted(context: Context, term: Term, word: str, as_float: bool = False) -> Term:
+def extracted(context: Context, term: SqlTerm, word: str, as_float: bool = False) -> SqlTerm:
     """In PostgreSQL a part is no integer, which shows when it is divided."""
     part, as_float = intervals.part_named(context, word), as_float and context.has(Trait.DATE_PART_IS_FLOAT)
     if part in ("second", "epoch") and (as_float or context.has(Trait.SECONDS_KEEP_FRACTIONS)):
@@ -114,16 +130,18 @@ def extracted(context: Context, term: Term, word: str, as_float: bool = False) -
         return numbers.as_float(exact) if as_float else exact
     value = times.part_of(context, term, part)
     if as_float:
-        return value.typed(Type(Kind.FLOAT, form=Form.DIGITS))
-    return value.typed(Type(Kind.DECIMAL, WIDEST)) if context.has(Trait.INTEGER_FUNCTIONS_GIVE_DECIMALS) else value
+        return value.typed(SqlType(SqlKind.FLOAT, form=ValueForm.DIGITS))
+    return (
+        value.typed(SqlType(SqlKind.DECIMAL, WIDEST)) if context.has(Trait.INTEGER_FUNCTIONS_GIVE_DECIMALS) else value
+    )
 
 
-def at_time_zone(context: Context, term: Term, zone: str) -> Term:
+def at_time_zone(context: Context, term: SqlTerm, zone: str) -> SqlTerm:
     rules, term = context.semantics, as_time(context, term)
     keeps_zone = context.has(Trait.ZONE_STAYS_ATTACHED)
-    if term.kind == Kind.DATE and not keeps_zone:
+    if term.kind == SqlKind.DATE and not keeps_zone:
         term = as_instant(context, term)
-    if term.kind == Kind.INSTANT:
+    if term.kind == SqlKind.INSTANT:
         return in_zone(term, zone) if keeps_zone else casts.as_timestamp(in_zone(term, zone))
     times.refuse_civil(context, term)
     if rules.date_has_time:

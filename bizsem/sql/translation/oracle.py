@@ -7,11 +7,11 @@ from dataclasses import replace
 from sqlglot import exp
 
 from bizsem.sql.translation import hierarchies, sources
-from bizsem.sql.translation.context import Rule
+from bizsem.sql.translation.context import DialectRule
 from bizsem.sql.translation.expressions import condition, sort, translate
 from bizsem.sql.translation.join_marks import outer_joined, own_columns
-from bizsem.sql.translation.scopes import Scope, Sort
-from bizsem.sql.translation.terms import BIGINT, Term
+from bizsem.sql.translation.scopes import SelectScope, Sort
+from bizsem.sql.translation.terms import BIGINT, SqlTerm
 
 _MIRRORED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, exp.LTE: exp.GTE, exp.EQ: exp.EQ}
 
@@ -26,12 +26,12 @@ def _conjuncts(node: exp.Expr) -> list[exp.Expr]:
     return found
 
 
-def _rows(tables: str, tests: list[exp.Expr], scope: Scope) -> str:
+def _rows(tables: str, tests: list[exp.Expr], scope: SelectScope) -> str:
     where = " AND ".join(condition(test, scope.within("where")).sql for test in tests)
     return " ".join([*([f"FROM {tables}"] if tables else []), *([f"WHERE {where}"] if where else [])])
 
 
-def plain_rows(node: exp.Expr, scope: Scope) -> str:
+def plain_rows(node: exp.Expr, scope: SelectScope) -> str:
     if node.args.get("connect"):
         with scope.context.at(node.args["connect"]):
             raise scope.context.refuse("CONNECT BY")
@@ -43,7 +43,7 @@ def _has_rownum(node: exp.Expr) -> bool:
     return any(c.name.lower() == "rownum" and not c.table and not c.this.quoted for c in own_columns(node))
 
 
-def rows(node: exp.Expr, scope: Scope) -> str:
+def rows(node: exp.Expr, scope: SelectScope) -> str:
     tests = _conjuncts(node)
     is_marked = any(column.args.get("join_mark") for test in tests for column in own_columns(test))
     tables, tests = outer_joined(node, tests, scope) if is_marked else (sources.from_clause(node, scope), tests)
@@ -63,7 +63,7 @@ def rows(node: exp.Expr, scope: Scope) -> str:
     )
 
 
-def _numbered(node: exp.Expr, unnumbered: str, tests: list[exp.Expr], scope: Scope) -> str:
+def _numbered(node: exp.Expr, unnumbered: str, tests: list[exp.Expr], scope: SelectScope) -> str:
     """Rows get their numbers as they pass WHERE: in a subquery's order, and before this query's own."""
     context, alias, order = scope.context, scope.context.fresh("numbered"), list(scope.order)
     if tests and (own := node.args.get("order")) and not node.args.get("group"):
@@ -73,21 +73,23 @@ def _numbered(node: exp.Expr, unnumbered: str, tests: list[exp.Expr], scope: Sco
                 for each in own.expressions
                 if isinstance(each.this, exp.Column) and scope.own_column(each.this.table, each.this.name)
             ]
-            if not context.follows(Rule.ROWNUM_ORDER):
+            if not context.follows(DialectRule.ROWNUM_ORDER):
                 order = [sort(each, translate(each.this, scope), scope) for each in keys]
     columns = scope.read_columns
     cells = [f"{column.term.sql} AS c{at}" for at, column in enumerate(columns)]
     cells += [f"{term.sql} AS g{at}" for at, term in enumerate(scope.given.values())]
     cells.append(f"row_number() OVER ({'ORDER BY ' + ', '.join(map(str, order)) if order else ''}) AS n")
-    scope.rename({column: Term(f"{alias}.c{at}", column.term.type) for at, column in enumerate(columns)})
-    scope.given.update({key: Term(f"{alias}.g{at}", term.type) for at, (key, term) in enumerate(scope.given.items())})
-    scope.given["rownum"] = number = Term(f"{alias}.n", BIGINT)
+    scope.rename({column: SqlTerm(f"{alias}.c{at}", column.term.type) for at, column in enumerate(columns)})
+    scope.given.update(
+        {key: SqlTerm(f"{alias}.g{at}", term.type) for at, (key, term) in enumerate(scope.given.items())}
+    )
+    scope.given["rownum"] = number = SqlTerm(f"{alias}.n", BIGINT)
     scope.order[:] = [Sort(number, "ASC")] if order else []
     where = " AND ".join(_first_rows(test, scope.within("where")) for test in tests)
     return f"FROM (SELECT {', '.join(cells)} {unnumbered}) AS {alias}" + (f" WHERE {where}" if where else "")
 
 
-def _first_rows(test: exp.Expr, scope: Scope) -> str:
+def _first_rows(test: exp.Expr, scope: SelectScope) -> str:
     """A row that fails keeps its number from being used up, so no later row passes either."""
     with scope.context.at(test):
         sides = list(test.iter_expressions())
@@ -95,6 +97,6 @@ def _first_rows(test: exp.Expr, scope: Scope) -> str:
         is_simple = (type(test) in _MIRRORED or isinstance(test, exp.Between)) and len(numbered) == 1
         if not is_simple or any(next(own_columns(each), None) for each in sides if each is not numbered[0]):
             raise scope.context.refuse("this test of ROWNUM")
-        of_first = condition(test, replace(scope, given={**scope.given, "rownum": Term("1", BIGINT)}))
+        of_first = condition(test, replace(scope, given={**scope.given, "rownum": SqlTerm("1", BIGINT)}))
         is_upper_limit = (type(test) if numbered[0] is test.this else _MIRRORED.get(type(test))) in (exp.LT, exp.LTE)
         return condition(test, scope).sql + ("" if is_upper_limit else f" AND {of_first.sql}")

@@ -8,33 +8,33 @@ from sqlglot import exp
 
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation.expressions import translate
-from bizsem.sql.translation.scopes import Column, Scope
-from bizsem.sql.translation.terms import Term, call, spread_item
+from bizsem.sql.translation.scopes import ScopeColumn, SelectScope
+from bizsem.sql.translation.terms import SqlTerm, call, spread_item
 
 
-def columns_of(node: exp.Expr, scope: Scope) -> Iterator[Column]:
+def columns_of(node: exp.Expr, scope: SelectScope) -> Iterator[ScopeColumn]:
     context, inner = scope.context, node.unalias()
     with context.at(node):
         if isinstance(star := node.this if isinstance(node, exp.Column) else node, exp.Star):
             yield from _star(star, node.text("table"), scope)
         elif isinstance(inner, exp.Anonymous) and inner.name.lower() in ("explode", "unnest"):
-            yield Column(node.alias or "col", _exploded(inner, scope))
+            yield ScopeColumn(node.alias or "col", _exploded(inner, scope))
         elif isinstance(node, exp.EQ) and node.this.is_string and context.has(Trait.ALIASES_WITH_EQUALS):
-            yield Column(node.this.name, translate(node.expression, scope))
+            yield ScopeColumn(node.this.name, translate(node.expression, scope))
         else:
             named = inner.this if isinstance(inner, exp.Cast) else inner
             name = node.alias or (named.name if isinstance(named, exp.Column | exp.Anonymous) else "")
-            yield Column(name or context.span.text[:60], translate(inner, scope))
+            yield ScopeColumn(name or context.span.text[:60], translate(inner, scope))
 
 
-def _exploded(node: exp.Expr, scope: Scope) -> Term:
+def _exploded(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     items = translate(node.expressions[0], scope.within("from")) if len(node.expressions) == 1 else None
     if items is None or items.type.item is None:
         raise scope.context.refuse(f"this {node.name.upper()}")
     return spread_item(call("unnest", items.type.item, items))
 
 
-def _star(star: exp.Expr, table: str, scope: Scope) -> Iterator[Column]:
+def _star(star: exp.Expr, table: str, scope: SelectScope) -> Iterator[ScopeColumn]:
     scope.context.allow(star, "except_", "replace")
     replaced = {each.alias.lower(): each.this for each in star.args.get("replace") or ()}
     source = scope.source_named(table) if table else None
@@ -43,19 +43,19 @@ def _star(star: exp.Expr, table: str, scope: Scope) -> Iterator[Column]:
     left_out = {each.name.lower() for each in star.args.get("except_") or ()}
     for column in source.columns if source else scope.visible:
         if column.name.lower() in replaced:
-            yield Column(column.name, translate(replaced[column.name.lower()], scope))
+            yield ScopeColumn(column.name, translate(replaced[column.name.lower()], scope))
         elif column.name.lower() not in left_out:
             scope.ungrouped.setdefault(column.term.sql, star)
-            yield Column(column.name, scope.stand_ins.get(column.term.sql, column.term))
+            yield ScopeColumn(column.name, scope.stand_ins.get(column.term.sql, column.term))
 
 
-def at_position(outputs: list[Column], position: int, scope: Scope) -> Term:
+def at_position(outputs: list[ScopeColumn], position: int, scope: SelectScope) -> SqlTerm:
     if not 1 <= position <= len(outputs):
         raise scope.context.mistake(f"there is no column {position} in the select list")
     return outputs[position - 1].term
 
 
-def term_named(node: exp.Expr, outputs: list[Column], scope: Scope) -> Term:
+def term_named(node: exp.Expr, outputs: list[ScopeColumn], scope: SelectScope) -> SqlTerm:
     """In ORDER BY, a position or an output's name comes before anything else."""
     with scope.context.at(node):
         if isinstance(node, exp.Literal) and node.is_int:

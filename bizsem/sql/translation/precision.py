@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bizsem.sql.dialects.semantics import Decimals
-from bizsem.sql.translation.terms import WIDEST, Form, Kind, Term
+from bizsem.sql.translation.terms import WIDEST, SqlKind, SqlTerm, ValueForm
 
 UNBOUNDED = 1000  # a scale at which nothing is rounded
 _LEAST_SCALE = 6  # that T-SQL and Spark keep of a result that is too wide
 _MYSQL_WORD = 9
 
 
-class Size(NamedTuple):
+class DecimalSize(NamedTuple):
     precision: int
     scale: int
 
@@ -21,27 +21,27 @@ class Size(NamedTuple):
         return self.precision - self.scale
 
 
-def size_of(term: Term, rules: Decimals) -> Size:
-    if term.kind == Kind.INT and term.constant is not None and rules in ("tsql", "spark"):
-        return Size(len(str(term.constant).lstrip("-")), 0)
-    return Size(
-        term.type.precision + (rules == "spark" and term.kind == Kind.INT and term.type.precision == 19),
+def size_of(term: SqlTerm, rules: Decimals) -> DecimalSize:
+    if term.kind == SqlKind.INT and term.constant is not None and rules in ("tsql", "spark"):
+        return DecimalSize(len(str(term.constant).lstrip("-")), 0)
+    return DecimalSize(
+        term.type.precision + (rules == "spark" and term.kind == SqlKind.INT and term.type.precision == 19),
         term.type.scale,
     )
 
 
-def result(rules: Decimals, operator: str, left: Term, right: Term) -> Size:
+def result(rules: Decimals, operator: str, left: SqlTerm, right: SqlTerm) -> DecimalSize:
     """`operator` is one of + * / %."""
     a, b = size_of(left, rules), size_of(right, rules)
     wider = max(a.scale, b.scale)
     if rules == "bigquery":
-        return Size(WIDEST, WIDEST if Form.BIG in (left.type.form, right.type.form) else 9)
+        return DecimalSize(WIDEST, WIDEST if ValueForm.BIG in (left.type.form, right.type.form) else 9)
     if operator == "%":
-        return Size(min(a.whole, b.whole) + wider, wider)
+        return DecimalSize(min(a.whole, b.whole) + wider, wider)
     if operator == "+":
         whole = max(a.whole, b.whole)
         if rules == "tsql" and whole + wider >= WIDEST:
-            return Size(WIDEST, WIDEST - whole)
+            return DecimalSize(WIDEST, WIDEST - whole)
         return _fitted(rules, whole + 1, wider)
     if operator == "*":
         scale = min(a.scale + b.scale, max(wider, 12)) if rules == "snowflake" else a.scale + b.scale
@@ -56,19 +56,19 @@ def result(rules: Decimals, operator: str, left: Term, right: Term) -> Size:
     return _fitted(rules, whole, max(4, min(scale, WIDEST - whole)) if rules == "redshift" else scale)
 
 
-def common(rules: Decimals, terms: list[Term]) -> Size:
+def common(rules: Decimals, terms: list[SqlTerm]) -> DecimalSize:
     """Of the branches of a CASE or a UNION."""
     sizes = [size_of(term, rules if rules == "tsql" else "unbounded") for term in terms]
     whole, scale = max(size.whole for size in sizes), max(size.scale for size in sizes)
     if rules in ("tsql", "spark") and whole + scale > WIDEST:
-        return Size(WIDEST, WIDEST - whole)
-    return Size(min(WIDEST, whole + scale), scale)
+        return DecimalSize(WIDEST, WIDEST - whole)
+    return DecimalSize(min(WIDEST, whole + scale), scale)
 
 
-def _fitted(rules: Decimals, whole: int, scale: int) -> Size:
+def _fitted(rules: Decimals, whole: int, scale: int) -> DecimalSize:
     if rules in ("tsql", "spark") and whole + scale > WIDEST:
-        return Size(WIDEST, max(WIDEST - whole, min(scale, _LEAST_SCALE)))
-    return Size(min(WIDEST, whole + scale), min(scale, 30) if rules == "mysql" else scale)
+        return DecimalSize(WIDEST, max(WIDEST - whole, min(scale, _LEAST_SCALE)))
+    return DecimalSize(min(WIDEST, whole + scale), min(scale, 30) if rules == "mysql" else scale)
 
 
 def mysql_working_scale(scale: int) -> int:

@@ -10,8 +10,8 @@ from sqlglot import exp
 from bizsem.base.values import plural
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import casts, collation, conversions
-from bizsem.sql.translation.scopes import Relation, Scope
-from bizsem.sql.translation.terms import BOOL, Kind, Term, choose, text
+from bizsem.sql.translation.scopes import SelectScope, SqlRelation
+from bizsem.sql.translation.terms import BOOL, SqlKind, SqlTerm, choose, text
 
 _RANGES = {"daterange": "date", "tsrange": "timestamp", "tstzrange": "instant"}
 _RANGE_ENDS = {"[": ">=", "(": ">", "]": "<=", ")": "<"}
@@ -27,7 +27,7 @@ _COMPARISONS = {
 }
 
 
-def subquery(node: exp.Expr, scope: Scope, columns: int | None = None) -> Relation:
+def subquery(node: exp.Expr, scope: SelectScope, columns: int | None = None) -> SqlRelation:
     from bizsem.sql.translation.queries import query
 
     relation = query(node, scope.inner())
@@ -36,21 +36,21 @@ def subquery(node: exp.Expr, scope: Scope, columns: int | None = None) -> Relati
     return relation
 
 
-def _row(node: exp.Expr, scope: Scope) -> list[Term]:
+def _row(node: exp.Expr, scope: SelectScope) -> list[SqlTerm]:
     if isinstance(node, exp.Tuple) and not node.expressions:
         raise scope.context.mistake("the brackets are empty")
     return [scope.term(each) for each in (node.expressions if isinstance(node, exp.Tuple) else [node])]
 
 
-def _joined(word: str, tests: list[Term]) -> Term:
-    return tests[0] if len(tests) == 1 else Term(f"({f' {word} '.join(test.sql for test in tests)})", BOOL)
+def _joined(word: str, tests: list[SqlTerm]) -> SqlTerm:
+    return tests[0] if len(tests) == 1 else SqlTerm(f"({f' {word} '.join(test.sql for test in tests)})", BOOL)
 
 
-def _negated(term: Term, negate: object = True) -> Term:
-    return Term(f"(NOT {term.sql})", BOOL) if negate else term
+def _negated(term: SqlTerm, negate: object = True) -> SqlTerm:
+    return SqlTerm(f"(NOT {term.sql})", BOOL) if negate else term
 
 
-def _rows_compared(scope: Scope, left: list[Term], operator: str, right: list[Term]) -> Term:
+def _rows_compared(scope: SelectScope, left: list[SqlTerm], operator: str, right: list[SqlTerm]) -> SqlTerm:
     """Part by part, since DuckDB's own tuples take NULL as equal to NULL."""
     if len(left) != len(right):
         raise scope.context.mistake("the two sides have different numbers of columns")
@@ -64,7 +64,7 @@ def _rows_compared(scope: Scope, left: list[Term], operator: str, right: list[Te
     return _joined("OR", [decided, _joined("AND", [tied, rest])])
 
 
-def _comparison(node: exp.Binary, scope: Scope) -> Term:
+def _comparison(node: exp.Binary, scope: SelectScope) -> SqlTerm:
     operator, left, right = _COMPARISONS[type(node)], _row(node.this, scope), node.expression
     if isinstance(right, exp.Anonymous) and right.name.lower() in ("all", "some"):
         return _quantified(scope, left, operator, right.name.lower() == "all", exp.Tuple(expressions=right.expressions))
@@ -73,14 +73,14 @@ def _comparison(node: exp.Binary, scope: Scope) -> Term:
     return _rows_compared(scope, left, operator, _row(right, scope))
 
 
-def _quantified(scope: Scope, left: list[Term], operator: str, of_all: bool, right: exp.Expr) -> Term:
+def _quantified(scope: SelectScope, left: list[SqlTerm], operator: str, of_all: bool, right: exp.Expr) -> SqlTerm:
     if isinstance(right, exp.Query | exp.Values):
         return _against_query(scope, left, operator, of_all, subquery(right, scope, len(left)))
     tests = [_rows_compared(scope, left, operator, row) for row in _listed(right, scope)]
-    return _joined("AND" if of_all else "OR", tests) if tests else Term(str(of_all).upper(), BOOL)
+    return _joined("AND" if of_all else "OR", tests) if tests else SqlTerm(str(of_all).upper(), BOOL)
 
 
-def _listed(node: exp.Expr, scope: Scope) -> list[list[Term]]:
+def _listed(node: exp.Expr, scope: SelectScope) -> list[list[SqlTerm]]:
     if isinstance(node, exp.Tuple) and len(node.expressions) == 1:
         node = node.expressions[0]
     if isinstance(node, exp.Cast) and node.to.is_type(exp.DType.ARRAY) and node.to.expressions:
@@ -90,25 +90,27 @@ def _listed(node: exp.Expr, scope: Scope) -> list[list[Term]]:
         return [_row(each, scope) for each in node.expressions]
     if node.is_string and re.fullmatch(r"\{[\w.:-]+(, ?[\w.:-]+)*\}", node.name) and "null" not in node.name.lower():
         return [[text(item.strip())] for item in node.name[1:-1].split(",")]
-    if (term := scope.term(node)).kind == Kind.LIST or scope.context.has(Trait.HAS_ARRAYS):
+    if (term := scope.term(node)).kind == SqlKind.LIST or scope.context.has(Trait.HAS_ARRAYS):
         raise scope.context.refuse("a comparison with this array")
     return [[term]]
 
 
-def _against_query(scope: Scope, left: list[Term], operator: str, of_all: bool, relation: Relation) -> Term:
+def _against_query(
+    scope: SelectScope, left: list[SqlTerm], operator: str, of_all: bool, relation: SqlRelation
+) -> SqlTerm:
     context, alias = scope.context, scope.context.fresh("rows")
-    cells = [Term(f"{alias}.c{at}", type_) for at, type_ in enumerate(relation.types)]
+    cells = [SqlTerm(f"{alias}.c{at}", type_) for at, type_ in enumerate(relation.types)]
     rows = f"({relation.sql}) AS {alias}({', '.join(f'c{at}' for at in range(len(cells)))})"
     if len(left) == 1:
         value, cell = collation.operands(context, [left[0], cells[0]], ordered=operator not in ("=", "<>"))
         inner = relation.sql if cell.sql == cells[0].sql else f"SELECT {cell.sql} FROM {rows}"
-        return Term(f"({value.sql} {operator} {'ALL' if of_all else 'ANY'} ({inner}))", BOOL)
+        return SqlTerm(f"({value.sql} {operator} {'ALL' if of_all else 'ANY'} ({inner}))", BOOL)
     test = _negated(_rows_compared(scope, left, operator, cells), of_all).sql
     found, unknown = (f"EXISTS (SELECT 1 FROM {rows} WHERE {each})" for each in (test, f"{test} IS NULL"))
-    return _negated(Term(f"(CASE WHEN {found} THEN TRUE WHEN {unknown} THEN NULL ELSE FALSE END)", BOOL), of_all)
+    return _negated(SqlTerm(f"(CASE WHEN {found} THEN TRUE WHEN {unknown} THEN NULL ELSE FALSE END)", BOOL), of_all)
 
 
-def _membership(node: exp.In, scope: Scope) -> Term:
+def _membership(node: exp.In, scope: SelectScope) -> SqlTerm:
     left = _row(node.this, scope)
     if inner := node.args.get("query") or next(
         (each for each in node.expressions if isinstance(each, exp.Values)), None
@@ -119,15 +121,15 @@ def _membership(node: exp.In, scope: Scope) -> Term:
     if len(left) > 1 or not node.expressions:
         return _quantified(scope, left, "=", False, exp.Array(expressions=[each.copy() for each in node.expressions]))
     value, *items = collation.operands(scope.context, [left[0], *(scope.term(each) for each in node.expressions)])
-    return Term(f"({value.sql} IN ({', '.join(item.sql for item in items)}))", BOOL)
+    return SqlTerm(f"({value.sql} IN ({', '.join(item.sql for item in items)}))", BOOL)
 
 
-def _between(node: exp.Between, scope: Scope) -> Term:
+def _between(node: exp.Between, scope: SelectScope) -> SqlTerm:
     value, low, high = (scope.term(node.args[key]) for key in ("this", "low", "high"))
     return _joined("AND", [collation.compare(scope.context, value, *each) for each in ((">=", low), ("<=", high))])
 
 
-def _within_range(node: exp.Binary, scope: Scope) -> Term:
+def _within_range(node: exp.Binary, scope: SelectScope) -> SqlTerm:
     """PostgreSQL's @> and <@. A NULL bound is no bound."""
     context, sides = scope.context, (node.this.unnest(), node.expression.unnest())
     span, point = sides if isinstance(node, exp.ArrayContainsAll) else sides[::-1]
@@ -135,29 +137,29 @@ def _within_range(node: exp.Binary, scope: Scope) -> Term:
     if meaning is None or len(span.expressions) not in (2, 3):
         raise context.refuse("this containment")
     value, low, high = (
-        casts.convert(context, scope.term(n), casts.Target(meaning)) for n in (point, *span.expressions[:2])
+        casts.convert(context, scope.term(n), casts.CastTarget(meaning)) for n in (point, *span.expressions[:2])
     )
     ends = context.text(scope.term(span.expressions[2]), "a range's ends") if span.expressions[2:] else "[)"
     if not re.fullmatch(r"[\[(][\])]", ends):
         raise context.mistake(f"'{ends[:40]}' are not the ends of a range")
     tests = [
-        Term(f"({bound.sql} IS NULL OR {value.sql} {_RANGE_ENDS[end]} {bound.sql})", BOOL)
+        SqlTerm(f"({bound.sql} IS NULL OR {value.sql} {_RANGE_ENDS[end]} {bound.sql})", BOOL)
         for bound, end in zip((low, high), ends, strict=True)
     ]
     return choose(f"{value.sql} IS NULL", "NULL", _joined("AND", tests))
 
 
-def _is(node: exp.Is, scope: Scope) -> Term:
+def _is(node: exp.Is, scope: SelectScope) -> SqlTerm:
     term, other = scope.term(node.this), node.expression
     if isinstance(other, exp.Null):
-        return Term(f"({term.sql} IS {'NOT ' if node.args.get('negate') else ''}NULL)", BOOL)
+        return SqlTerm(f"({term.sql} IS {'NOT ' if node.args.get('negate') else ''}NULL)", BOOL)
     if not isinstance(other, exp.Boolean):
         raise scope.context.refuse("this form of IS")
     truth = conversions.as_condition(scope.context, term)
-    return _negated(Term(f"({truth.sql} IS {'TRUE' if other.this else 'FALSE'})", BOOL), node.args.get("negate"))
+    return _negated(SqlTerm(f"({truth.sql} IS {'TRUE' if other.this else 'FALSE'})", BOOL), node.args.get("negate"))
 
 
-def _like(node: exp.Expr, scope: Scope) -> Term:
+def _like(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     context, escape = scope.context, None
     if isinstance(node, exp.Escape):
         node, escape = node.this, context.text(scope.term(node.expression), "an escape character")
@@ -179,5 +181,5 @@ HANDLERS: dict[type, tuple[Any, ...]] = {
     **dict.fromkeys((exp.ArrayContainsAll, exp.ArrayContainedBy), (_within_range,)),
     exp.Is: (_is, "negate"),
     **dict.fromkeys((exp.Like, exp.ILike, exp.Escape), (_like, "negate")),
-    exp.Exists: (lambda node, scope: Term(f"EXISTS ({subquery(node.this, scope).sql})", BOOL),),
+    exp.Exists: (lambda node, scope: SqlTerm(f"EXISTS ({subquery(node.this, scope).sql})", BOOL),),
 }

@@ -11,15 +11,15 @@ from bizsem.ir.ledger_sql import quoted
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import collation, common_types, conversions, numbers, sized_text
 from bizsem.sql.translation.expressions import translate
-from bizsem.sql.translation.rendering import Body, finish
-from bizsem.sql.translation.scopes import Relation, Scope, add_relation
+from bizsem.sql.translation.rendering import SelectBody, finish
+from bizsem.sql.translation.scopes import SelectScope, SqlRelation, add_relation
 from bizsem.sql.translation.selects import select
-from bizsem.sql.translation.terms import Form, Kind, Term, Type
+from bizsem.sql.translation.terms import SqlKind, SqlTerm, SqlType, ValueForm
 
 _MODIFIERS = ("with_", "order", "limit", "offset")
 
 
-def query(node: exp.Expr, scope: Scope, keeps_order: bool = False) -> Relation:
+def query(node: exp.Expr, scope: SelectScope, keeps_order: bool = False) -> SqlRelation:
     """`scope` is the query's own, and still empty. With `keeps_order` the result may have hidden columns."""
     with scope.context.at(node):
         prefix, scope = _with(node.args["with_"], scope) if node.args.get("with_") else ("", scope)
@@ -30,7 +30,7 @@ def query(node: exp.Expr, scope: Scope, keeps_order: bool = False) -> Relation:
             relation = _unsorted(node, _beside(scope), keeps_order and not is_sorted)
             if is_sorted:
                 rows = f"FROM ({relation.sql}) AS {add_relation(relation, scope, '')}"
-                relation = finish(node, scope, Body(list(scope.visible), rows), keeps_order)
+                relation = finish(node, scope, SelectBody(list(scope.visible), rows), keeps_order)
         return replace(
             relation,
             sql=prefix
@@ -38,11 +38,11 @@ def query(node: exp.Expr, scope: Scope, keeps_order: bool = False) -> Relation:
         )
 
 
-def _beside(scope: Scope) -> Scope:
-    return Scope(scope.context, scope.outer, scope.ctes)
+def _beside(scope: SelectScope) -> SelectScope:
+    return SelectScope(scope.context, scope.outer, scope.ctes)
 
 
-def _unsorted(node: exp.Expr, scope: Scope, keeps_order: bool) -> Relation:
+def _unsorted(node: exp.Expr, scope: SelectScope, keeps_order: bool) -> SqlRelation:
     context = scope.context
     match node:
         case exp.Subquery() | exp.Paren():
@@ -57,7 +57,7 @@ def _unsorted(node: exp.Expr, scope: Scope, keeps_order: bool) -> Relation:
     raise context.refuse(f"this {node.key.upper()}")
 
 
-def _values(node: exp.Values, scope: Scope) -> Relation:
+def _values(node: exp.Values, scope: SelectScope) -> SqlRelation:
     rows = [
         [translate(cell, scope) for cell in (row.expressions if isinstance(row, exp.Tuple) else [row])]
         for row in node.expressions
@@ -68,14 +68,14 @@ def _values(node: exp.Values, scope: Scope) -> Relation:
     listed = ", ".join(f"({', '.join(cell.sql for cell in row)})" for row in zip(*columns, strict=True))
     stem = "col" if scope.context.has(Trait.VALUES_ARE_COL) else "column"
     names = tuple(f"{stem}{at + 1}" for at in range(len(columns)))
-    return Relation(f"SELECT * FROM (VALUES {listed})", names, tuple(column[0].type for column in columns))
+    return SqlRelation(f"SELECT * FROM (VALUES {listed})", names, tuple(column[0].type for column in columns))
 
 
 def _operator(node: exp.Expr) -> str:
     return f"{node.key.upper()}{'' if node.args.get('distinct') else ' ALL'}"
 
 
-def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
+def _set_operation(node: exp.SetOperation, scope: SelectScope) -> SqlRelation:
     nodes, first = [node.expression], node.this
     while (
         type(first) is type(node) and _operator(first) == _operator(node) and not any(map(first.args.get, _MODIFIERS))
@@ -83,17 +83,17 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
         nodes, first = [first.expression, *nodes], first.this
     sides = [query(each, _beside(scope)) for each in (first, *nodes)]
     sqls, types = _aligned(scope, sides, compares=_operator(node) != "UNION ALL")
-    return Relation(f" {_operator(node)} ".join(f"({sql})" for sql in sqls), sides[0].names, types)
+    return SqlRelation(f" {_operator(node)} ".join(f"({sql})" for sql in sqls), sides[0].names, types)
 
 
-def _aligned(scope: Scope, sides: Sequence[Relation], compares: bool) -> tuple[list[str], tuple[Type, ...]]:
+def _aligned(scope: SelectScope, sides: Sequence[SqlRelation], compares: bool) -> tuple[list[str], tuple[SqlType, ...]]:
     """Each side with its columns converted to the common types."""
     context = scope.context
     if len({len(side.names) for side in sides}) > 1:
         raise context.mistake("the two sides have different numbers of columns")
     names = [f"c{at}" for at in range(len(sides[0].names))]
     columns = [
-        common_types.unify(context, [numbers.shown(context, Term(name, side.types[at])) for side in sides])
+        common_types.unify(context, [numbers.shown(context, SqlTerm(name, side.types[at])) for side in sides])
         for at, name in enumerate(names)
     ]
     if compares:
@@ -108,7 +108,7 @@ def _aligned(scope: Scope, sides: Sequence[Relation], compares: bool) -> tuple[l
     return sqls, tuple(column[0].type for column in columns)
 
 
-def _with(node: exp.Expr, scope: Scope) -> tuple[str, Scope]:
+def _with(node: exp.Expr, scope: SelectScope) -> tuple[str, SelectScope]:
     context, parts, recurses = scope.context, [], False
     context.allow(node, "expressions", "recursive")
     for cte in node.expressions:
@@ -132,12 +132,12 @@ def _reads(node: exp.Expr, name: str) -> bool:
     return any(table.name.lower() == name and not table.db for table in node.find_all(exp.Table))
 
 
-def _named(relation: Relation, alias: str, cte: exp.Expr) -> Relation:
+def _named(relation: SqlRelation, alias: str, cte: exp.Expr) -> SqlRelation:
     renamed = cte.alias_column_names[: len(relation.names)]
     return replace(relation, sql=alias, names=(*renamed, *relation.names[len(renamed) :]))
 
 
-def _recursive(cte: exp.Expr, alias: str, scope: Scope) -> Relation:
+def _recursive(cte: exp.Expr, alias: str, scope: SelectScope) -> SqlRelation:
     """The types are widened until a step leaves them as they are."""
     context, union = scope.context, cte.this.unnest()
     context.allow(union, "this", "expression", "distinct")
@@ -146,47 +146,47 @@ def _recursive(cte: exp.Expr, alias: str, scope: Scope) -> Relation:
     for _ in range(3):
         types = tuple(_loosened(type_) for type_ in types)
         seen = _named(replace(anchor, types=types), alias, cte)
-        step = query(union.expression, Scope(context, scope.outer, {**scope.ctes, cte.alias.lower(): seen}))
+        step = query(union.expression, SelectScope(context, scope.outer, {**scope.ctes, cte.alias.lower(): seen}))
         sqls, common = _aligned(scope, [anchor, step], compares=False)
         if all((a.kind, a.held) == (b.kind, b.held) for a, b in zip(types, common, strict=True)):
             names = [f"c{at}" for at in range(len(types))]
-            cells = ", ".join(_widest(Term(name, type_)).sql for name, type_ in zip(names, common, strict=True))
+            cells = ", ".join(_widest(SqlTerm(name, type_)).sql for name, type_ in zip(names, common, strict=True))
             first = f"SELECT {cells} FROM ({sqls[0]}) AS anchor({', '.join(names)})"
-            return Relation(f"{first} {_operator(union)} ({sqls[1]})", anchor.names, tuple(map(_loosened, common)))
+            return SqlRelation(f"{first} {_operator(union)} ({sqls[1]})", anchor.names, tuple(map(_loosened, common)))
         types = common
     raise context.refuse("a recursion whose numbers gain decimals at each step")
 
 
-def _loosened(type_: Type) -> Type:
-    if type_.kind == Kind.TEXT:
-        return Type(Kind.TEXT)
-    return replace(type_, form=Form.PLAIN) if type_.form == Form.MONTH_START else type_
+def _loosened(type_: SqlType) -> SqlType:
+    if type_.kind == SqlKind.TEXT:
+        return SqlType(SqlKind.TEXT)
+    return replace(type_, form=ValueForm.PLAIN) if type_.form == ValueForm.MONTH_START else type_
 
 
-def _widest(term: Term) -> Term:
+def _widest(term: SqlTerm) -> SqlTerm:
     """DuckDB gives every step the anchor's types."""
-    if term.kind == Kind.DECIMAL:
+    if term.kind == SqlKind.DECIMAL:
         return numbers.holding(term, term.type.held)
     names = {
-        Kind.TEXT: "VARCHAR",
-        Kind.DATE: "DATE",
-        Kind.TIMESTAMP: "TIMESTAMP",
-        Kind.INSTANT: "TIMESTAMP",
-        Kind.INT: "BIGINT",
+        SqlKind.TEXT: "VARCHAR",
+        SqlKind.DATE: "DATE",
+        SqlKind.TIMESTAMP: "TIMESTAMP",
+        SqlKind.INSTANT: "TIMESTAMP",
+        SqlKind.INT: "BIGINT",
     }
-    return Term(f"CAST({term.sql} AS {names[term.kind]})", term.type) if term.kind in names else term
+    return SqlTerm(f"CAST({term.sql} AS {names[term.kind]})", term.type) if term.kind in names else term
 
 
-def _returned(cell: Term) -> Term:
+def _returned(cell: SqlTerm) -> SqlTerm:
     """A timestamp that keeps its zone is returned as its clock shows it, since that says which month it labels."""
-    if cell.type.form == Form.STORED:  # it labels nothing but itself
+    if cell.type.form == ValueForm.STORED:  # it labels nothing but itself
         return cell
     return sized_text.padded(cell) if cell.type.shows_padding else conversions.wall_clock(cell)
 
 
-def as_result(relation: Relation) -> str:
+def as_result(relation: SqlRelation) -> str:
     if all(type_.zone == "UTC" and not type_.shows_padding for type_ in relation.types):
         return relation.sql
-    cells = [Term(f"c{at}", type_) for at, type_ in enumerate(relation.types)]
+    cells = [SqlTerm(f"c{at}", type_) for at, type_ in enumerate(relation.types)]
     shown = (f"{_returned(cell).sql} AS {quoted(name)}" for cell, name in zip(cells, relation.names, strict=True))
     return f"SELECT {', '.join(shown)} FROM ({relation.sql}) AS result({', '.join(cell.sql for cell in cells)})"

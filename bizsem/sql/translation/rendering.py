@@ -10,20 +10,20 @@ from bizsem.ir.ledger_sql import quoted
 from bizsem.sql.translation.expressions import sort, translate
 from bizsem.sql.translation.grouping import determined
 from bizsem.sql.translation.outputs import term_named
-from bizsem.sql.translation.scopes import Column, Relation, Scope, Sort, add_relation
-from bizsem.sql.translation.terms import Kind, Term, whole
+from bizsem.sql.translation.scopes import ScopeColumn, SelectScope, Sort, SqlRelation, add_relation
+from bizsem.sql.translation.terms import SqlKind, SqlTerm, whole
 
 
 @dataclass
-class Body:
-    outputs: list[Column]
+class SelectBody:
+    outputs: list[ScopeColumn]
     rows: str  # FROM and WHERE
     keys: list[str] | None = None  # of GROUP BY
     tests: str = ""  # HAVING and QUALIFY
     distinct: str = ""
 
 
-def finish(node: exp.Expr, scope: Scope, body: Body, keeps_order: bool) -> Relation:
+def finish(node: exp.Expr, scope: SelectScope, body: SelectBody, keeps_order: bool) -> SqlRelation:
     """Adds the order and the limit."""
     order, limit = node.args.get("order"), node.args.get("limit")
     sorts = _sorts(order, scope, body) if order and not order.args.get("siblings") else list(scope.order)
@@ -36,16 +36,16 @@ def finish(node: exp.Expr, scope: Scope, body: Body, keeps_order: bool) -> Relat
     return replace(relation, sql=relation.sql + tail)
 
 
-def _sorts(order: exp.Expr, scope: Scope, body: Body) -> list[Sort]:
+def _sorts(order: exp.Expr, scope: SelectScope, body: SelectBody) -> list[Sort]:
     terms = [term_named(each.this, body.outputs, scope.within("order")) for each in order.expressions]
     selected = {column.term.sql for column in body.outputs}
     if body.distinct == "DISTINCT " and any(term.sql not in selected for term in terms):
         raise scope.context.refuse("sorting distinct rows by something that is not selected")
     pairs = zip(order.expressions, terms, strict=True)
-    return [sort(each, term, scope) for each, term in pairs if term.constant is None and term.kind != Kind.NULL]
+    return [sort(each, term, scope) for each, term in pairs if term.constant is None and term.kind != SqlKind.NULL]
 
 
-def _rendered(scope: Scope, body: Body, sorts: list[Sort], keeps_order: bool) -> Relation:
+def _rendered(scope: SelectScope, body: SelectBody, sorts: list[Sort], keeps_order: bool) -> SqlRelation:
     terms = [column.term for column in body.outputs]
     cells = [f"{column.term.sql} AS {quoted(column.name or 'column')}" for column in body.outputs]
     order, keys = [], []
@@ -59,17 +59,17 @@ def _rendered(scope: Scope, body: Body, sorts: list[Sort], keeps_order: bool) ->
     group = "" if body.keys is None else f" GROUP BY {', '.join([*body.keys, *determined(scope, body.keys)])}"
     sql = f"SELECT {body.distinct}{', '.join(cells)} {body.rows}{group}{body.tests}"
     sql += f" ORDER BY {', '.join(keys)}" if keys else ""
-    return Relation(
+    return SqlRelation(
         sql, tuple(column.name for column in body.outputs), tuple(term.type for term in terms), tuple(order)
     )
 
 
-def _amount(clause: exp.Expr, scope: Scope) -> Term:
+def _amount(clause: exp.Expr, scope: SelectScope) -> SqlTerm:
     written = clause.args.get("count") or clause.expression
-    return translate(written, Scope(scope.context)) if written else whole(1)
+    return translate(written, SelectScope(scope.context)) if written else whole(1)
 
 
-def _count(clause: exp.Expr | None, scope: Scope) -> int | None:
+def _count(clause: exp.Expr | None, scope: SelectScope) -> int | None:
     if clause is None or isinstance(clause.expression, exp.Var | exp.Null):
         return None
     with scope.context.at(clause):
@@ -77,9 +77,9 @@ def _count(clause: exp.Expr | None, scope: Scope) -> int | None:
         return scope.context.whole(_amount(clause, scope), "a limit")
 
 
-def _ranked(node: exp.Expr, scope: Scope, relation: Relation, keeps_order: bool) -> Relation:
+def _ranked(node: exp.Expr, scope: SelectScope, relation: SqlRelation, keeps_order: bool) -> SqlRelation:
     """WITH TIES and PERCENT."""
-    limit, outer = node.args["limit"], Scope(scope.context)
+    limit, outer = node.args["limit"], SelectScope(scope.context)
     options, rows = limit.args["limit_options"], f"FROM ({relation.sql}) AS {add_relation(relation, outer, '')}"
     if node.args.get("offset"):
         raise scope.context.refuse("OFFSET with WITH TIES or PERCENT")
@@ -87,4 +87,4 @@ def _ranked(node: exp.Expr, scope: Scope, relation: Relation, keeps_order: bool)
     most = f"ceil(count(*) OVER () * {count} * 0.01)" if options.args.get("percent") else count
     window = f"ORDER BY {', '.join(map(str, outer.order))}" if outer.order else ""
     test = f" QUALIFY {'rank' if options.args.get('with_ties') else 'row_number'}() OVER ({window}) <= {most}"
-    return _rendered(outer, Body(list(outer.visible), rows, tests=test), list(outer.order), keeps_order)
+    return _rendered(outer, SelectBody(list(outer.visible), rows, tests=test), list(outer.order), keeps_order)

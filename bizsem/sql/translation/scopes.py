@@ -10,12 +10,12 @@ from sqlglot import exp
 from bizsem.base.diagnostics import suggest
 from bizsem.ir.ledger_sql import quoted
 from bizsem.sql.translation.context import Context
-from bizsem.sql.translation.terms import Term, Type
+from bizsem.sql.translation.terms import SqlTerm, SqlType
 
 
 @dataclass(frozen=True)
 class Sort:
-    key: Term
+    key: SqlTerm
     direction: str  # as in "DESC NULLS FIRST"
 
     def __str__(self) -> str:
@@ -23,69 +23,69 @@ class Sort:
 
 
 @dataclass(frozen=True)
-class Relation:
+class SqlRelation:
     """A translated query. Columns past its names are hidden: they only carry its order to the query around it."""
 
     sql: str
     names: tuple[str, ...]
-    types: tuple[Type, ...]
+    types: tuple[SqlType, ...]
     order: tuple[tuple[int, str], ...] = ()  # positions and directions
 
 
 @dataclass(eq=False)
-class Column:
+class ScopeColumn:
     name: str
-    term: Term
+    term: SqlTerm
 
 
 @dataclass(eq=False)
-class Source:
+class FromItem:
     name: str
     alias: str  # in the translation
-    columns: list[Column]
+    columns: list[ScopeColumn]
     key: tuple[str, ...] = ()
 
 
 @dataclass
-class Scope:
+class SelectScope:
     """Copies made with `within` share their lists, so what one clause learns, the others know."""
 
     context: Context
-    outer: Scope | None = None
-    ctes: Mapping[str, Relation] = field(default_factory=dict)  # the `sql` of each is its name
-    sources: list[Source] = field(default_factory=list)
-    visible: list[Column] = field(default_factory=list)  # without a table's name, and in the order of *
+    outer: SelectScope | None = None
+    ctes: Mapping[str, SqlRelation] = field(default_factory=dict)  # the `sql` of each is its name
+    sources: list[FromItem] = field(default_factory=list)
+    visible: list[ScopeColumn] = field(default_factory=list)  # without a table's name, and in the order of *
     order: list[Sort] = field(default_factory=list)  # that its rows come in
     aliases: Mapping[str, exp.Expr] = field(default_factory=dict)
     windows: Mapping[str, exp.Expr] = field(default_factory=dict)
-    given: dict[object, Term] = field(default_factory=dict)  # pseudocolumns by name, and hierarchy nodes by id
-    stand_ins: dict[str, Term] = field(default_factory=dict)  # for values that are grouped by another key
+    given: dict[object, SqlTerm] = field(default_factory=dict)  # pseudocolumns by name, and hierarchy nodes by id
+    stand_ins: dict[str, SqlTerm] = field(default_factory=dict)  # for values that are grouped by another key
     ungrouped: dict[str, exp.Expr] = field(default_factory=dict)  # the columns read outside aggregates, by their SQL
     clause: str = "from"
     in_aggregate: bool = False
 
-    def term(self, node: exp.Expr) -> Term:
+    def term(self, node: exp.Expr) -> SqlTerm:
         """For the modules that expressions.py is itself built from."""
         from bizsem.sql.translation.expressions import translate
 
         return translate(node, self)
 
-    def inner(self) -> Scope:
-        return Scope(self.context, self, self.ctes)
+    def inner(self) -> SelectScope:
+        return SelectScope(self.context, self, self.ctes)
 
-    def within(self, clause: str) -> Scope:
+    def within(self, clause: str) -> SelectScope:
         return replace(self, clause=clause)
 
-    def outward(self) -> Iterator[Scope]:
-        scope: Scope | None = self
+    def outward(self) -> Iterator[SelectScope]:
+        scope: SelectScope | None = self
         while scope:
             yield scope
             scope = scope.outer
 
-    def source_named(self, name: str) -> Source | None:
+    def source_named(self, name: str) -> FromItem | None:
         return next((source for source in self.sources if source.name.lower() == name.lower()), None)
 
-    def own_column(self, table: str, name: str) -> Column | None:
+    def own_column(self, table: str, name: str) -> ScopeColumn | None:
         source = self.source_named(table) if table else None
         found = [
             c for c in (source.columns if source else [] if table else self.visible) if c.name.lower() == name.lower()
@@ -97,7 +97,7 @@ class Scope:
             raise self.context.mistake(f"{table} has no column {name}", hint)
         return found[0] if found else None
 
-    def column(self, node: exp.Column) -> Term | None:
+    def column(self, node: exp.Column) -> SqlTerm | None:
         for scope in self.outward():
             if column := scope.own_column(node.table, node.name):
                 if not scope.in_aggregate and scope.clause in ("select", "having", "order", "qualify"):
@@ -105,7 +105,7 @@ class Scope:
                 return column.term
         return None
 
-    def rename(self, terms: Mapping[Column, Term]) -> None:
+    def rename(self, terms: Mapping[ScopeColumn, SqlTerm]) -> None:
         """After its rows have moved into a subquery. Columns that the query never reads are left behind."""
         for columns in (self.visible, *(source.columns for source in self.sources)):
             columns[:] = [column for column in columns if column in terms]
@@ -113,12 +113,12 @@ class Scope:
             column.term = term
 
     @property
-    def read_columns(self) -> list[Column]:
+    def read_columns(self) -> list[ScopeColumn]:
         every = dict.fromkeys([*self.visible, *(column for source in self.sources for column in source.columns)])
         return [column for column in every if self.context.may_read(column.name)]
 
 
-def add_relation(relation: Relation, scope: Scope, name: str, renamed: Sequence[str] = ()) -> str:
+def add_relation(relation: SqlRelation, scope: SelectScope, name: str, renamed: Sequence[str] = ()) -> str:
     """Makes a relation's columns visible, and gives its alias."""
     if len(renamed) > len(relation.names):
         raise scope.context.mistake(f"{name} names more columns than it has")
@@ -126,13 +126,13 @@ def add_relation(relation: Relation, scope: Scope, name: str, renamed: Sequence[
     inner = [
         quoted(f"{each}#{at}") for at, each in enumerate([*names, *["order"] * (len(relation.types) - len(names))])
     ]
-    terms = [Term(f"{alias}.{each}", type_) for each, type_ in zip(inner, relation.types, strict=True)]
-    register(scope, Source(name, alias, list(map(Column, names, terms))))
+    terms = [SqlTerm(f"{alias}.{each}", type_) for each, type_ in zip(inner, relation.types, strict=True)]
+    register(scope, FromItem(name, alias, list(map(ScopeColumn, names, terms))))
     scope.order[:] = [Sort(terms[at], direction) for at, direction in relation.order]
     return f"{alias}({', '.join(inner)})"
 
 
-def register(scope: Scope, new: Source) -> None:
+def register(scope: SelectScope, new: FromItem) -> None:
     if new.name and scope.source_named(new.name):
         raise scope.context.mistake(f"two tables are called {new.name}", "give one an alias")
     scope.sources.append(new)

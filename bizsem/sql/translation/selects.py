@@ -9,8 +9,8 @@ from bizsem.sql.translation import collation, numbers, oracle
 from bizsem.sql.translation.expressions import condition
 from bizsem.sql.translation.grouping import determined, group_keys, is_grouped, is_rolled, refuse_ungrouped
 from bizsem.sql.translation.outputs import columns_of, term_named
-from bizsem.sql.translation.rendering import Body, finish
-from bizsem.sql.translation.scopes import Column, Relation, Scope
+from bizsem.sql.translation.rendering import SelectBody, finish
+from bizsem.sql.translation.scopes import ScopeColumn, SelectScope, SqlRelation
 
 _CLAUSES = (
     "expressions with_ from_ joins laterals where connect group having qualify windows distinct order limit offset"
@@ -18,7 +18,7 @@ _CLAUSES = (
 _ADVICE = ("hint", "options", "operation_modifiers")  # to the planner
 
 
-def select(node: exp.Select, scope: Scope, keeps_order: bool) -> Relation:
+def select(node: exp.Select, scope: SelectScope, keeps_order: bool) -> SqlRelation:
     context, rules = scope.context, scope.context.semantics
     context.allow(node, *_CLAUSES.split(), *_ADVICE)
     scope.aliases = {
@@ -30,7 +30,7 @@ def select(node: exp.Select, scope: Scope, keeps_order: bool) -> Relation:
     outputs = [column for each in node.expressions for column in columns_of(each, scope.within("select"))]
     if not outputs:
         raise context.mistake("the SELECT has no columns")
-    body, groups = Body(outputs, rows, keys), is_grouped(node, scope)
+    body, groups = SelectBody(outputs, rows, keys), is_grouped(node, scope)
     _filter_groups(node, scope, body)
     if groups and not rules.groups_loosely:
         refuse_ungrouped(scope, [*keys, *determined(scope, keys)] if keys else [])
@@ -39,11 +39,11 @@ def select(node: exp.Select, scope: Scope, keeps_order: bool) -> Relation:
     if groups or distinct:
         scope.order.clear()
     if groups or distinct or (scope.outer is None and not keeps_order):
-        body.outputs = [Column(column.name, numbers.shown(context, column.term)) for column in outputs]
+        body.outputs = [ScopeColumn(column.name, numbers.shown(context, column.term)) for column in outputs]
     return finish(node, scope, body, keeps_order)
 
 
-def _filter_groups(node: exp.Select, scope: Scope, body: Body) -> None:
+def _filter_groups(node: exp.Select, scope: SelectScope, body: SelectBody) -> None:
     for clause in ("having", "qualify"):
         tests = [condition(written.this, scope.within(clause)).sql] if (written := node.args.get(clause)) else []
         if clause == "having" and is_rolled(node) and scope.context.has(Trait.ROLLUP_OF_NOTHING_IS_EMPTY):
@@ -56,7 +56,7 @@ def _filter_groups(node: exp.Select, scope: Scope, body: Body) -> None:
             body.tests += f" {clause.upper()} {test}"
 
 
-def _distinct(node: exp.Expr, outputs: list[Column], scope: Scope) -> str:
+def _distinct(node: exp.Expr, outputs: list[ScopeColumn], scope: SelectScope) -> str:
     own = [column.term for column in outputs]
     on = [term_named(each, outputs, scope.within("order")) for each in (node.args.get("on") or exp.Tuple()).expressions]
     keys = [collation.key(scope.context, term).sql for term in on or own]

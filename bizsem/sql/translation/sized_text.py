@@ -11,12 +11,12 @@ from dataclasses import replace
 
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation.context import Context
-from bizsem.sql.translation.terms import TEXT, Form, Kind, Term, call, choose, text, unmodelled
+from bizsem.sql.translation.terms import TEXT, SqlKind, SqlTerm, ValueForm, call, choose, text, unmodelled
 
 _RAGGED = -1  # the width of a CHAR whose values each keep their own padding
 
 
-def _mapped(term: Term, change: Callable[[str], str], changed: Term) -> Term:
+def _mapped(term: SqlTerm, change: Callable[[str], str], changed: SqlTerm) -> SqlTerm:
     """`changed` is the SQL for `change`. It is left out where it would do nothing, so that a proof stays possible."""
     if isinstance(term.constant, str):
         constant = text(change(term.constant))
@@ -28,13 +28,13 @@ def _mapped(term: Term, change: Callable[[str], str], changed: Term) -> Term:
     return changed.typed(replace(term.type, values=frozenset(map(change, term.type.values))))
 
 
-def trimmed(term: Term) -> Term:
-    if term.type.width or term.type.is_iso_date or term.type.form == Form.DIGITS:
+def trimmed(term: SqlTerm) -> SqlTerm:
+    if term.type.width or term.type.is_iso_date or term.type.form == ValueForm.DIGITS:
         return term
     return _mapped(term, lambda value: value.rstrip(" "), call("rtrim", TEXT, term, "' '"))
 
 
-def padded(term: Term) -> Term:
+def padded(term: SqlTerm) -> SqlTerm:
     """As plain text, with all the spaces of a CHAR(n)."""
     width = term.type.width
     if not width:
@@ -45,29 +45,29 @@ def padded(term: Term) -> Term:
     if term.type.is_iso_date and width == len("YYYY-MM-DD"):
         return plain
     value = _mapped(plain, lambda value: value.ljust(width), call("rpad", TEXT, term, width, "' '"))
-    return value.typed(replace(value.type, form=Form.CASELESS)) if value.type.form == Form.DIGITS else value
+    return value.typed(replace(value.type, form=ValueForm.CASELESS)) if value.type.form == ValueForm.DIGITS else value
 
 
-def varying(context: Context, term: Term) -> Term:
+def varying(context: Context, term: SqlTerm) -> SqlTerm:
     """What a function or an operator that takes text is given."""
     if context.semantics.fixed_text == "padded":
         return padded(term)
     return term.typed(replace(term.type, width=0, shows_padding=False))
 
 
-def fixed(term: Term, width: int) -> Term:
+def fixed(term: SqlTerm, width: int) -> SqlTerm:
     """A text that is no longer than the width, as a CHAR of it."""
     value = trimmed(term)
     return value.typed(replace(value.type, width=width, precision=width, shows_padding=True))
 
 
-def stored(cell: Term, width: int) -> Term:
+def stored(cell: SqlTerm, width: int) -> SqlTerm:
     """Of a CHAR column. A ledger's cell has no trailing spaces, unless the policy lists it with them."""
     value = cell if cell.type.values is None else trimmed(cell)
     return value.typed(replace(value.type, width=width, precision=width))
 
 
-def cut(context: Context, written: Term, length: int, overflow: str | None = None) -> Term:
+def cut(context: Context, written: SqlTerm, length: int, overflow: str | None = None) -> SqlTerm:
     """`overflow` is what a longer text becomes, if it is not cut off."""
     values = written.type.values
     longest = max(map(len, values)) if values else written.type.precision
@@ -77,8 +77,8 @@ def cut(context: Context, written: Term, length: int, overflow: str | None = Non
     type_ = replace(TEXT, precision=length, form=written.type.form)
     if overflow:
         # A star is no digit.
-        type_ = replace(type_, form=Form.CASELESS) if type_.form == Form.DIGITS else type_
-        return choose(f"length({written.sql}) > {length}", overflow, Term(written.sql, type_))
+        type_ = replace(type_, form=ValueForm.CASELESS) if type_.form == ValueForm.DIGITS else type_
+        return choose(f"length({written.sql}) > {length}", overflow, SqlTerm(written.sql, type_))
     value = call("left", type_, written, length)
     if counts_bytes:
         return choose(
@@ -89,31 +89,31 @@ def cut(context: Context, written: Term, length: int, overflow: str | None = Non
     return value
 
 
-def comparable(context: Context, terms: Sequence[Term]) -> list[Term]:
+def comparable(context: Context, terms: Sequence[SqlTerm]) -> list[SqlTerm]:
     """Trailing spaces do not count between CHAR values and literals, even in a dialect where they otherwise do."""
-    texts = [term for term in terms if term.kind == Kind.TEXT]
+    texts = [term for term in terms if term.kind == SqlKind.TEXT]
     has_fixed = any(term.type.width for term in texts)
     if context.semantics.ignores_trailing_spaces or not (has_fixed or context.has(Trait.LITERALS_ARE_CHAR)):
         return list(terms)
     if all(_compares_as_fixed(context, term) for term in texts):
-        return [trimmed(term) if term.kind == Kind.TEXT else term for term in terms]
-    return [varying(context, term) if term.kind == Kind.TEXT else term for term in terms]
+        return [trimmed(term) if term.kind == SqlKind.TEXT else term for term in terms]
+    return [varying(context, term) if term.kind == SqlKind.TEXT else term for term in terms]
 
 
-def _compares_as_fixed(context: Context, term: Term) -> bool:
+def _compares_as_fixed(context: Context, term: SqlTerm) -> bool:
     """PostgreSQL also converts a VARCHAR to CHAR, but not a TEXT."""
     is_varchar = context.semantics.fixed_text == "trimmed" and term.type.precision > 0
     return bool(term.type.width) or term.constant is not None or is_varchar
 
 
-def meeting(context: Context, terms: Sequence[Term]) -> list[Term]:
+def meeting(context: Context, terms: Sequence[SqlTerm]) -> list[SqlTerm]:
     """The branches of a CASE or a UNION, where only some are CHAR or their widths differ."""
-    texts = [term for term in terms if term.kind == Kind.TEXT]
+    texts = [term for term in terms if term.kind == SqlKind.TEXT]
     if context.semantics.fixed_text == "trimmed" and all(_compares_as_fixed(context, term) for term in texts):
-        return [_ragged(term) if term.kind == Kind.TEXT else term for term in terms]
-    return [varying(context, term) if term.kind == Kind.TEXT else term for term in terms]
+        return [_ragged(term) if term.kind == SqlKind.TEXT else term for term in terms]
+    return [varying(context, term) if term.kind == SqlKind.TEXT else term for term in terms]
 
 
-def _ragged(term: Term) -> Term:
+def _ragged(term: SqlTerm) -> SqlTerm:
     value = trimmed(term)
     return value.typed(replace(value.type, width=_RAGGED, shows_padding=False))

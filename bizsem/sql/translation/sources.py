@@ -13,11 +13,11 @@ from bizsem.sql.translation import collation, common_types, table_functions
 from bizsem.sql.translation.cells import cell
 from bizsem.sql.translation.context import Context
 from bizsem.sql.translation.expressions import condition
-from bizsem.sql.translation.scopes import Column, Relation, Scope, Source, add_relation, register
+from bizsem.sql.translation.scopes import FromItem, ScopeColumn, SelectScope, SqlRelation, add_relation, register
 from bizsem.sql.translation.terms import call, text
 
 
-def from_clause(node: exp.Expr, scope: Scope) -> str:
+def from_clause(node: exp.Expr, scope: SelectScope) -> str:
     """Adds each source to the scope."""
     if not (first := node.args.get("from_")):
         return ""
@@ -27,7 +27,7 @@ def from_clause(node: exp.Expr, scope: Scope) -> str:
     return sql
 
 
-def joined(first: exp.Expr, joins: Sequence[exp.Expr], scope: Scope) -> str:
+def joined(first: exp.Expr, joins: Sequence[exp.Expr], scope: SelectScope) -> str:
     start = len(scope.visible)
     sql = source(first, scope)
     for join in joins:
@@ -41,7 +41,7 @@ def is_comma(join: exp.Expr) -> bool:
     return not applies and not any(value for key, value in join.args.items() if key != "this")
 
 
-def _join(join: exp.Expr, scope: Scope, start: int) -> str:
+def _join(join: exp.Expr, scope: SelectScope, start: int) -> str:
     context, known, order = scope.context, len(scope.sources), list(scope.order)
     context.allow(join, "this", "on", "using", "side", "kind", "method", "hint", "match_condition")
     left, before = scope.visible[start:], len(scope.visible)
@@ -73,15 +73,15 @@ def _side(join: exp.Expr, context: Context) -> str:
     return kind if kind in ("SEMI", "ANTI") else "LEFT" if is_outer_apply else side
 
 
-def _shared_names(join: exp.Expr, left: list[Column], right: list[Column]) -> list[str]:
+def _shared_names(join: exp.Expr, left: list[ScopeColumn], right: list[ScopeColumn]) -> list[str]:
     if join.text("method").upper() == "NATURAL":
         return [column.name for column in left if column.name.lower() in {other.name.lower() for other in right}]
     return [each.name for each in join.args.get("using") or ()]
 
 
 def _shared(
-    scope: Scope, names: list[str], left: list[Column], right: list[Column], side: str
-) -> tuple[list[str], list[Column]]:
+    scope: SelectScope, names: list[str], left: list[ScopeColumn], right: list[ScopeColumn], side: str
+) -> tuple[list[str], list[ScopeColumn]]:
     tests, shared = [], []
     for name in names:
         a, b = ([column for column in columns if column.name.lower() == name.lower()] for columns in (left, right))
@@ -90,13 +90,13 @@ def _shared(
         tests.append(collation.compare(scope.context, a[0].term, "=", b[0].term).sql)
         if side == "FULL":
             both = common_types.unify(scope.context, [a[0].term, b[0].term])
-            shared.append(Column(a[0].name, call("COALESCE", both[0].type, *both)))
+            shared.append(ScopeColumn(a[0].name, call("COALESCE", both[0].type, *both)))
         else:
             shared.append(b[0] if side == "RIGHT" else a[0])
     return tests, shared
 
 
-def source(node: exp.Expr, scope: Scope) -> str:
+def source(node: exp.Expr, scope: SelectScope) -> str:
     from bizsem.sql.translation.queries import query
 
     context = scope.context
@@ -116,7 +116,7 @@ def source(node: exp.Expr, scope: Scope) -> str:
             case exp.Subquery() | exp.Values() | exp.Lateral(this=exp.Subquery()):
                 _refuse_as(node, context)
                 is_lateral = isinstance(node, exp.Lateral)
-                outer = scope.inner() if is_lateral else Scope(context, scope.outer, scope.ctes)
+                outer = scope.inner() if is_lateral else SelectScope(context, scope.outer, scope.ctes)
                 relation = query(node.this if is_lateral else node, outer, keeps_order=True)
                 alias = add_relation(relation, scope, node.alias, node.alias_column_names)
                 return f"{'LATERAL ' if is_lateral else ''}({relation.sql}) AS {alias}"
@@ -141,25 +141,27 @@ def _is_bracketed_join(node: exp.Subquery) -> bool:
     )
 
 
-def _table(node: exp.Table, scope: Scope) -> str:
+def _table(node: exp.Table, scope: SelectScope) -> str:
     context, path = scope.context, [part.name for part in node.parts]
     if len(path) == 1 and (cte := scope.ctes.get(path[0].lower())):
         return f"{cte.sql} AS {add_relation(cte, scope, node.alias_or_name, node.alias_column_names)}"
     found = layouts_named(context.layouts, path)
     if not found and is_dual(node, scope):
-        return f"(SELECT 'X') AS {add_relation(Relation('', ('dummy',), (text('X').type,)), scope, node.alias_or_name)}"
+        return (
+            f"(SELECT 'X') AS {add_relation(SqlRelation('', ('dummy',), (text('X').type,)), scope, node.alias_or_name)}"
+        )
     if len(found) != 1:
         raise unknown_table(context.layouts, path, context.span, list(scope.ctes))
     context.qualifiers.add_table(found[0], path, context.span)
     if node.alias_column_names:
         raise context.refuse("renaming a table's columns")
     alias = context.fresh(node.alias_or_name)
-    columns = [Column(name, cell(context, found[0], alias, name, sql_type)) for name, sql_type in found[0].columns]
-    register(scope, Source(node.alias_or_name, alias, columns, found[0].key))
+    columns = [ScopeColumn(name, cell(context, found[0], alias, name, sql_type)) for name, sql_type in found[0].columns]
+    register(scope, FromItem(node.alias_or_name, alias, columns, found[0].key))
     return f"{quoted(*found[0].path)} AS {alias}"
 
 
-def is_dual(node: exp.Expr, scope: Scope) -> bool:
+def is_dual(node: exp.Expr, scope: SelectScope) -> bool:
     return (
         isinstance(node, exp.Table)
         and node.name.lower() == "dual"

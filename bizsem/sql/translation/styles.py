@@ -6,27 +6,27 @@ from dataclasses import replace
 
 from bizsem.sql.dialects.calendars import TSQL_STYLES
 from bizsem.sql.translation import formats
-from bizsem.sql.translation.casts import Target
+from bizsem.sql.translation.casts import CastTarget
 from bizsem.sql.translation.context import Context
-from bizsem.sql.translation.terms import TIMES, TIMESTAMP, Kind, Term, call, choose, text, unmodelled
+from bizsem.sql.translation.terms import TIMES, TIMESTAMP, SqlKind, SqlTerm, call, choose, text, unmodelled
 from bizsem.sql.translation.text_reading import Reader, matches
 
 
-def styled(context: Context, term: Term, target: Target, style: int) -> Term:
+def styled(context: Context, term: SqlTerm, target: CastTarget, style: int) -> SqlTerm:
     if style not in TSQL_STYLES:
         raise context.refuse(f"the style {style}")
     day, time_of_day = TSQL_STYLES[style]
-    if term.kind == Kind.TEXT and target.meaning in ("date", "timestamp", "ticks"):
+    if term.kind == SqlKind.TEXT and target.meaning in ("date", "timestamp", "ticks"):
         return term if day == "%Y-%m-%d" else _read(context, term, day, target)
     if term.kind in TIMES and target.meaning in ("date", "timestamp", "ticks"):
         return term
     length = target.sizes[0] if target.sizes else 30
-    shows_offset = term.kind == Kind.INSTANT and (style == 127 or (length > 19 and time_of_day != ""))
+    shows_offset = term.kind == SqlKind.INSTANT and (style == 127 or (length > 19 and time_of_day != ""))
     if term.kind not in TIMES or target.meaning not in ("text", "char") or shows_offset:
         raise context.refuse(f"this style for {term.kind}")
     if length in (4, 6, 7) and day.startswith("%Y") and (length == 4 or (length == 6) == (day == "%Y%m%d")):
         return _at_most(formats.written(term, day[: {4: 2, 6: 4, 7: 5}[length]]), length)
-    if term.kind == Kind.DATE or length <= 10 or time_of_day == "":
+    if term.kind == SqlKind.DATE or length <= 10 or time_of_day == "":
         return _at_most(formats.written(term, day), 8 if day == "%Y%m%d" else 10)
     if time_of_day is None and length > 19:
         raise context.refuse("a style that shows fractions of a second")
@@ -36,7 +36,7 @@ def styled(context: Context, term: Term, target: Target, style: int) -> Term:
     return written
 
 
-def _read(context: Context, term: Term, pattern: str, target: Target) -> Term:
+def _read(context: Context, term: SqlTerm, pattern: str, target: CastTarget) -> SqlTerm:
     """T-SQL also takes other separators, short years and times of day, which are not modelled."""
     if term.constant is not None:
         return formats.read(context, term, pattern)
@@ -45,8 +45,8 @@ def _read(context: Context, term: Term, pattern: str, target: Target) -> Term:
     )
     value = call("try_strptime" if target.is_safe else "strptime", TIMESTAMP, term, text(pattern))
     otherwise = Reader(context, "date", target.is_safe).unless_like_a_date(term)
-    return Term(f"(CASE WHEN {matches(term, plain).sql} THEN {value.sql} ELSE {otherwise.sql} END)", TIMESTAMP)
+    return SqlTerm(f"(CASE WHEN {matches(term, plain).sql} THEN {value.sql} ELSE {otherwise.sql} END)", TIMESTAMP)
 
 
-def _at_most(term: Term, length: int) -> Term:
+def _at_most(term: SqlTerm, length: int) -> SqlTerm:
     return term.typed(replace(term.type, precision=length))

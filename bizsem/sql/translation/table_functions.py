@@ -8,11 +8,11 @@ from sqlglot import exp
 
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation.expressions import translate
-from bizsem.sql.translation.scopes import Relation, Scope, Source, add_relation, register
-from bizsem.sql.translation.terms import Kind, Term, Type, spread_item
+from bizsem.sql.translation.scopes import FromItem, SelectScope, SqlRelation, add_relation, register
+from bizsem.sql.translation.terms import SqlKind, SqlTerm, SqlType, spread_item
 
 
-def rows_of(node: exp.Expr, scope: Scope) -> str:
+def rows_of(node: exp.Expr, scope: SelectScope) -> str:
     context = scope.context
     context.allow(node, "this", "expressions", "alias", "view", "cross_apply")
     made = node.expressions[0] if isinstance(node, exp.Unnest) and len(node.expressions) == 1 else node.this
@@ -27,13 +27,13 @@ def rows_of(node: exp.Expr, scope: Scope) -> str:
         raise context.refuse("this function in FROM")
     unnamed = (node.alias or made.name) if context.has(Trait.SERIES_ARE_ROWS) else ""
     name = next(iter(node.alias_column_names), unnamed or context.semantics.item_column)
-    alias = add_relation(Relation("", (name,), (items.type.item,)), scope, node.alias)
+    alias = add_relation(SqlRelation("", (name,), (items.type.item,)), scope, node.alias)
     column = scope.sources[-1].columns[0]
     column.term = spread_item(column.term)
     return f"unnest({items.sql}) AS {alias}"
 
 
-def _generator(made: exp.Expr, node: exp.Expr, scope: Scope) -> str:
+def _generator(made: exp.Expr, node: exp.Expr, scope: SelectScope) -> str:
     if (
         len(made.expressions) != 1
         or not isinstance(size := made.expressions[0], exp.Kwarg)
@@ -44,10 +44,10 @@ def _generator(made: exp.Expr, node: exp.Expr, scope: Scope) -> str:
         scope.context.fresh("generator"),
         scope.context.whole(translate(size.expression, scope), "a row count"),
     )
-    register(scope, Source(node.alias, alias, []))
+    register(scope, FromItem(node.alias, alias, []))
     # SEQ4() may have gaps, so only its order is known.
     select = node.find_ancestor(exp.Select)
     for each in select.find_all(exp.Anonymous) if select else ():
         if re.fullmatch("seq[1248]", each.name, re.I) and isinstance(each.parent, exp.Ordered):
-            scope.given[id(each)] = Term(f"{alias}.n", Type(Kind.INT, 19))
+            scope.given[id(each)] = SqlTerm(f"{alias}.n", SqlType(SqlKind.INT, 19))
     return f"range({count}) AS {alias}(n)"

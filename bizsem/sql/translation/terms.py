@@ -14,7 +14,7 @@ from bizsem.sql.dialects.semantics import UNMODELLED
 WIDEST = 38
 
 
-class Kind(StrEnum):
+class SqlKind(StrEnum):
     NULL = "NULL"
     BOOL = "a boolean"
     INT = "an integer"
@@ -30,11 +30,11 @@ class Kind(StrEnum):
     OTHER = "a value of this type"
 
 
-NUMBERS = (Kind.INT, Kind.DECIMAL, Kind.QUOTIENT, Kind.FLOAT)
-TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
+NUMBERS = (SqlKind.INT, SqlKind.DECIMAL, SqlKind.QUOTIENT, SqlKind.FLOAT)
+TIMES = (SqlKind.DATE, SqlKind.TIMESTAMP, SqlKind.INSTANT)
 
 
-class Form(StrEnum):
+class ValueForm(StrEnum):
     PLAIN = ""
     STORED = "an instant as its column holds it"
     MONEY = "money"
@@ -56,19 +56,19 @@ class Form(StrEnum):
     SECONDS = "seconds"
 
 
-MONEYS = (Form.MONEY, Form.CASH)
+MONEYS = (ValueForm.MONEY, ValueForm.CASH)
 
 
 @dataclass(frozen=True)
-class Type:
-    kind: Kind
+class SqlType:
+    kind: SqlKind
     precision: int = 0  # digits, or a text's most characters if known
     scale: int = 0  # the decimals that the dialect declares
     held: int = 0  # the decimals that DuckDB's value has
-    form: Form = Form.PLAIN
+    form: ValueForm = ValueForm.PLAIN
     values: frozenset[str] | None = None  # all that a text can be
     zone: str = "UTC"  # whose wall clock an instant shows
-    item: Type | None = None  # of an array
+    item: SqlType | None = None  # of an array
     collation: Collation | None = None  # None for the dialect's default
     is_collation_stated: bool = False  # by COLLATE in the query, which overrides any column's
     order: tuple[str, ...] | None = None  # of an enum's values
@@ -78,25 +78,30 @@ class Type:
     is_iso_date: bool = False  # every value of the text is a date, written YYYY-MM-DD
 
 
-NULL_TYPE, BOOL, FLOAT, TEXT = Type(Kind.NULL), Type(Kind.BOOL), Type(Kind.FLOAT), Type(Kind.TEXT)
-INT, BIGINT = Type(Kind.INT, 10), Type(Kind.INT, 19)
-DATE, TIMESTAMP, INSTANT = Type(Kind.DATE), Type(Kind.TIMESTAMP), Type(Kind.INSTANT)
+NULL_TYPE, BOOL, FLOAT, TEXT = (
+    SqlType(SqlKind.NULL),
+    SqlType(SqlKind.BOOL),
+    SqlType(SqlKind.FLOAT),
+    SqlType(SqlKind.TEXT),
+)
+INT, BIGINT = SqlType(SqlKind.INT, 10), SqlType(SqlKind.INT, 19)
+DATE, TIMESTAMP, INSTANT = SqlType(SqlKind.DATE), SqlType(SqlKind.TIMESTAMP), SqlType(SqlKind.INSTANT)
 
 
 @dataclass(frozen=True)
-class Term:
+class SqlTerm:
     sql: str  # bracketed, so that it can stand anywhere
-    type: Type
+    type: SqlType
     constant: Fraction | str | date | None = None
-    quotient: tuple[Term, Term] | None = None  # the exact operands, which a rounding can go back to
+    quotient: tuple[SqlTerm, SqlTerm] | None = None  # the exact operands, which a rounding can go back to
     is_nonzero: bool = False
     long_division: LongDivision | None = None
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> SqlKind:
         return self.type.kind
 
-    def typed(self, type_: Type) -> Term:
+    def typed(self, type_: SqlType) -> SqlTerm:
         return replace(self, type=type_)
 
 
@@ -104,44 +109,46 @@ class Term:
 class LongDivision:
     """A quotient that PostgreSQL rounded, and all that it has been multiplied by since."""
 
-    dividend: Term
-    divisor: Term
-    factors: tuple[Term, ...] = ()
+    dividend: SqlTerm
+    divisor: SqlTerm
+    factors: tuple[SqlTerm, ...] = ()
 
 
-NULL = Term("NULL", NULL_TYPE)
+NULL = SqlTerm("NULL", NULL_TYPE)
 
 
-def whole(value: int) -> Term:
+def whole(value: int) -> SqlTerm:
     digits = 10 if abs(value) < 2**31 else 19 if abs(value) < 2**63 else WIDEST
-    return Term(str(value) if value >= 0 else f"({value})", Type(Kind.INT, digits), Fraction(value))
+    return SqlTerm(str(value) if value >= 0 else f"({value})", SqlType(SqlKind.INT, digits), Fraction(value))
 
 
-def text(value: str) -> Term:
-    return Term(literal(value), Type(Kind.TEXT, len(value), values=frozenset([value])), value)
+def text(value: str) -> SqlTerm:
+    return SqlTerm(literal(value), SqlType(SqlKind.TEXT, len(value), values=frozenset([value])), value)
 
 
-def moment(value: date) -> Term:
+def moment(value: date) -> SqlTerm:
     if isinstance(value, datetime):
-        return Term(literal(value), TIMESTAMP, value)
-    return Term(literal(value), replace(DATE, form=Form.MONTH_START if value.day == 1 else Form.PLAIN), value)
+        return SqlTerm(literal(value), TIMESTAMP, value)
+    return SqlTerm(
+        literal(value), replace(DATE, form=ValueForm.MONTH_START if value.day == 1 else ValueForm.PLAIN), value
+    )
 
 
-def call(name: str, type_: Type, *arguments: Term | str | int) -> Term:
-    return Term(f"{name}({', '.join(a.sql if isinstance(a, Term) else str(a) for a in arguments)})", type_)
+def call(name: str, type_: SqlType, *arguments: SqlTerm | str | int) -> SqlTerm:
+    return SqlTerm(f"{name}({', '.join(a.sql if isinstance(a, SqlTerm) else str(a) for a in arguments)})", type_)
 
 
-def cast(term: Term, sql_type: str, type_: Type) -> Term:
-    return Term(f"CAST({term.sql} AS {sql_type})", type_)
+def cast(term: SqlTerm, sql_type: str, type_: SqlType) -> SqlTerm:
+    return SqlTerm(f"CAST({term.sql} AS {sql_type})", type_)
 
 
-def infix(left: Term, operator: str, right: Term, type_: Type) -> Term:
-    return Term(f"({left.sql} {operator} {right.sql})", type_)
+def infix(left: SqlTerm, operator: str, right: SqlTerm, type_: SqlType) -> SqlTerm:
+    return SqlTerm(f"({left.sql} {operator} {right.sql})", type_)
 
 
-def choose(test: str, then: Term | str, otherwise: Term) -> Term:
-    first = then.sql if isinstance(then, Term) else then
-    return Term(f"(CASE WHEN {test} THEN {first} ELSE {otherwise.sql} END)", otherwise.type)
+def choose(test: str, then: SqlTerm | str, otherwise: SqlTerm) -> SqlTerm:
+    first = then.sql if isinstance(then, SqlTerm) else then
+    return SqlTerm(f"(CASE WHEN {test} THEN {first} ELSE {otherwise.sql} END)", otherwise.type)
 
 
 def error(message: str) -> str:
@@ -153,6 +160,6 @@ def unmodelled(what: str) -> str:
     return error(f"{UNMODELLED}{what}")
 
 
-def spread_item(term: Term) -> Term:
+def spread_item(term: SqlTerm) -> SqlTerm:
     """DuckDB's series are of timestamps, even between dates."""
-    return cast(term, "DATE", term.type) if term.kind == Kind.DATE else term
+    return cast(term, "DATE", term.type) if term.kind == SqlKind.DATE else term

@@ -16,8 +16,8 @@ from bizsem.sql.translation.terms import (
     INSTANT,
     TEXT,
     TIMESTAMP,
-    Term,
-    Type,
+    SqlTerm,
+    SqlType,
     call,
     choose,
     error,
@@ -38,13 +38,13 @@ _NOUNS: dict[Family, str] = {
 }
 
 
-class Outcome(Enum):
+class Acceptance(Enum):
     ACCEPTED = auto()
     REJECTED = auto()
     UNKNOWN = auto()
 
 
-def matches(written: Term, pattern: str) -> Term:
+def matches(written: SqlTerm, pattern: str) -> SqlTerm:
     return call("regexp_full_match", BOOL, written, text(pattern), "'is'")
 
 
@@ -72,20 +72,20 @@ class Reader:
         written = written.strip(" ") if self._forms.trims else written
         return written or self._forms.blank or ""
 
-    def outcome(self, written: str) -> Outcome:
-        for pattern, outcome in ((self._forms.accepted, Outcome.ACCEPTED), (self._doubtful, Outcome.UNKNOWN)):
+    def outcome(self, written: str) -> Acceptance:
+        for pattern, outcome in ((self._forms.accepted, Acceptance.ACCEPTED), (self._doubtful, Acceptance.UNKNOWN)):
             if re.fullmatch(pattern, self.bare(written), re.I | re.S | re.A):
                 return outcome
-        return Outcome.REJECTED
+        return Acceptance.REJECTED
 
     def complaint(self, written: str) -> QueryError:
         """About a constant that is not accepted."""
         what = f"'{written[:40]}' as {_NOUNS[self.family]}"
-        if self.outcome(written) == Outcome.REJECTED:
+        if self.outcome(written) == Acceptance.REJECTED:
             return self.context.mistake(f"{self.context.semantics.title} cannot read {what}")
         return self.context.refuse(f"reading {what}")
 
-    def read(self, written: Term, convert: Callable[[Term], Term]) -> Term:
+    def read(self, written: SqlTerm, convert: Callable[[SqlTerm], SqlTerm]) -> SqlTerm:
         """`convert` is given only accepted text, without spaces around it."""
         forms, title, noun = self._forms, self.context.semantics.title, _NOUNS[self.family]
         bare = call("trim", TEXT, written, "' '") if forms.trims else written
@@ -98,33 +98,33 @@ class Reader:
             f"WHEN {matches(bare, self._doubtful).sql} THEN {unmodelled(f'how {title} reads some text as {noun}')}",
             f"WHEN {written.sql} IS NOT NULL THEN {rejected}",
         )
-        return Term(f"(CASE {' '.join(branches)} END)", value.type)
+        return SqlTerm(f"(CASE {' '.join(branches)} END)", value.type)
 
-    def unless_like_a_date(self, written: Term) -> Term:
+    def unless_like_a_date(self, written: SqlTerm) -> SqlTerm:
         """For a text that does not fit a stated format, but which the dialect may read all the same."""
-        return self.read(written, lambda bare: Term(unmodelled("reading text in another format than its own"), DATE))
+        return self.read(written, lambda bare: SqlTerm(unmodelled("reading text in another format than its own"), DATE))
 
-    def cast(self, written: Term, sql_type: str, type_: Type) -> Term:
+    def cast(self, written: SqlTerm, sql_type: str, type_: SqlType) -> SqlTerm:
         """An accepted text may still be out of range, as February 30 is."""
-        return Term(f"{'TRY_CAST' if self.is_safe else 'CAST'}({written.sql} AS {sql_type})", type_)
+        return SqlTerm(f"{'TRY_CAST' if self.is_safe else 'CAST'}({written.sql} AS {sql_type})", type_)
 
-    def truth(self, written: Term) -> Term:
-        if isinstance(constant := written.constant, str) and self.outcome(constant) == Outcome.ACCEPTED:
-            return Term("TRUE" if re.fullmatch(TRUE_WORDS, self.bare(constant), re.I) else "FALSE", BOOL)
+    def truth(self, written: SqlTerm) -> SqlTerm:
+        if isinstance(constant := written.constant, str) and self.outcome(constant) == Acceptance.ACCEPTED:
+            return SqlTerm("TRUE" if re.fullmatch(TRUE_WORDS, self.bare(constant), re.I) else "FALSE", BOOL)
         if isinstance(constant, str) and not self.is_safe:
             raise self.complaint(constant)
         return self.read(written, lambda bare: matches(bare, TRUE_WORDS))
 
-    def time(self, written: Term) -> Term:
+    def time(self, written: SqlTerm) -> SqlTerm:
         """A date or a timestamp. In the family `instant`, the text may end in an offset."""
         sql_type, type_ = ("DATE", DATE) if self.family == "date" else ("TIMESTAMP", TIMESTAMP)
         if written.type.is_iso_date:
-            return Term(f"CAST({written.sql} AS {sql_type})", type_)
+            return SqlTerm(f"CAST({written.sql} AS {sql_type})", type_)
         if self.family == "instant":
             return self.read(written, self._instant)
         return self.read(written, lambda bare: self.cast(_with_hyphens(bare), sql_type, type_))
 
-    def _instant(self, written: Term) -> Term:
+    def _instant(self, written: SqlTerm) -> SqlTerm:
         """As the session's clock shows it, which is what a text without an offset says already."""
         spelled, zone = _with_hyphens(written), self.context.zone
         shown = call("timezone", TIMESTAMP, text(zone), self.cast(spelled, "TIMESTAMPTZ", INSTANT))
@@ -134,5 +134,5 @@ class Reader:
         return choose(has_offset, shown, self.cast(spelled, "TIMESTAMP", TIMESTAMP))
 
 
-def _with_hyphens(written: Term) -> Term:
+def _with_hyphens(written: SqlTerm) -> SqlTerm:
     return call("regexp_replace", TEXT, written, "'^([0-9]{4})([0-9]{2})([0-9]{2})'", r"'\1-\2-\3'")

@@ -9,23 +9,23 @@ from sqlglot import exp
 
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import calls, casts, conversions, intervals, operators, times
-from bizsem.sql.translation.scopes import Scope
-from bizsem.sql.translation.terms import Kind, Term, moment, whole
+from bizsem.sql.translation.scopes import SelectScope
+from bizsem.sql.translation.terms import SqlKind, SqlTerm, moment, whole
 from bizsem.sql.translation.time_text import read_time, time_constant
 from bizsem.sql.translation.zone_names import zone_named
 
 
-def _time_literal(node: exp.Expr, scope: Scope) -> Term:
+def _time_literal(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     """Oracle's DATE '…' and TIMESTAMP '…'."""
     if not (isinstance(node.this, exp.Literal) and "(" not in scope.context.span.text):
         raise scope.context.refuse("a cast with a format")
     if isinstance(node, exp.DateStrToDate):
         return moment(read_time(scope.context, node.name))
     value = time_constant(scope.context, node.name, may_have_zone=True, keeps_zone=True)
-    return value if value.kind == Kind.INSTANT else casts.as_timestamp(value)
+    return value if value.kind == SqlKind.INSTANT else casts.as_timestamp(value)
 
 
-def _interval(node: exp.Interval, scope: Scope) -> Term:
+def _interval(node: exp.Interval, scope: SelectScope) -> SqlTerm:
     context, unit = scope.context, node.args.get("unit")
     if isinstance(unit, exp.IntervalSpan):
         raise context.refuse("an interval of several fields")
@@ -35,7 +35,7 @@ def _interval(node: exp.Interval, scope: Scope) -> Term:
     return intervals.interval(context, amount, intervals.part_named(context, unit.name if unit else ""))
 
 
-def _extract(node: exp.Extract, scope: Scope) -> Term:
+def _extract(node: exp.Extract, scope: SelectScope) -> SqlTerm:
     context, term = scope.context, scope.term(node.expression)
     word = calls.word_of(node.this)
     if word == "date" and context.has(Trait.EXTRACTS_DATE):
@@ -43,12 +43,12 @@ def _extract(node: exp.Extract, scope: Scope) -> Term:
     return operators.extracted(context, term, word)
 
 
-def _at_time_zone(node: exp.AtTimeZone, scope: Scope) -> Term:
+def _at_time_zone(node: exp.AtTimeZone, scope: SelectScope) -> SqlTerm:
     zone = zone_named(scope.context, scope.term(node.args["zone"]))
     return operators.at_time_zone(scope.context, scope.term(node.this), zone)
 
 
-def _clock(node: exp.Expr, scope: Scope) -> Term:
+def _clock(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     if isinstance(node, exp.CurrentDate | exp.CurrentTimestamp) and not node.args.get("sysdate"):
         name = "current_date" if isinstance(node, exp.CurrentDate) else "current_timestamp"
         return calls.function(name, [node.this] if node.this else [], scope)

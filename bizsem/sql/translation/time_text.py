@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from bizsem.base import zones
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation.context import Context
-from bizsem.sql.translation.terms import DATE, INSTANT, Form, Term, moment, text
+from bizsem.sql.translation.terms import DATE, INSTANT, SqlTerm, ValueForm, moment, text
 from bizsem.sql.translation.zone_names import offset_minutes, zone_at, zone_named
 
 _ISO = re.compile(
@@ -45,7 +45,7 @@ def _rounded_to_microseconds(context: Context, finer: re.Match[str]) -> date:
     return read_time(context, finer["seconds"]) + timedelta(microseconds=microseconds)
 
 
-def as_upper_bound(context: Context, term: Term) -> Term:
+def as_upper_bound(context: Context, term: SqlTerm) -> SqlTerm:
     """A text with digits beyond the microsecond, without them. No timestamp lies between the two."""
     finer = _FINER.fullmatch(term.constant) if isinstance(term.constant, str) else None
     if not finer or len(finer["beyond"]) > _DIGITS_BEYOND.get(context.dialect, 0):
@@ -53,13 +53,13 @@ def as_upper_bound(context: Context, term: Term) -> Term:
     return text(finer["seconds"] + finer["fraction"] + finer["zone"])
 
 
-def time_constant(context: Context, written: str, may_have_zone: bool, keeps_zone: bool = False) -> Term:
+def time_constant(context: Context, written: str, may_have_zone: bool, keeps_zone: bool = False) -> SqlTerm:
     if written.lower() in ("infinity", "-infinity") and context.has(Trait.HAS_INFINITY):
-        return Term(f"CAST('{written.lower()}' AS DATE)", DATE)
+        return SqlTerm(f"CAST('{written.lower()}' AS DATE)", DATE)
     return (may_have_zone and zoned_constant(context, written, keeps_zone)) or moment(read_time(context, written))
 
 
-def zoned_constant(context: Context, written: str, keeps_zone: bool) -> Term | None:
+def zoned_constant(context: Context, written: str, keeps_zone: bool) -> SqlTerm | None:
     """The instant, if the text ends in an offset or a zone. With `keeps_zone`, it shows that zone's clock."""
     written = written.strip()
     if context.zone != "UTC":  # else it makes no difference
@@ -76,22 +76,22 @@ def zoned_constant(context: Context, written: str, keeps_zone: bool) -> Term | N
     local = datetime.fromisoformat(str(read_time(context, match[1] or match[3]))).replace(tzinfo=clock)
     if local.utcoffset() != local.replace(fold=1).utcoffset() or not 1 < local.year < 9999:
         raise context.refuse(f"'{written[:40]}', which may be no single instant,")
-    return Term(moment(local.astimezone(UTC).replace(tzinfo=None)).sql, replace(INSTANT, zone=zone))
+    return SqlTerm(moment(local.astimezone(UTC).replace(tzinfo=None)).sql, replace(INSTANT, zone=zone))
 
 
-def in_ticks(term: Term) -> Term:
+def in_ticks(term: SqlTerm) -> SqlTerm:
     """T-SQL's DATETIME keeps 300ths of a second, so 23:59:59.999 is the next day."""
     if isinstance(value := term.constant, datetime) and value.microsecond:
         ticks = (value.microsecond * 300 + 500_000) // 1_000_000
         with contextlib.suppress(OverflowError):
             term = moment(value.replace(microsecond=0) + timedelta(milliseconds=round(ticks * 10 / 3)))
-    return term.typed(replace(term.type, form=Form.TICKS))
+    return term.typed(replace(term.type, form=ValueForm.TICKS))
 
 
-def in_minutes(term: Term) -> Term:
+def in_minutes(term: SqlTerm) -> SqlTerm:
     """T-SQL's SMALLDATETIME rounds to a minute, after it has rounded as a DATETIME does. So 29.999 seconds go up."""
     value = in_ticks(term).constant
     if isinstance(value, datetime):
         with contextlib.suppress(OverflowError):
             term = moment((value + timedelta(seconds=30)).replace(second=0, microsecond=0))
-    return term.typed(replace(term.type, form=Form.MINUTES))
+    return term.typed(replace(term.type, form=ValueForm.MINUTES))

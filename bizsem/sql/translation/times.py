@@ -12,7 +12,7 @@ from bizsem.sql.dialects.calendars import DEFAULT_SESSION_ZONES
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import casts, conversions, intervals, numbers
 from bizsem.sql.translation.arithmetic import arithmetic
-from bizsem.sql.translation.context import Context, Rule
+from bizsem.sql.translation.context import Context, DialectRule
 from bizsem.sql.translation.conversions import as_day, wall_clock
 from bizsem.sql.translation.instants import as_instant, in_zone, instant_at, meeting
 from bizsem.sql.translation.subseconds import in_whole_seconds
@@ -23,10 +23,10 @@ from bizsem.sql.translation.terms import (
     INT,
     TIMESTAMP,
     WIDEST,
-    Form,
-    Kind,
-    Term,
-    Type,
+    SqlKind,
+    SqlTerm,
+    SqlType,
+    ValueForm,
     call,
     cast,
     choose,
@@ -36,7 +36,7 @@ from bizsem.sql.translation.terms import (
     whole,
 )
 
-ORACLE_DATE = replace(TIMESTAMP, form=Form.ORACLE_DATE)
+ORACLE_DATE = replace(TIMESTAMP, form=ValueForm.ORACLE_DATE)
 _GRAINS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _FRACTIONS = ("millisecond", "microsecond")
 _SECONDS = {"week": 604_800, "sunday_week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
@@ -57,12 +57,12 @@ _PARTS = {
 }
 
 
-def shifted(start: Term, sign: str, span: Term, keeps_date: bool) -> Term:
+def shifted(start: SqlTerm, sign: str, span: SqlTerm, keeps_date: bool) -> SqlTerm:
     """A month's missing days become its last day."""
-    is_day = start.kind == Kind.DATE and keeps_date and span.type.form != Form.SECONDS
-    keeps_start = start.type.form == Form.MONTH_START and span.type.form == Form.MONTHS
-    form = start.type.form if keeps_start or start.type.form == Form.ORACLE_DATE else Form.PLAIN
-    type_ = replace(start.type, kind=Kind.TIMESTAMP if start.kind == Kind.DATE else start.kind, form=form)
+    is_day = start.kind == SqlKind.DATE and keeps_date and span.type.form != ValueForm.SECONDS
+    keeps_start = start.type.form == ValueForm.MONTH_START and span.type.form == ValueForm.MONTHS
+    form = start.type.form if keeps_start or start.type.form == ValueForm.ORACLE_DATE else ValueForm.PLAIN
+    type_ = replace(start.type, kind=SqlKind.TIMESTAMP if start.kind == SqlKind.DATE else start.kind, form=form)
     value = infix(start, sign, span, type_)
     if isinstance(start.constant, date) and isinstance(span.constant, Fraction):
         with contextlib.suppress(ValueError, OverflowError):
@@ -71,10 +71,10 @@ def shifted(start: Term, sign: str, span: Term, keeps_date: bool) -> Term:
     return as_day(value) if is_day else value
 
 
-def moved(context: Context, start: Term, sign: str, span: Term, keeps_date: bool) -> Term:
+def moved(context: Context, start: SqlTerm, sign: str, span: SqlTerm, keeps_date: bool) -> SqlTerm:
     """As `shifted`, but days and months pass on the session's clock, where a day is not always 24 hours."""
-    is_elapsed = span.type.form == Form.SECONDS or (
-        span.type.form == Form.DAYS and context.has(Trait.DAYS_ARE_24_HOURS)
+    is_elapsed = span.type.form == ValueForm.SECONDS or (
+        span.type.form == ValueForm.DAYS and context.has(Trait.DAYS_ARE_24_HOURS)
     )
     if start.type.zone == "UTC" or is_elapsed:
         return shifted(start, sign, span, keeps_date)
@@ -83,69 +83,71 @@ def moved(context: Context, start: Term, sign: str, span: Term, keeps_date: bool
     return as_instant(context, shifted(wall_clock(start), sign, span, keeps_date))
 
 
-def _later(start: datetime, amount: int, unit: Form) -> datetime:
-    if unit != Form.MONTHS:
-        return start + (timedelta(days=amount) if unit == Form.DAYS else timedelta(seconds=amount))
+def _later(start: datetime, amount: int, unit: ValueForm) -> datetime:
+    if unit != ValueForm.MONTHS:
+        return start + (timedelta(days=amount) if unit == ValueForm.DAYS else timedelta(seconds=amount))
     year, month = divmod(start.year * 12 + start.month - 1 + amount, 12)
     return start.replace(year, month + 1, min(start.day, calendar.monthrange(year, month + 1)[1]))
 
 
-def is_early_in_month(term: Term) -> bool:
-    return term.type.form == Form.MONTH_START or (isinstance(term.constant, date) and term.constant.day < 28)
+def is_early_in_month(term: SqlTerm) -> bool:
+    return term.type.form == ValueForm.MONTH_START or (isinstance(term.constant, date) and term.constant.day < 28)
 
 
-def running_over(context: Context, start: Term, later: Term) -> Term:
+def running_over(context: Context, start: SqlTerm, later: SqlTerm) -> SqlTerm:
     """After months were added: the days that the month lacks run over into the next."""
     if is_early_in_month(start):
         return later
     if later.type.zone == context.zone != "UTC":
         return as_instant(context, running_over(context, wall_clock(start), wall_clock(later)))
-    excess = Term(f"(day({start.sql}) - day({later.sql}))", BIGINT)
+    excess = SqlTerm(f"(day({start.sql}) - day({later.sql}))", BIGINT)
     return shifted(later, "+", intervals.interval(context, excess, "day"), keeps_date=True)
 
 
-def plus_interval(context: Context, start: Term, sign: str, span: Term) -> Term:
+def plus_interval(context: Context, start: SqlTerm, sign: str, span: SqlTerm) -> SqlTerm:
     rules = context.semantics
     value = moved(context, start, sign, span, rules.date_plus_interval == "date")
-    if rules.date_has_time and start.kind == Kind.DATE and value.kind != Kind.DATE:
+    if rules.date_has_time and start.kind == SqlKind.DATE and value.kind != SqlKind.DATE:
         value = value.typed(ORACLE_DATE)
-    if rules.date_has_time and span.type.form == Form.MONTHS and not is_early_in_month(start):
+    if rules.date_has_time and span.type.form == ValueForm.MONTHS and not is_early_in_month(start):
         return choose(f"day({value.sql}) <> day({start.sql})", error("date not valid for month specified"), value)
     return value
 
 
-def plus_days(context: Context, start: Term, sign: str, days: Term) -> Term:
+def plus_days(context: Context, start: SqlTerm, sign: str, days: SqlTerm) -> SqlTerm:
     rules = context.semantics
-    if rules.date_plus_number not in ("any", "date" if start.kind == Kind.DATE else "timestamp"):
+    if rules.date_plus_number not in ("any", "date" if start.kind == SqlKind.DATE else "timestamp"):
         raise context.refuse(f"adding a number to {start.kind}")
     if rules.date_has_time:  # a timestamp becomes a DATE first
         start = in_whole_seconds(wall_clock(start))
-    if days.kind == Kind.INT or (days.kind == Kind.DECIMAL and not days.type.held):
+    if days.kind == SqlKind.INT or (days.kind == SqlKind.DECIMAL and not days.type.held):
         value = moved(context, start, sign, intervals.interval(context, days, "day"), keeps_date=True)
     elif rules.date_has_time:
         seconds = call("round", INT, infix(numbers.as_float(days), "*", whole(86_400), days.type))
         value = shifted(start, sign, intervals.interval(context, seconds, "second"), keeps_date=False)
     else:
         raise context.refuse("adding a fraction of a day")
-    return value.typed(ORACLE_DATE) if rules.date_has_time and value.kind != Kind.DATE else value
+    return value.typed(ORACLE_DATE) if rules.date_has_time and value.kind != SqlKind.DATE else value
 
 
-def minus(context: Context, end: Term, start: Term) -> Term:
+def minus(context: Context, end: SqlTerm, start: SqlTerm) -> SqlTerm:
     rules = context.semantics
     if rules.date_minus_date is None:
         raise context.refuse("subtracting dates with -", "use DATEDIFF")
-    if end.kind == start.kind == Kind.DATE:
+    if end.kind == start.kind == SqlKind.DATE:
         days = infix(end, "-", start, INT)
         return days if rules.date_minus_date == "days" else intervals.interval(context, days, "day")
-    if rules.date_has_time and all(t.kind == Kind.DATE or t.type.form == Form.ORACLE_DATE for t in (end, start)):
+    if rules.date_has_time and all(
+        t.kind == SqlKind.DATE or t.type.form == ValueForm.ORACLE_DATE for t in (end, start)
+    ):
         return arithmetic(context, "/", elapsed(context, start, end, "second"), whole(86_400))
     if not context.has(Trait.SUBTRACTS_TIMESTAMPS):
         raise context.refuse("subtracting timestamps with -")
     as_stored = [cast(term, "TIMESTAMP", TIMESTAMP) for term in meeting(context, (end, start))]
-    return infix(as_stored[0], "-", as_stored[1], Type(Kind.INTERVAL, form=Form.SECONDS))
+    return infix(as_stored[0], "-", as_stored[1], SqlType(SqlKind.INTERVAL, form=ValueForm.SECONDS))
 
 
-def add_months(context: Context, start: Term, months: Term) -> Term:
+def add_months(context: Context, start: SqlTerm, months: SqlTerm) -> SqlTerm:
     """The last day of a month stays the last day."""
     if start.type.zone == context.zone != "UTC":
         return as_instant(context, add_months(context, wall_clock(start), months))
@@ -155,64 +157,74 @@ def add_months(context: Context, start: Term, months: Term) -> Term:
     return choose(f"{as_day(start).sql} = last_day({as_day(start).sql})", at_month_end(value), value)
 
 
-def at_month_end(term: Term) -> Term:
+def at_month_end(term: SqlTerm) -> SqlTerm:
     """With its time of day."""
-    if term.kind != Kind.DATE:
-        return Term(f"({term.sql} + INTERVAL (last_day({as_day(term).sql}) - {as_day(term).sql}) DAY)", term.type)
+    if term.kind != SqlKind.DATE:
+        return SqlTerm(f"({term.sql} + INTERVAL (last_day({as_day(term).sql}) - {as_day(term).sql}) DAY)", term.type)
     if isinstance(day := term.constant, date):
         return moment(day.replace(day=calendar.monthrange(day.year, day.month)[1]))
     return call("last_day", DATE, term)
 
 
-def reject_time_part(context: Context, term: Term, part: str) -> None:
-    if term.kind == Kind.DATE and part in _TIME_PARTS and context.has(Trait.DATES_HAVE_NO_TIME_PARTS):
+def reject_time_part(context: Context, term: SqlTerm, part: str) -> None:
+    if term.kind == SqlKind.DATE and part in _TIME_PARTS and context.has(Trait.DATES_HAVE_NO_TIME_PARTS):
         raise context.mistake(f"a date has no {part} in {context.semantics.title}", "cast it to a timestamp first")
 
 
-def truncated(context: Context, term: Term, part: str) -> Term:
+def truncated(context: Context, term: SqlTerm, part: str) -> SqlTerm:
     """Of the same kind as the term."""
     reject_time_part(context, term, part)
     if term.type.zone != "UTC":
         return in_zone(from_zone(context, truncated(context, wall_clock(term), part), term.type.zone), term.type.zone)
     if part in ("sunday_week", "us_week"):
         day = as_day(term)
-        start = Term(f"({day.sql} - CAST(date_part('dow', {day.sql}) AS INTEGER))", DATE)
-        return start if term.kind == Kind.DATE else cast(start, "TIMESTAMP", replace(term.type, form=Form.PLAIN))
+        start = SqlTerm(f"({day.sql} - CAST(date_part('dow', {day.sql}) AS INTEGER))", DATE)
+        return (
+            start if term.kind == SqlKind.DATE else cast(start, "TIMESTAMP", replace(term.type, form=ValueForm.PLAIN))
+        )
     part = "week" if part == "monday_week" else part
     if part not in _GRAINS:
         raise context.refuse(f"truncating to {part}")
-    type_ = replace(term.type, form=Form.MONTH_START if part in _MONTHS else Form.PLAIN)
+    type_ = replace(term.type, form=ValueForm.MONTH_START if part in _MONTHS else ValueForm.PLAIN)
     value = call("date_trunc", type_, f"'{part}'", term)
-    return cast(value, "DATE", type_) if term.kind == Kind.DATE else value
+    return cast(value, "DATE", type_) if term.kind == SqlKind.DATE else value
 
 
-def part_of(context: Context, term: Term, part: str) -> Term:
+def part_of(context: Context, term: SqlTerm, part: str) -> SqlTerm:
     if part not in _PARTS:
         raise context.refuse(f"the {part} of {term.kind}")
     reject_time_part(context, term, part)
-    if term.kind == Kind.INTERVAL:
-        if term.type.form not in (Form.DAYS, Form.SECONDS) or part not in ("epoch", "day", "hour", "minute", "second"):
+    if term.kind == SqlKind.INTERVAL:
+        if term.type.form not in (ValueForm.DAYS, ValueForm.SECONDS) or part not in (
+            "epoch",
+            "day",
+            "hour",
+            "minute",
+            "second",
+        ):
             raise context.refuse(f"the {part} of this interval")
     else:
         term = conversions.as_time(context, term)
-        is_in_utc = term.type.zone != "UTC" and context.has(Trait.EXTRACTS_IN_UTC) and context.follows(Rule.UTC_PARTS)
+        is_in_utc = (
+            term.type.zone != "UTC" and context.has(Trait.EXTRACTS_IN_UTC) and context.follows(DialectRule.UTC_PARTS)
+        )
         term = term if part == "epoch" or is_in_utc else wall_clock(term)
-    return Term(_PARTS[part].format(term.sql), INT)
+    return SqlTerm(_PARTS[part].format(term.sql), INT)
 
 
-def with_fraction(context: Context, term: Term, part: str) -> Term:
+def with_fraction(context: Context, term: SqlTerm, part: str) -> SqlTerm:
     """The second or the epoch, to the microsecond."""
     whole_part = part_of(context, term, part)
-    if term.kind == Kind.DATE or term.type.form == Form.DAYS:
-        return whole_part.typed(Type(Kind.DECIMAL, WIDEST))
-    value = term if term.kind == Kind.INTERVAL else conversions.as_time(context, term)
+    if term.kind == SqlKind.DATE or term.type.form == ValueForm.DAYS:
+        return whole_part.typed(SqlType(SqlKind.DECIMAL, WIDEST))
+    value = term if term.kind == SqlKind.INTERVAL else conversions.as_time(context, term)
     microseconds = call("epoch_us" if part == "epoch" else "microsecond", BIGINT, value)
-    return Term(f"(CAST({microseconds.sql} AS DECIMAL({WIDEST}, 0)) * 0.000001)", Type(Kind.DECIMAL, 20, 6, 6))
+    return SqlTerm(f"(CAST({microseconds.sql} AS DECIMAL({WIDEST}, 0)) * 0.000001)", SqlType(SqlKind.DECIMAL, 20, 6, 6))
 
 
-def boundaries(context: Context, start: Term, end: Term, part: str) -> Term:
+def boundaries(context: Context, start: SqlTerm, end: SqlTerm, part: str) -> SqlTerm:
     """How many times the part begins anew."""
-    shown_in = {term.type.zone for term in (start, end) if term.kind == Kind.INSTANT}
+    shown_in = {term.type.zone for term in (start, end) if term.kind == SqlKind.INSTANT}
     if not (shown_in <= {"UTC"} or shown_in == {context.zone}):
         raise context.refuse("counting from or to a timestamp in another zone", "cast it to a date")
     if shown_in - {"UTC"} and part not in _MONTHS and not part.endswith(("day", "week")):
@@ -232,35 +244,35 @@ def boundaries(context: Context, start: Term, end: Term, part: str) -> Term:
     )
 
 
-def elapsed(context: Context, start: Term, end: Term, part: str) -> Term:
+def elapsed(context: Context, start: SqlTerm, end: SqlTerm, part: str) -> SqlTerm:
     """How many whole parts pass."""
     start, end = meeting(context, (start, end))
     if not context.has(Trait.DAYS_ARE_24_HOURS):
         start, end = (wall_clock(term) if term.type.zone == context.zone else term for term in (start, end))
     a, b = (cast(term, "TIMESTAMP", TIMESTAMP).sql for term in (start, end))
     if part in _MICROSECONDS:
-        return Term(f"(date_diff('microsecond', {a}, {b}) // {_MICROSECONDS[part]})", BIGINT)
+        return SqlTerm(f"(date_diff('microsecond', {a}, {b}) // {_MICROSECONDS[part]})", BIGINT)
     if part not in _MONTHS:
         raise context.refuse(f"counting {part} between dates")
     first, second = (f"strftime({each}, '%d%H%M%S%f')" for each in (a, b))
     short = (
         f"CASE WHEN {b} >= {a} THEN -CAST({second} < {first} AS INTEGER) ELSE CAST({second} > {first} AS INTEGER) END"
     )
-    return Term(f"((date_diff('month', {a}, {b}) + {short}) // {_MONTHS[part]})", BIGINT)
+    return SqlTerm(f"((date_diff('month', {a}, {b}) + {short}) // {_MONTHS[part]})", BIGINT)
 
 
-def refuse_civil(context: Context, term: Term) -> None:
+def refuse_civil(context: Context, term: SqlTerm) -> None:
     """For where BigQuery wants an instant."""
-    if term.type.form == Form.CIVIL:
+    if term.type.form == ValueForm.CIVIL:
         raise context.mistake("a DATETIME has no zone to convert from", "make it an instant with TIMESTAMP(…) first")
 
 
-def from_zone(context: Context, local: Term, zone: str) -> Term:
+def from_zone(context: Context, local: SqlTerm, zone: str) -> SqlTerm:
     """The instant at which the zone's clocks show this."""
-    return instant_at(context, casts.as_timestamp(local), zone, is_midnight=local.kind == Kind.DATE)
+    return instant_at(context, casts.as_timestamp(local), zone, is_midnight=local.kind == SqlKind.DATE)
 
 
-def now(context: Context) -> Term:
+def now(context: Context) -> SqlTerm:
     """Noon in UTC is on the same day in nearly every zone. A session that was moved elsewhere has its own noon."""
     noon = moment(datetime.combine(context.clock.read(context.span), time(12)))
     if context.zone == "UTC":
@@ -269,12 +281,12 @@ def now(context: Context) -> Term:
     return in_zone(noon, context.zone) if is_default else as_instant(context, noon)
 
 
-def converted(context: Context, local: Term, source: str, target: str) -> Term:
+def converted(context: Context, local: SqlTerm, source: str, target: str) -> SqlTerm:
     return casts.as_timestamp(in_zone(from_zone(context, local, source), target))
 
 
-def as_engine_date(context: Context, value: Term) -> Term:
+def as_engine_date(context: Context, value: SqlTerm) -> SqlTerm:
     """Where a DATE has a time of day, date functions give one even for a timestamp."""
-    if context.semantics.date_has_time and value.kind != Kind.DATE:
+    if context.semantics.date_has_time and value.kind != SqlKind.DATE:
         return in_whole_seconds(value).typed(ORACLE_DATE)
     return value

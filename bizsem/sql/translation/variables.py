@@ -17,8 +17,8 @@ from bizsem.sql.front.statement import Statement, find_statement
 from bizsem.sql.translation import casts
 from bizsem.sql.translation.context import Context
 from bizsem.sql.translation.parsing import parse
-from bizsem.sql.translation.scopes import Scope
-from bizsem.sql.translation.terms import NULL, Term
+from bizsem.sql.translation.scopes import SelectScope
+from bizsem.sql.translation.terms import NULL, SqlTerm
 
 _STARTS = (TokenType.DECLARE, TokenType.SET)
 _DECLARATION = re.compile(r"\b(declare|set)\b", re.I)
@@ -50,7 +50,7 @@ def _blank(match: re.Match[str]) -> str:
 
 def declare(context: Context, tokens: list[Token]) -> list[Token]:
     """Gives the tokens of the query itself."""
-    types: dict[str, casts.Target | None] = {}
+    types: dict[str, casts.CastTarget | None] = {}
     for first, *rest in _statements(tokens):
         if first.token_type not in _STARTS or not context.has(Trait.HAS_VARIABLES):
             return tokens[tokens.index(first) :]
@@ -73,7 +73,7 @@ def _pieces(tokens: list[Token], begins: Callable[[Token], bool]) -> Iterator[li
         yield tokens[start:]
 
 
-def _assign(context: Context, item: list[Token], types: dict[str, casts.Target | None]) -> None:
+def _assign(context: Context, item: list[Token], types: dict[str, casts.CastTarget | None]) -> None:
     """Of `name [[AS] type] [= value]`."""
     head, *tail = list(_pieces(item, lambda token: token.token_type in (TokenType.EQ, TokenType.DEFAULT))) or [[]]
     head = [token for token in head if token.token_type not in (TokenType.PARAMETER, TokenType.ALIAS)]
@@ -85,7 +85,7 @@ def _assign(context: Context, item: list[Token], types: dict[str, casts.Target |
     context.variables[name] = casts.convert(context, value, target) if (target := types[name]) else value
 
 
-def _declared_type(context: Context, tokens: list[Token]) -> casts.Target:
+def _declared_type(context: Context, tokens: list[Token]) -> casts.CastTarget:
     if tokens[0].token_type not in Parser.TYPE_TOKENS:
         raise context.refuse("this statement")
     target = casts.target_of(context, parse(context.statement, context.dialect, tokens, exp.DataType) or exp.Null())
@@ -93,7 +93,7 @@ def _declared_type(context: Context, tokens: list[Token]) -> casts.Target:
     return replace(target, sizes=(1,)) if is_one_character else target
 
 
-def _value(context: Context, tokens: list[Token]) -> Term:
+def _value(context: Context, tokens: list[Token]) -> SqlTerm:
     if (node := parse(context.statement, context.dialect, tokens)) is None:
         raise context.mistake("the variable has no value")
-    return Scope(context).term(node)
+    return SelectScope(context).term(node)

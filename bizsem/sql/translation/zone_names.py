@@ -8,10 +8,10 @@ from bizsem.base import zones
 from bizsem.sql.dialects.calendars import FIXED_ZONES, WINDOWS_ZONES, ZONE_ABBREVIATIONS, ZONE_OFFSETS
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation.context import Context
-from bizsem.sql.translation.terms import Term
+from bizsem.sql.translation.terms import SqlTerm
 
 
-def zone_named(context: Context, term: Term) -> str:
+def zone_named(context: Context, term: SqlTerm) -> str:
     """Its name in the tz database."""
     name = context.text(term, "a time zone")
     if context.has(Trait.WINDOWS_ZONES):

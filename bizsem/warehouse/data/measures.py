@@ -15,7 +15,7 @@ from bizsem.ir.ledger_sql import quoted
 from bizsem.ir.nodes import Expr
 from bizsem.ir.policy import Settings
 from bizsem.ir.types import Kind
-from bizsem.sql.front.flow import Origin
+from bizsem.sql.front.flow import StoredColumn
 from bizsem.warehouse.data.snapshot import Snapshot
 from bizsem.warehouse.data.totals import outcome_of, totals_on
 
@@ -26,7 +26,7 @@ class OnSnapshot:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.settings: Settings = {}
-        self._extents: dict[Origin, Extent] = {}
+        self._extents: dict[StoredColumn, Extent] = {}
 
     def outcome(self, definition: Definition) -> Outcome:
         return outcome_of(definition, totals_on(self._snapshot, definition))
@@ -48,12 +48,12 @@ class OnSnapshot:
     def _row(self, sql: str) -> tuple[Any, ...]:
         return self._snapshot.rows(sql, "measure a column")[0]
 
-    def of(self, origin: Origin) -> Extent:
+    def of(self, origin: StoredColumn) -> Extent:
         if origin not in self._extents:
             self._extents[origin] = self._measured(origin)
         return self._extents[origin]
 
-    def _measured(self, origin: Origin) -> Extent:
+    def _measured(self, origin: StoredColumn) -> Extent:
         extents = []
         for table, name in tables_with(self._snapshot.schema, origin):
             if name in self._snapshot.columns.get(table.name, ()) and table.columns[name].type.kind == Kind.NUMBER:

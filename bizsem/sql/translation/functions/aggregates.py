@@ -20,10 +20,10 @@ from bizsem.sql.translation.terms import (
     NULL,
     TEXT,
     WIDEST,
-    Form,
-    Kind,
-    Term,
-    Type,
+    SqlKind,
+    SqlTerm,
+    SqlType,
+    ValueForm,
     call,
     choose,
     text,
@@ -32,7 +32,7 @@ from bizsem.sql.translation.terms import (
 _USUAL = "distinct filter window"
 
 
-def _fold(c: Call, name: str, type_: Type, value: Term) -> Term:
+def _fold(c: Call, name: str, type_: SqlType, value: SqlTerm) -> SqlTerm:
     """With Oracle's KEEP, only over the rows that rank first or last."""
     if not (keep := c.clauses.keep):
         return c.fold(name, type_, value)
@@ -44,39 +44,39 @@ def _fold(c: Call, name: str, type_: Type, value: Term) -> Term:
     )
     kept = f"list_filter(ranked, lambda e: e.k IS NOT DISTINCT FROM ranked[{1 if keep.args.get('first') else -1}].k)"
     folded = f"list_aggregate(list_transform({kept}, lambda e: e.v), '{name}')"
-    return Term(
+    return SqlTerm(
         f"(list_transform([{rows.sql}], lambda ranked: {f'COALESCE({folded}, 0)' if name == 'count' else folded})[1])",
         type_,
     )
 
 
-def sum_type(c: Call, value: Term) -> Type:
+def sum_type(c: Call, value: SqlTerm) -> SqlType:
     rules, type_ = c.context.semantics, value.type
-    if value.kind == Kind.INT:
+    if value.kind == SqlKind.INT:
         if c.context.has(Trait.SUM_OF_BIGINT_IS_DECIMAL) and type_.precision >= 19:
-            return Type(Kind.DECIMAL, WIDEST)
-        return Type(Kind.INT, max(type_.precision, 10 if rules.decimals == "tsql" else 19))
-    if value.kind == Kind.FLOAT or type_.form in (Form.MONEY, Form.CASH):
+            return SqlType(SqlKind.DECIMAL, WIDEST)
+        return SqlType(SqlKind.INT, max(type_.precision, 10 if rules.decimals == "tsql" else 19))
+    if value.kind == SqlKind.FLOAT or type_.form in (ValueForm.MONEY, ValueForm.CASH):
         return type_
     return replace(type_, precision=min(WIDEST, type_.precision + 10) if rules.decimals == "spark" else WIDEST)
 
 
 @means("sum", 1, clauses=f"{_USUAL} keep")
-def _sum(c: Call) -> Term:
-    value = c[0] if c[0].kind == Kind.INTERVAL else c.number(0)
+def _sum(c: Call) -> SqlTerm:
+    value = c[0] if c[0].kind == SqlKind.INTERVAL else c.number(0)
     return _fold(c, "sum", sum_type(c, value), value)
 
 
 @means("total", 1, clauses=_USUAL)
-def _total(c: Call) -> Term:
+def _total(c: Call) -> SqlTerm:
     return call("COALESCE", FLOAT, c.fold("sum", FLOAT, numbers.as_float(c.number(0))), 0)
 
 
 @means("count", 1, MANY, clauses=f"{_USUAL} keep")
-def _count(c: Call) -> Term:
+def _count(c: Call) -> SqlTerm:
     type_ = INT if c.name == "count" and c.context.semantics.decimals == "tsql" else BIGINT
     if isinstance(c.nodes[0], exp.Star):
-        return _fold(c, "count", type_, Term("1" if c.clauses.keep else "*", INT))
+        return _fold(c, "count", type_, SqlTerm("1" if c.clauses.keep else "*", INT))
     if not c.clauses.distinct and len(c) == 1:
         return _fold(c, "count", type_, c[0])
     is_row = isinstance(c.nodes[0], exp.Tuple)
@@ -90,7 +90,7 @@ def _count(c: Call) -> Term:
 
 
 @means("count_if", 1, clauses="filter window")
-def _count_if(c: Call) -> Term:
+def _count_if(c: Call) -> SqlTerm:
     test = conversions.as_condition(c.context, c[0])
     if c.context.has(Trait.COUNT_IF_IS_NULL_FOR_NONE):
         # Snowflake's manual says NULL where no row matches, but it gives that only where there are no rows.
@@ -99,20 +99,20 @@ def _count_if(c: Call) -> Term:
 
 
 @means("avg", 1, clauses=f"{_USUAL} keep")
-def _average(c: Call) -> Term:
+def _average(c: Call) -> SqlTerm:
     context, rules, value = c.context, c.context.semantics, c.number(0)
-    if value.kind == Kind.FLOAT or (value.kind == Kind.INT and rules.decimals in ("float", "spark", "bigquery")):
+    if value.kind == SqlKind.FLOAT or (value.kind == SqlKind.INT and rules.decimals in ("float", "spark", "bigquery")):
         return _fold(c, "avg", FLOAT, value)
     total, count = _fold(c, "sum", sum_type(c, value), value), replace(_fold(c, "count", INT, value), is_nonzero=True)
-    if value.kind == Kind.INT and rules.decimals == "unbounded":
-        total = total.typed(Type(Kind.DECIMAL, WIDEST))
+    if value.kind == SqlKind.INT and rules.decimals == "unbounded":
+        total = total.typed(SqlType(SqlKind.DECIMAL, WIDEST))
     scale = value.type.scale
     if rules.decimals == "mysql":
         working = decimal_quotient(context, total, count, precision.mysql_working_scale(value.type.held), "down")
         context.keeps_decimals(scale + 4)
         return working.typed(replace(working.type, precision=WIDEST, scale=scale + 4))
     own = {"spark": scale + 4, "tsql": max(scale, 6), "redshift": scale}.get(rules.decimals)
-    if own is None or value.kind == Kind.INT or value.type.form == Form.MONEY:
+    if own is None or value.kind == SqlKind.INT or value.type.form == ValueForm.MONEY:
         return arithmetic(context, "/", total, count)
     mean = decimal_quotient(context, total, count, own, rules.quotient_rounding)
     digits = min(WIDEST, value.type.precision + 4) if rules.decimals == "spark" else WIDEST
@@ -120,10 +120,10 @@ def _average(c: Call) -> Term:
 
 
 @means("min max", 1, clauses=f"{_USUAL} keep")
-def _extreme(c: Call) -> Term:
+def _extreme(c: Call) -> SqlTerm:
     value, name = c[0], c.option[:3]
     key = collation.key(c.context, value, ordered=True)
-    if value.kind != Kind.TEXT or key.sql == value.sql:
+    if value.kind != SqlKind.TEXT or key.sql == value.sql:
         return _fold(c, name, value.type, value)
     if c.clauses.keep:
         raise c.context.refuse("KEEP on this text")
@@ -131,29 +131,29 @@ def _extreme(c: Call) -> Term:
 
 
 @means("min_or_least max_or_greatest", 1, MANY, clauses=_USUAL)
-def _extreme_of_rows_or_arguments(c: Call) -> Term:
+def _extreme_of_rows_or_arguments(c: Call) -> SqlTerm:
     return _extreme(c) if len(c) == 1 else extreme(replace(c, option=c.option.rpartition("_")[2]))
 
 
 @means("bool_and bool_or", 1, clauses=_USUAL)
-def _truth(c: Call) -> Term:
+def _truth(c: Call) -> SqlTerm:
     return c.fold(c.option, BOOL, conversions.as_condition(c.context, c[0]))
 
 
 @means("any_value", 1, clauses=_USUAL)
-def _any_value(c: Call) -> Term:
+def _any_value(c: Call) -> SqlTerm:
     if isinstance(node := c.nodes[0], exp.HavingMax):
         return _by(replace(c, option="max" if node.args.get("max") else "min", nodes=[node.this, node.expression]))
     return c.fold("any_value", c[0].type, c[0])
 
 
 @means("max_by min_by", 2, clauses="filter window")
-def _by(c: Call) -> Term:
+def _by(c: Call) -> SqlTerm:
     return c.fold(f"arg_{c.option[:3]}_null", c[0].type, c[0], collation.key(c.context, c[1], ordered=True))
 
 
 @means("stddev_pop stddev_samp var_pop var_samp stddev_or_zero variance_or_zero", 1, clauses=_USUAL)
-def _spread(c: Call) -> Term:
+def _spread(c: Call) -> SqlTerm:
     value = c.number(0)
     if not c.option.endswith("zero"):
         return c.fold(c.option, FLOAT, value)
@@ -162,20 +162,20 @@ def _spread(c: Call) -> Term:
 
 
 @means("median", 1, clauses="filter window")
-def _median(c: Call) -> Term:
+def _median(c: Call) -> SqlTerm:
     value = c.number(0)
-    if c.context.semantics.decimals == "redshift" and value.kind == Kind.DECIMAL:
+    if c.context.semantics.decimals == "redshift" and value.kind == SqlKind.DECIMAL:
         raise c.context.refuse("the median of decimals")
-    is_float = value.kind == Kind.FLOAT or c.context.semantics.decimals == "spark"
-    return c.fold("median", FLOAT if is_float else Type(Kind.QUOTIENT, WIDEST, WIDEST), numbers.as_float(value))
+    is_float = value.kind == SqlKind.FLOAT or c.context.semantics.decimals == "spark"
+    return c.fold("median", FLOAT if is_float else SqlType(SqlKind.QUOTIENT, WIDEST, WIDEST), numbers.as_float(value))
 
 
 @means("percentile_cont percentile_disc", 1, clauses="filter window order")
-def _percentile(c: Call) -> Term:
+def _percentile(c: Call) -> SqlTerm:
     if len(c.clauses.order) != 1 or c[0].constant is None:
         raise c.context.refuse(f"this form of {c.name.upper()}")
     ordered, value = c.clauses.order[0], c.term(c.clauses.order[0].this)
-    if ordered.args.get("desc") or value.kind == Kind.TEXT:
+    if ordered.args.get("desc") or value.kind == SqlKind.TEXT:
         raise c.context.refuse(f"this order in {c.name.upper()}")
     if c.option.endswith("disc"):
         return c.fold("quantile_disc", value.type, value, c[0])
@@ -183,7 +183,7 @@ def _percentile(c: Call) -> Term:
 
 
 @means("join_texts", 1, 2, clauses=f"{_USUAL} order")
-def _join_texts(c: Call) -> Term:
+def _join_texts(c: Call) -> SqlTerm:
     value = c.text(0)
     usual = "" if c.context.has(Trait.JOINS_WITHOUT_SEPARATOR) else ","
     separator = text(usual) if len(c) == 1 else text("" if c[1] is NULL else c.constant_text(1))
@@ -199,6 +199,6 @@ def _join_texts(c: Call) -> Term:
 
 
 @means("grouping", 1, MANY)
-def _grouping(c: Call) -> Term:
+def _grouping(c: Call) -> SqlTerm:
     plain = replace(c, scope=replace(c.scope, stand_ins={}))
     return call("grouping", INT, *(collation.key(c.context, term) for term in plain.terms))

@@ -13,16 +13,29 @@ from bizsem.sql.translation.calls import Call, means, word_of
 from bizsem.sql.translation.conversions import as_day
 from bizsem.sql.translation.instants import as_instant, in_zone
 from bizsem.sql.translation.subseconds import rounded_to_ticks
-from bizsem.sql.translation.terms import DATE, FLOAT, INT, TIMES, Form, Kind, Term, Type, call, infix, moment, whole
+from bizsem.sql.translation.terms import (
+    DATE,
+    FLOAT,
+    INT,
+    TIMES,
+    SqlKind,
+    SqlTerm,
+    SqlType,
+    ValueForm,
+    call,
+    infix,
+    moment,
+    whole,
+)
 from bizsem.sql.translation.time_text import in_ticks
 from bizsem.sql.translation.zone_names import zone_named
 
 
 @means("current_date current_timestamp local_timestamp", 0, 1)
-def _clock(c: Call) -> Term:
+def _clock(c: Call) -> SqlTerm:
     """Noon is on the same day in nearly every zone."""
     today = c.context.clock.read(c.context.span)
-    if len(c) and c[0].kind != Kind.INT:
+    if len(c) and c[0].kind != SqlKind.INT:
         local = conversions.wall_clock(in_zone(times.now(c.context), zone_named(c.context, c[0])))
         return as_day(local) if c.option == "current_date" else local
     if c.option == "current_date":
@@ -32,25 +45,25 @@ def _clock(c: Call) -> Term:
 
 
 @means("part", 1)
-def _named_part(c: Call) -> Term:
+def _named_part(c: Call) -> SqlTerm:
     value = c[0]
     # Spark counts a TIMESTAMP_NTZ as if in UTC, but MySQL's timestamps are on the session's clock.
-    if c.name == "unix_timestamp" and (value.kind != Kind.TIMESTAMP or c.context.has(Trait.INSTANTS_ARE_PLAIN)):
-        value = as_instant(c.context, conversions.as_time(c.context, value, Kind.INSTANT))
+    if c.name == "unix_timestamp" and (value.kind != SqlKind.TIMESTAMP or c.context.has(Trait.INSTANTS_ARE_PLAIN)):
+        value = as_instant(c.context, conversions.as_time(c.context, value, SqlKind.INSTANT))
     if c.option == "epoch" and c.context.semantics.decimals == "mysql":
         return times.with_fraction(c.context, value, "epoch")
     return times.part_of(c.context, value, c.name if c.option == "part" else c.option)
 
 
 @means("mysql_week", 1, 2)
-def _mysql_week(c: Call) -> Term:
+def _mysql_week(c: Call) -> SqlTerm:
     if c.whole(1) not in (0, 3, 5):
         raise c.context.refuse("this mode of WEEK")
     return times.part_of(c.context, c[0], {0: "sunday_week", 3: "week", 5: "monday_week"}[c.whole(1)])
 
 
 @means("mysql_year_week", 2)
-def _mysql_year_week(c: Call) -> Term:
+def _mysql_year_week(c: Call) -> SqlTerm:
     if c.whole(1) not in (1, 3):
         raise c.context.refuse("this mode of YEARWEEK")
     year, week = (times.part_of(c.context, c[0], part) for part in ("isoyear", "week"))
@@ -58,44 +71,44 @@ def _mysql_year_week(c: Call) -> Term:
 
 
 @means("date_part", 2)
-def _date_part(c: Call) -> Term:
+def _date_part(c: Call) -> SqlTerm:
     return operators.extracted(c.context, c[1], word_of(c.nodes[0]), as_float=True)
 
 
 @means("date_trunc", 2, 3)
-def _date_trunc(c: Call) -> Term:
+def _date_trunc(c: Call) -> SqlTerm:
     if len(c) == 3:
         return _truncated_in_zone(c, c.time(1), c.part(0))
     value, becomes = times.truncated(c.context, c.time(1), c.part(0)), c.context.semantics.truncated_date
-    if becomes == "date" or (value.kind != Kind.DATE and not c.context.has(Trait.TRUNCATES_TO_INSTANTS)):
+    if becomes == "date" or (value.kind != SqlKind.DATE and not c.context.has(Trait.TRUNCATES_TO_INSTANTS)):
         return value
     if becomes == "instant":
         return as_instant(c.context, value)
-    return value.typed(replace(value.type, kind=Kind.TIMESTAMP))
+    return value.typed(replace(value.type, kind=SqlKind.TIMESTAMP))
 
 
 @means("trunc_date", 2)
-def _trunc_date(c: Call) -> Term:
+def _trunc_date(c: Call) -> SqlTerm:
     if (part := c.part(1)) not in ("year", "quarter", "month", "week"):
         return call("CAST", DATE, "NULL AS DATE")
     return times.truncated(c.context, as_day(c.time(0)), part)
 
 
 @means("trunc_to_part", 2, 3)
-def _trunc_to_part(c: Call) -> Term:
+def _trunc_to_part(c: Call) -> SqlTerm:
     if len(c) == 2:
         return times.truncated(c.context, _named_time(c, 0), c.part(1))
     return _truncated_in_zone(c, c.time(0), c.part(1))
 
 
-def _truncated_in_zone(c: Call, instant: Term, part: str) -> Term:
+def _truncated_in_zone(c: Call, instant: SqlTerm, part: str) -> SqlTerm:
     if not c.context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):
         instant = as_instant(c.context, instant)
     zoned = in_zone(instant, zone_named(c.context, c[2]))
     return in_zone(times.truncated(c.context, zoned, part), c.context.zone)
 
 
-def truncate_with_format(c: Call) -> Term:
+def truncate_with_format(c: Call) -> SqlTerm:
     """TRUNC of a date."""
     local, code = conversions.wall_clock(c[0]), c.constant_text(1).lower() if len(c) > 1 else "dd"
     part = (
@@ -111,7 +124,7 @@ def truncate_with_format(c: Call) -> Term:
 
 
 @means("last_day", 1, 2)
-def _last_day(c: Call) -> Term:
+def _last_day(c: Call) -> SqlTerm:
     if len(c) > 1 and c.part(1) != "month":
         start = times.truncated(c.context, as_day(c.time(0)), c.part(1))
         following = times.shifted(start, "+", intervals.interval(c.context, whole(1), c.part(1)), keeps_date=True)
@@ -123,7 +136,7 @@ def _last_day(c: Call) -> Term:
 
 
 @means("eomonth", 1, 2)
-def _end_of_month(c: Call) -> Term:
+def _end_of_month(c: Call) -> SqlTerm:
     day = as_day(c.time(0))
     if len(c) > 1:
         day = times.shifted(day, "+", intervals.interval(c.context, c.number(1), "month"), keeps_date=True)
@@ -131,7 +144,7 @@ def _end_of_month(c: Call) -> Term:
 
 
 @means("add_months", 2)
-def _add_months(c: Call) -> Term:
+def _add_months(c: Call) -> SqlTerm:
     value = times.add_months(c.context, c.time(0), c.number(1))
     if c.context.has(Trait.MONTHS_GIVE_TIMESTAMPS):
         return casts.as_timestamp(value)
@@ -139,54 +152,58 @@ def _add_months(c: Call) -> Term:
 
 
 @means("add_months_plainly", 2)
-def _add_months_plainly(c: Call) -> Term:
+def _add_months_plainly(c: Call) -> SqlTerm:
     return times.shifted(as_day(c.time(0)), "+", intervals.interval(c.context, c.number(1), "month"), keeps_date=True)
 
 
 @means("dateadd", 3)
-def _dateadd(c: Call) -> Term:
+def _dateadd(c: Call) -> SqlTerm:
     context, rules, start = c.context, c.context.semantics, c.time(2)
     amount, part = _tsql_step(c) if rules.decimals == "tsql" else (c.number(1), c.part(0))
     times.reject_time_part(context, c[2], part)
     span = intervals.interval(context, amount, part)
     if start.type.zone not in ("UTC", context.zone):
         raise context.refuse("adding to a timestamp in another zone")
-    keeps_date = rules.truncated_date == "date" and (c[2].kind != Kind.TEXT or context.has(Trait.TEXT_PLUS_INTERVAL))
+    keeps_date = rules.truncated_date == "date" and (c[2].kind != SqlKind.TEXT or context.has(Trait.TEXT_PLUS_INTERVAL))
     later = times.moved(context, start, "+", span, keeps_date)
-    if part == "millisecond" and start.type.form == Form.TICKS:
+    if part == "millisecond" and start.type.form == ValueForm.TICKS:
         return in_ticks(rounded_to_ticks(later))
     return (
         times.running_over(context, start, later) if part == "year" and context.has(Trait.LEAP_DAY_RUNS_OVER) else later
     )
 
 
-def _tsql_step(c: Call) -> tuple[Term, str]:
+def _tsql_step(c: Call) -> tuple[SqlTerm, str]:
     part = "day" if c.part(0) in ("dow1", "doy") else c.part(0)
-    if part == "millisecond" and c[2].type.form != Form.TICKS and c.whole(1) % 10 not in (0, 3, 7):
+    if part == "millisecond" and c[2].type.form != ValueForm.TICKS and c.whole(1) % 10 not in (0, 3, 7):
         raise c.context.refuse("a step that DATETIME rounds and DATETIME2 does not")
-    return numbers.rounded(c.context, c[1], 0, "down") if c[1].kind == Kind.DECIMAL else c.number(1), part
+    return numbers.rounded(c.context, c[1], 0, "down") if c[1].kind == SqlKind.DECIMAL else c.number(1), part
 
 
 @means("date_add date_sub", 2)
-def _date_add(c: Call) -> Term:
-    span = c[1] if c[1].kind == Kind.INTERVAL else intervals.interval(c.context, c[1], "day")
-    if span.type.form == Form.SECONDS:
+def _date_add(c: Call) -> SqlTerm:
+    span = c[1] if c[1].kind == SqlKind.INTERVAL else intervals.interval(c.context, c[1], "day")
+    if span.type.form == ValueForm.SECONDS:
         times.reject_time_part(c.context, c[0], "hour")
-    if span.type.form == Form.MONTHS and c[0].kind == Kind.INSTANT and c.context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):
+    if (
+        span.type.form == ValueForm.MONTHS
+        and c[0].kind == SqlKind.INSTANT
+        and c.context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS)
+    ):
         raise c.context.mistake("months cannot be added to a TIMESTAMP", "convert it with DATE or DATETIME")
     return times.moved(c.context, _named_time(c, 0), "+" if c.option == "date_add" else "-", span, keeps_date=True)
 
 
-def _named_time(c: Call, at: int) -> Term:
+def _named_time(c: Call, at: int) -> SqlTerm:
     """BigQuery reads a text as the type that the function is named after."""
     prefix = c.name.partition("_")[0]
-    if c[at].kind == Kind.TEXT and c.context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):
+    if c[at].kind == SqlKind.TEXT and c.context.has(Trait.TIMESTAMPS_MAY_BE_INSTANTS):
         return casts.convert(c.context, c[at], casts.target_named(c.context, prefix))
     return c.time(at)
 
 
 @means("add_days subtract_days", 2, 3)
-def _add_days(c: Call) -> Term:
+def _add_days(c: Call) -> SqlTerm:
     if len(c) == 3:
         return _dateadd(c)
     span = intervals.interval(c.context, c.number(1), "day")
@@ -194,7 +211,7 @@ def _add_days(c: Call) -> Term:
 
 
 @means("datediff", 3)
-def _datediff(c: Call) -> Term:
+def _datediff(c: Call) -> SqlTerm:
     part = c.part(0)
     if part == "week" and c.context.has(Trait.WEEKS_TURN_ON_SUNDAY):
         part = "sunday_week"
@@ -202,30 +219,30 @@ def _datediff(c: Call) -> Term:
 
 
 @means("boundaries_between elapsed_between", 3)
-def _between(c: Call) -> Term:
+def _between(c: Call) -> SqlTerm:
     """BigQuery's _DIFF functions follow the type of their arguments. The name decides only between two texts."""
     kinds, part = {c[0].kind, c[1].kind}, c.part(2)
-    are_instants = Kind.INSTANT in kinds or (c.option == "elapsed_between" and not kinds & set(TIMES))
+    are_instants = SqlKind.INSTANT in kinds or (c.option == "elapsed_between" and not kinds & set(TIMES))
     if are_instants and part not in ("day", "hour", "minute", "second", "millisecond", "microsecond"):
         raise c.context.mistake(f"{c.name.upper()} of TIMESTAMP values counts days at most", "convert them with DATE")
-    if kinds == {Kind.DATE} and c.name == "date_diff":  # the others would take the dates as midnights
+    if kinds == {SqlKind.DATE} and c.name == "date_diff":  # the others would take the dates as midnights
         times.reject_time_part(c.context, c[0], part)
     count = times.elapsed if are_instants else times.boundaries
     return count(c.context, c.time(1), c.time(0), part)
 
 
 @means("timestampdiff", 3)
-def _timestampdiff(c: Call) -> Term:
+def _timestampdiff(c: Call) -> SqlTerm:
     return times.elapsed(c.context, c.time(1), c.time(2), c.part(0))
 
 
 @means("days_between", 2, 3)
-def _days_between(c: Call) -> Term:
+def _days_between(c: Call) -> SqlTerm:
     return _timestampdiff(c) if len(c) == 3 else infix(as_day(c.time(0)), "-", as_day(c.time(1)), INT)
 
 
 @means("months_between", 2)
-def _months_between(c: Call) -> Term:
+def _months_between(c: Call) -> SqlTerm:
     end, start = (casts.as_timestamp(c.time(at)).sql for at in (0, 1))
     are_level = (
         f"day({end}) = day({start}) OR ({' AND '.join(f'CAST({t} AS DATE) = last_day({t})' for t in (end, start))})"
@@ -234,9 +251,9 @@ def _months_between(c: Call) -> Term:
     seconds = (
         f"date_diff('month', {start}, {end}) * 2678400 + CASE WHEN {are_level} THEN 0 ELSE {into[0]} - {into[1]} END"
     )
-    return arithmetic(c.context, "/", Term(f"({seconds})", Type(Kind.INT, 19)), whole(31 * 86_400))
+    return arithmetic(c.context, "/", SqlTerm(f"({seconds})", SqlType(SqlKind.INT, 19)), whole(31 * 86_400))
 
 
 @means("rounded_months_between", 2)
-def _rounded_months_between(c: Call) -> Term:
+def _rounded_months_between(c: Call) -> SqlTerm:
     return call("round", FLOAT, _months_between(c), 8)

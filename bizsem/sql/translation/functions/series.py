@@ -9,63 +9,63 @@ from sqlglot import exp
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import casts, common_types, conversions, intervals, numbers, times
 from bizsem.sql.translation.calls import MANY, Call, means
-from bizsem.sql.translation.terms import BOOL, Form, Kind, Term, Type, call, choose, unmodelled, whole
+from bizsem.sql.translation.terms import BOOL, SqlKind, SqlTerm, SqlType, ValueForm, call, choose, unmodelled, whole
 
 
 @means("series date_series", 2, 3)
-def _series(c: Call) -> Term:
+def _series(c: Call) -> SqlTerm:
     start, stop = (
         [c.time(0), c.time(1)] if c.option == "date_series" else common_types.comparable(c.context, c.terms[:2])
     )
-    start, stop, step, item = (_of_numbers if start.kind == stop.kind == Kind.INT else _of_times)(c, start, stop)
+    start, stop, step, item = (_of_numbers if start.kind == stop.kind == SqlKind.INT else _of_times)(c, start, stop)
     are_constant = start.constant is not None and type(start.constant) is type(stop.constant)
     ascends = are_constant and sorted([start.constant, stop.constant])[0] == start.constant  # type: ignore[type-var]
     if c.context.has(Trait.SERIES_MAY_RUN_BACKWARDS) and not ascends:
         stop = choose(f"{start.sql} > {stop.sql}", unmodelled("a sequence that runs backwards"), stop)
-    series = call("generate_series", Type(Kind.LIST, item=item), start, stop, step)
+    series = call("generate_series", SqlType(SqlKind.LIST, item=item), start, stop, step)
     return call("unnest", item, series) if c.context.has(Trait.SERIES_ARE_ROWS) and c.scope.clause != "from" else series
 
 
-def _of_numbers(c: Call, start: Term, stop: Term) -> tuple[Term, Term, Term, Type]:
+def _of_numbers(c: Call, start: SqlTerm, stop: SqlTerm) -> tuple[SqlTerm, SqlTerm, SqlTerm, SqlType]:
     first, last = (term if term.constant is not None else numbers.as_integer(term, 19) for term in (start, stop))
     return first, last, c.number(2) if len(c) > 2 else whole(1), start.type
 
 
-def _of_times(c: Call, start: Term, stop: Term) -> tuple[Term, Term, Term, Type]:
+def _of_times(c: Call, start: SqlTerm, stop: SqlTerm) -> tuple[SqlTerm, SqlTerm, SqlTerm, SqlType]:
     context = c.context
     start, stop = conversions.as_time(context, start), conversions.as_time(context, stop)
-    step = casts.convert(context, c[2], casts.Target("interval")) if len(c) > 2 else None
+    step = casts.convert(context, c[2], casts.CastTarget("interval")) if len(c) > 2 else None
     step, are_rows = step or intervals.interval(context, whole(1), "day"), context.has(Trait.SERIES_ARE_ROWS)
-    if not are_rows and step.type.form != Form.DAYS and not times.is_early_in_month(start):
+    if not are_rows and step.type.form != ValueForm.DAYS and not times.is_early_in_month(start):
         raise context.refuse("a series of months that may start late in a month")
-    is_monthly = start.type.form == Form.MONTH_START and step.type.form == Form.MONTHS
-    kind = Kind.INSTANT if are_rows and start.kind == Kind.DATE else start.kind
-    if kind == Kind.INSTANT and context.zone != "UTC":  # it steps on the session's clock, so that is what it holds
-        if step.type.form == Form.SECONDS:
+    is_monthly = start.type.form == ValueForm.MONTH_START and step.type.form == ValueForm.MONTHS
+    kind = SqlKind.INSTANT if are_rows and start.kind == SqlKind.DATE else start.kind
+    if kind == SqlKind.INSTANT and context.zone != "UTC":  # it steps on the session's clock, so that is what it holds
+        if step.type.form == ValueForm.SECONDS:
             raise context.refuse(f"a series of times of day in {context.zone}")
-        start, stop, kind = conversions.wall_clock(start), conversions.wall_clock(stop), Kind.TIMESTAMP
-    return start, stop, step, Type(kind, form=Form.MONTH_START if is_monthly else Form.PLAIN)
+        start, stop, kind = conversions.wall_clock(start), conversions.wall_clock(stop), SqlKind.TIMESTAMP
+    return start, stop, step, SqlType(kind, form=ValueForm.MONTH_START if is_monthly else ValueForm.PLAIN)
 
 
 @means("array", 0, MANY)
-def _array(c: Call) -> Term:
+def _array(c: Call) -> SqlTerm:
     return common_types.array(c.context, c.terms)
 
 
 @means("array_contains", 2)
-def _array_contains(c: Call) -> Term:
+def _array_contains(c: Call) -> SqlTerm:
     if c[0].type.item is None or c[0].type.item.kind != c[1].kind:
         raise c.context.refuse("looking for this in an array")
-    return Term(f"({c[1].sql} IN (SELECT unnest({c[0].sql})))", BOOL)
+    return SqlTerm(f"({c[1].sql} IN (SELECT unnest({c[0].sql})))", BOOL)
 
 
 @means("array_agg", 1, clauses="filter order ignores_nulls limit")
-def _array_agg(c: Call) -> Term:
+def _array_agg(c: Call) -> SqlTerm:
     """Only to pick an item, as an as-of look-up does."""
     if not c.nodes[0].find_ancestor(exp.Bracket):
         raise c.context.refuse("an array as a result")
     rows = replace(c, clauses=replace(c.clauses, ignores_nulls=False))
-    items = rows.fold("list", Type(Kind.LIST, item=c[0].type), c[0], order=c.sorts(c.clauses.order))
+    items = rows.fold("list", SqlType(SqlKind.LIST, item=c[0].type), c[0], order=c.sorts(c.clauses.order))
     if c.clauses.ignores_nulls:
         items = call("list_filter", items.type, items, "lambda item: item IS NOT NULL")
     if c.clauses.limit:

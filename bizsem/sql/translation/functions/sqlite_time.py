@@ -8,24 +8,24 @@ from datetime import datetime, time
 from bizsem.sql.translation import casts, conversions, formats, intervals, times
 from bizsem.sql.translation.calls import MANY, Call, means
 from bizsem.sql.translation.subseconds import in_whole_seconds, with_places
-from bizsem.sql.translation.terms import BIGINT, FLOAT, Kind, Term, moment, whole
+from bizsem.sql.translation.terms import BIGINT, FLOAT, SqlKind, SqlTerm, moment, whole
 
 _JULIAN_DAY_OF_EPOCH = 2440587.5
 
 
 @means("sqlite_time", 1, MANY)
-def _sqlite_time(c: Call) -> Term:
+def _sqlite_time(c: Call) -> SqlTerm:
     context, first = c.context, int(c.name == "strftime")
     if len(c) <= first or str(c[first].constant).lower() == "now":
         value = moment(datetime.combine(context.clock.read(context.span), time(12)))
-    elif c[first].kind == Kind.TEXT and c[first].constant is None:
+    elif c[first].kind == SqlKind.TEXT and c[first].constant is None:
         value = conversions.text_as_time(context, c[first], "timestamp")
     else:
         value = c.time(first)
     for at in range(first + 1, len(c)):
         step = intervals.counted(c.nodes[at], c.scope)
         value = _stepped(c, value, *step) if step else _modified(c, value, c.constant_text(at).lower().strip())
-    seconds = Term(f"CAST(epoch({in_whole_seconds(value).sql}) AS BIGINT)", BIGINT)
+    seconds = SqlTerm(f"CAST(epoch({in_whole_seconds(value).sql}) AS BIGINT)", BIGINT)
     match c.name:
         case "date":
             return conversions.as_day(value)
@@ -33,25 +33,25 @@ def _sqlite_time(c: Call) -> Term:
             return casts.as_timestamp(in_whole_seconds(value))
         case "julianday":
             exact = with_places(value, 3, "half_up")
-            return Term(f"(epoch({exact.sql}) / 86400 + {_JULIAN_DAY_OF_EPOCH}e0)", FLOAT)
+            return SqlTerm(f"(epoch({exact.sql}) / 86400 + {_JULIAN_DAY_OF_EPOCH}e0)", FLOAT)
         case "strftime" if c.constant_text(0) != "%s":
             return formats.written(value, formats.codes(context, c.constant_text(0)))
     return seconds if c.name == "unixepoch" else conversions.as_text(context, seconds)
 
 
-def _modified(c: Call, value: Term, modifier: str) -> Term:
+def _modified(c: Call, value: SqlTerm, modifier: str) -> SqlTerm:
     context = c.context
     if start := re.fullmatch(r"start of (day|month|year)", modifier):
         return times.truncated(context, conversions.as_day(value), start[1])
     if weekday := re.fullmatch(r"weekday ([0-6])", modifier):
-        days = Term(f"(({weekday[1]} + 7 - date_part('dow', {value.sql})) % 7)", BIGINT)
+        days = SqlTerm(f"(({weekday[1]} + 7 - date_part('dow', {value.sql})) % 7)", BIGINT)
         return times.shifted(value, "+", intervals.interval(context, days, "day"), keeps_date=True)
     if not (step := re.fullmatch(r"([-+]?[0-9]{1,6}) +([a-z]+)", modifier)):
         raise context.refuse(f"the modifier '{modifier[:40]}'")
     return _stepped(c, value, whole(int(step[1])), step[2])
 
 
-def _stepped(c: Call, value: Term, amount: Term, word: str) -> Term:
+def _stepped(c: Call, value: SqlTerm, amount: SqlTerm, word: str) -> SqlTerm:
     if (unit := word.removesuffix("s")) not in ("second", "minute", "hour", "day", "month", "year"):
         raise c.context.refuse(f"a modifier of {word[:40]}")
     later = times.shifted(value, "+", intervals.interval(c.context, amount, unit), keeps_date=True)

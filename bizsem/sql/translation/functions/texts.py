@@ -8,7 +8,19 @@ from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import collation, conversions, numbers, operators, sized_text
 from bizsem.sql.translation.calls import MANY, Call, means
 from bizsem.sql.translation.operators import text_result
-from bizsem.sql.translation.terms import BOOL, INT, NULL, TEXT, Form, Kind, Term, call, choose, text, unmodelled
+from bizsem.sql.translation.terms import (
+    BOOL,
+    INT,
+    NULL,
+    TEXT,
+    SqlKind,
+    SqlTerm,
+    ValueForm,
+    call,
+    choose,
+    text,
+    unmodelled,
+)
 
 _SURROGATES = range(0xD800, 0xE000)
 _WHITESPACE = (
@@ -17,20 +29,20 @@ _WHITESPACE = (
 )
 
 
-def _piece_of(term: Term) -> Term:
+def _piece_of(term: SqlTerm) -> SqlTerm:
     """Whatever is cut from digits is digits too."""
     return term.typed(replace(TEXT, form=term.type.form))
 
 
-def _count(c: Call, at: int) -> Term:
+def _count(c: Call, at: int) -> SqlTerm:
     value = c.number(at)
-    if value.kind != Kind.INT and (value.kind != Kind.DECIMAL or value.type.held):
+    if value.kind != SqlKind.INT and (value.kind != SqlKind.DECIMAL or value.type.held):
         raise c.context.refuse("a length or position that may have a fraction")
     return value if value.constant is not None else numbers.as_integer(value, 19)
 
 
 @means("lower upper", 1)
-def _case(c: Call) -> Term:
+def _case(c: Call) -> SqlTerm:
     stays_fixed = c[0].type.width and c.context.has(Trait.LITERALS_ARE_CHAR)
     value, change = c[0] if stays_fixed else c.text(0), str.lower if c.option == "lower" else str.upper
     known = value.type.values
@@ -50,7 +62,7 @@ def _case(c: Call) -> Term:
 
 
 @means("trim ltrim rtrim", 1, 2)
-def _trim(c: Call) -> Term:
+def _trim(c: Call) -> SqlTerm:
     value, characters = c.text(0), c.constant_text(1) if len(c) > 1 else " "
     if len(characters) != 1 and c.context.has(Trait.TRIMS_WHOLE_TEXT):
         raise c.context.refuse("trimming several characters")
@@ -66,37 +78,37 @@ def _trim(c: Call) -> Term:
 
 
 @means("concat", 1, MANY)
-def _concat(c: Call) -> Term:
+def _concat(c: Call) -> SqlTerm:
     return operators.joined(c.context, _concatenated(c), c.context.semantics.concat_skips_null)
 
 
 @means("concat_ws", 2, MANY)
-def _concat_ws(c: Call) -> Term:
+def _concat_ws(c: Call) -> SqlTerm:
     parts = [conversions.as_text(c.context, term) for term in _concatenated(c)[1:]]
     return call("concat_ws", TEXT, text(c.constant_text(0)), *parts)
 
 
-def _concatenated(c: Call) -> list[Term]:
+def _concatenated(c: Call) -> list[SqlTerm]:
     return [sized_text.padded(term) for term in c.terms] if c.context.has(Trait.CONCAT_KEEPS_PADDING) else c.terms
 
 
 @means("length byte_length trimmed_length", 1)
-def _length(c: Call) -> Term:
+def _length(c: Call) -> SqlTerm:
     value = call("rtrim", TEXT, c.text(0), "' '") if c.option == "trimmed_length" else c.text(0)
     return call("strlen" if c.option == "byte_length" else "length", INT, value)
 
 
 @means("substr", 2, 3)
-def _substring(c: Call) -> Term:
+def _substring(c: Call) -> SqlTerm:
     """Dialects read a start below 1 in four ways, so that is refused, or an error if it only shows on a ledger."""
     value, start = c.text(0), _count(c, 1)
     length = [_count(c, 2)] if len(c) > 2 else []
     counts_back = c.context.has(Trait.SUBSTRING_COUNTS_BACK)
     if start.constant is not None and (at := c.whole(1)) < 1:
         if at == 0 and c.context.has(Trait.SUBSTRING_AT_ZERO_IS_AT_ONE):
-            start = Term("1", INT, is_nonzero=True)
+            start = SqlTerm("1", INT, is_nonzero=True)
         elif at == 0 and c.context.has(Trait.SUBSTRING_AT_ZERO_IS_EMPTY):
-            length = [Term("0", INT, is_nonzero=True)]
+            length = [SqlTerm("0", INT, is_nonzero=True)]
         elif at < 0 and not counts_back:
             raise c.context.refuse("a substring that starts before its text")
         elif at < 0:
@@ -108,7 +120,7 @@ def _substring(c: Call) -> Term:
     return text_result(c.context, call("substring", _piece_of(value).type, value, start, *length))
 
 
-def _not_negative(c: Call, count: Term) -> Term:
+def _not_negative(c: Call, count: SqlTerm) -> SqlTerm:
     if count.constant is not None and c.context.whole(count, "a length") >= 0:
         return count
     is_empty = c.context.has(Trait.NEGATIVE_LENGTH_IS_EMPTY)
@@ -116,13 +128,13 @@ def _not_negative(c: Call, count: Term) -> Term:
 
 
 @means("left right", 2)
-def _end(c: Call) -> Term:
+def _end(c: Call) -> SqlTerm:
     count = _count(c, 1) if c.context.has(Trait.NEGATIVE_LENGTH_LEAVES_OUT) else _not_negative(c, _count(c, 1))
     return call(c.option, _piece_of(c.text(0)).type, c.text(0), count)
 
 
 @means("replace", 2, 3)
-def _replace(c: Call) -> Term:
+def _replace(c: Call) -> SqlTerm:
     context, sought = c.context, c.constant_text(1)
     if context.has(Trait.REPLACE_FOLLOWS_COLLATION) and sought.lower() != sought.upper():
         raise context.refuse("REPLACE of letters, which follows the collation,")
@@ -132,7 +144,7 @@ def _replace(c: Call) -> Term:
 
 
 @means("strpos locate", 2)
-def _position(c: Call) -> Term:
+def _position(c: Call) -> SqlTerm:
     within, sought = collation.caseless(c.context, [c.text(0), c.text(1)][:: -1 if c.option == "locate" else 1])
     found = call("strpos", INT, within, sought)
     return (
@@ -143,34 +155,34 @@ def _position(c: Call) -> Term:
 
 
 @means("starts_with ends_with contains", 2)
-def _contains(c: Call) -> Term:
+def _contains(c: Call) -> SqlTerm:
     return call(c.option, BOOL, c.text(0), c.text(1))
 
 
 @means("lpad rpad", 2, 3)
-def _pad(c: Call) -> Term:
+def _pad(c: Call) -> SqlTerm:
     value, padding = c.text(0), text(c.constant_text(2) if len(c) > 2 else " ")
     if c.whole(1) < 1 or not padding.constant:
         raise c.context.refuse("padding with nothing")
-    is_digits = value.type.form == Form.DIGITS and str(padding.constant).isdecimal()
-    return call(c.option, replace(TEXT, form=Form.DIGITS) if is_digits else TEXT, value, c.whole(1), padding)
+    is_digits = value.type.form == ValueForm.DIGITS and str(padding.constant).isdecimal()
+    return call(c.option, replace(TEXT, form=ValueForm.DIGITS) if is_digits else TEXT, value, c.whole(1), padding)
 
 
 @means("split_part", 3)
-def _split_part(c: Call) -> Term:
+def _split_part(c: Call) -> SqlTerm:
     if c.whole(2) < 1 or not c.constant_text(1):
         raise c.context.refuse("this SPLIT_PART")
     return choose(f"{c.text(0).sql} IS NULL", NULL, call("split_part", TEXT, c.text(0), c[1], c.whole(2)))
 
 
 @means("reverse", 1)
-def _reverse(c: Call) -> Term:
+def _reverse(c: Call) -> SqlTerm:
     """By code point. DuckDB's own keeps an accent on its letter."""
     return call("array_to_string", TEXT, f"list_reverse(regexp_extract_all({c.text(0).sql}, '(?s).'))", "''")
 
 
 @means("character", 1)
-def _character(c: Call) -> Term:
+def _character(c: Call) -> SqlTerm:
     """Only of a constant. Beyond ASCII the code depends on the database's encoding, unless it is one of Unicode."""
     code = c.whole(0)
     if not 0 < code < (0x10000 if c.option == "unicode" else 0x80) or code in _SURROGATES:

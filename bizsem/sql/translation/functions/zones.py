@@ -8,7 +8,7 @@ from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import casts, conversions, operators, times
 from bizsem.sql.translation.calls import Call, meaning, means
 from bizsem.sql.translation.instants import as_instant, in_zone
-from bizsem.sql.translation.terms import Kind, Term
+from bizsem.sql.translation.terms import SqlKind, SqlTerm
 from bizsem.sql.translation.zone_names import zone_at, zone_at_offset, zone_named
 
 
@@ -23,22 +23,22 @@ def _zone(c: Call, at: int) -> str:
     return zone_named(c.context, c[at])
 
 
-def _instant_in(c: Call, at: int) -> Term:
-    return as_instant(c.context, conversions.as_time(c.context, c[at], Kind.INSTANT))
+def _instant_in(c: Call, at: int) -> SqlTerm:
+    return as_instant(c.context, conversions.as_time(c.context, c[at], SqlKind.INSTANT))
 
 
 @means("timezone", 2)
-def _timezone(c: Call) -> Term:
+def _timezone(c: Call) -> SqlTerm:
     return operators.at_time_zone(c.context, c[1], _zone(c, 0))
 
 
 @means("convert_tz", 3)
-def _convert_tz(c: Call) -> Term:
+def _convert_tz(c: Call) -> SqlTerm:
     return times.converted(c.context, c.time(0), _zone(c, 1), _zone(c, 2))
 
 
 @means("convert_timezone", 2, 3)
-def _convert_timezone(c: Call) -> Term:
+def _convert_timezone(c: Call) -> SqlTerm:
     if len(c) == 3 and (instant := _with_its_own_offset(c)):
         return casts.as_timestamp(in_zone(instant, _zone(c, 1)))
     if len(c) == 3:
@@ -49,18 +49,18 @@ def _convert_timezone(c: Call) -> Term:
     return times.converted(c.context, c.time(1), source, _zone(c, 0))
 
 
-def _with_its_own_offset(c: Call) -> Term | None:
+def _with_its_own_offset(c: Call) -> SqlTerm | None:
     """Spark's one way to name an instant's time exactly, even in the hour that its session's clock repeats."""
     offset = c.nodes[0]
     if not (isinstance(offset, exp.Anonymous) and offset.name.lower() == "date_format"):
         return None
-    if offset.expressions != [c.nodes[2], exp.Literal.string("xxxxx")] or c[2].kind != Kind.INSTANT:
+    if offset.expressions != [c.nodes[2], exp.Literal.string("xxxxx")] or c[2].kind != SqlKind.INSTANT:
         return None
     return c[2]
 
 
 @means("from_utc_timestamp to_utc_timestamp", 2)
-def _shift(c: Call) -> Term:
+def _shift(c: Call) -> SqlTerm:
     """They move an instant by the zone's offset, and the session then shows it on its own clock."""
     source, target = ("UTC", _zone(c, 1)) if c.option.startswith("from") else (_zone(c, 1), "UTC")
     in_utc = in_zone(_instant_in(c, 0), "UTC")
@@ -68,22 +68,22 @@ def _shift(c: Call) -> Term:
 
 
 @means("from_tz", 2)
-def _from_tz(c: Call) -> Term:
+def _from_tz(c: Call) -> SqlTerm:
     return in_zone(times.from_zone(c.context, c.time(0), _zone(c, 1)), _zone(c, 1))
 
 
 @means("sys_extract_utc", 1)
-def _in_utc(c: Call) -> Term:
+def _in_utc(c: Call) -> SqlTerm:
     return casts.as_timestamp(in_zone(_instant_in(c, 0), "UTC"))
 
 
 @means("bigquery_date bigquery_datetime", 1, 6)
-def _local(c: Call) -> Term:
+def _local(c: Call) -> SqlTerm:
     """Only an instant takes a zone, so a `timestamp` column that is given one must be a TIMESTAMP."""
     is_date = c.option == "bigquery_date"
     if len(c) > 2:
         return meaning("make_date" if is_date else "make_timestamp", c.nodes, c.scope, name=c.name)
-    if len(c) == 2 and c[0].kind == Kind.DATE:
+    if len(c) == 2 and c[0].kind == SqlKind.DATE:
         raise c.context.refuse(f"this form of {c.name.upper()}")
     if len(c) == 2:
         times.refuse_civil(c.context, c[0])
@@ -92,12 +92,12 @@ def _local(c: Call) -> Term:
 
 
 @means("bigquery_timestamp", 1, 2)
-def _instant(c: Call) -> Term:
+def _instant(c: Call) -> SqlTerm:
     return times.from_zone(c.context, c.time(0), _zone(c, 1) if len(c) > 1 else c.context.zone)
 
 
 @means("switchoffset todatetimeoffset", 2)
-def _at_offset(c: Call) -> Term:
-    is_text = c[1].kind == Kind.TEXT
+def _at_offset(c: Call) -> SqlTerm:
+    is_text = c[1].kind == SqlKind.TEXT
     zone = zone_at_offset(c.context, c.constant_text(1)) if is_text else zone_at(c.context, c.whole(1))
     return in_zone(c.time(0) if c.option == "switchoffset" else times.from_zone(c.context, c.time(0), zone), zone)
