@@ -14,7 +14,7 @@ from bizsem.engines import Engine, Limits
 from bizsem.evidence.bundle import digest, policy_digest
 from bizsem.evidence.replay import replay_file
 
-POLICY = ROOT / "tests" / "engine" / "tiny.bz"
+POLICY = ROOT / "tests" / "engines" / "tiny.bz"
 # Users keep such files for years, so this one is never written again.
 SAMPLE = Path(__file__).with_name("format-1.json")
 AGREES, REFUTED = 0, 1  # positions in the sample's results

@@ -47,7 +47,7 @@ def test_a_mended_query_leaves_no_stale_witness(tmp_path):
                 "check",
                 str(query),
                 "-p",
-                str(ROOT / "tests/engine/tiny.bz"),
+                str(ROOT / "tests/engines/tiny.bz"),
                 "--ledgers",
                 "3",
                 "--witness-sql",

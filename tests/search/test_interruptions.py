@@ -1,7 +1,7 @@
 """Neither a clock nor a bug of ours decides a verdict, or costs another query its result."""
 
 import pytest
-from engine.tiny import POLICY, RIGHT
+from engines.tiny import POLICY, RIGHT
 from support import write
 
 import bizsem

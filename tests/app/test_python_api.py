@@ -11,7 +11,7 @@ from support import ROOT, write
 import bizsem
 from bizsem.app.cli import main
 
-POLICY = ROOT / "tests" / "engine" / "tiny.bz"
+POLICY = ROOT / "tests" / "engines" / "tiny.bz"
 FUNCTIONS = ["check", "compare", "diff", "load_policy", "replay"]
 RESULTS = ["Comparison", "Diff", "Replay", "Report", "Result"]
 OTHERS = ["BizsemError", "Policy", "PolicyError", "UsageError", "Verdict"]

@@ -12,7 +12,7 @@ from bizsem.base import cache
 from bizsem.language.syntax.parser import _retry_as_name, _WholeWords
 from bizsem.language.syntax.tables import parser_from, tables_of
 
-POLICY = ROOT / "tests" / "engine" / "tiny.bz"
+POLICY = ROOT / "tests" / "engines" / "tiny.bz"
 
 
 def test_output_is_the_same_whatever_state_the_cache_is_in(tmp_path):

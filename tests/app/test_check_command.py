@@ -13,7 +13,7 @@ from support import EXAMPLE_QUERY, ROOT, V1, V2, run, write
 from bizsem.app import api
 from bizsem.app.cli import main
 
-POLICY = ROOT / "tests" / "engine" / "tiny.bz"
+POLICY = ROOT / "tests" / "engines" / "tiny.bz"
 RIGHT = "SELECT sum(amount) FROM sales WHERE sold_on >= :period_start AND sold_on < :period_end"
 WRONG = "SELECT sum(amount) FROM sales"
 
