@@ -6,7 +6,8 @@ A slip is drawn among those that apply, then one of its places. Some slips chang
 import os
 import random
 import re
-from pathlib import Path
+
+from answer import written
 
 SLIPS = [
     (r">= DATE", "> DATE"),
@@ -40,5 +41,4 @@ def mutated(sql, dice):
 
 if __name__ == "__main__":
     family, revision, seed = (os.environ[f"BIZSEM_{name}"] for name in ("FAMILY", "REVISION", "SEED"))
-    written = Path("written", f"{family}.{revision}.sql").read_text(encoding="utf-8")
-    print(mutated(written, random.Random(f"{seed} {family} {revision}")), end="")
+    print(mutated(written(family, revision), random.Random(f"{seed} {family} {revision}")), end="")
