@@ -14,8 +14,7 @@ from bizsem.sql.front.qualifiers import TableNames
 from bizsem.sql.translation import functions  # noqa: F401  (registers their meanings)
 from bizsem.sql.translation.context import Context
 from bizsem.sql.translation.parsing import parse_query, tokens_of
-from bizsem.sql.translation.queries import as_result, query
-from bizsem.sql.translation.scopes import SelectScope
+from bizsem.sql.translation.queries import as_result, outermost_scope
 from bizsem.sql.translation.variables import declare, find_script
 
 
@@ -34,7 +33,7 @@ def translate(
     context = Context(statement, dialect, layouts, clock, without)
     try:
         tokens = declare(context, tokens_of(statement, dialect))
-        relation = query(parse_query(statement, dialect, tokens), SelectScope(context))
+        relation = outermost_scope(context).query(parse_query(statement, dialect, tokens))
     except RecursionError:
         raise query_error("the query is nested too deeply to translate", hint="pass --engine") from None
     facts = DialectFacts(tuple(context.rules.items()), context.quotient_scale)

@@ -13,7 +13,7 @@ from bizsem.sql.dialects.functions import FUNCTIONS
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import collation, conversions, intervals
 from bizsem.sql.translation.context import Context
-from bizsem.sql.translation.scopes import SelectScope, Sort
+from bizsem.sql.translation.scopes import SelectScope, Sort, sort
 from bizsem.sql.translation.terms import SqlTerm, SqlType
 
 MANY = 10_000
@@ -81,8 +81,6 @@ class Call:
         return intervals.part_named(self.context, word_of(self.nodes[at]))
 
     def sorts(self, nodes: Sequence[exp.Expr]) -> list[Sort]:
-        from bizsem.sql.translation.expressions import sort
-
         return [sort(node, self.term(node.this), self.scope) for node in nodes]
 
     def fold(

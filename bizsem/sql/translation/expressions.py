@@ -25,7 +25,7 @@ from bizsem.sql.translation import (
     time_syntax,
 )
 from bizsem.sql.translation.context import DialectRule
-from bizsem.sql.translation.scopes import SelectScope, Sort
+from bizsem.sql.translation.scopes import SelectScope
 from bizsem.sql.translation.styles import styled
 from bizsem.sql.translation.terms import (
     BOOL,
@@ -84,18 +84,6 @@ def condition(node: exp.Expr, scope: SelectScope) -> SqlTerm:
     term = translate(node, scope)
     with scope.context.at(node):
         return conversions.as_condition(scope.context, term)
-
-
-def sort(node: exp.Expr, term: SqlTerm, scope: SelectScope) -> Sort:
-    """sqlglot has filled in where NULL goes, if the query does not say."""
-    context, rules = scope.context, scope.context.semantics
-    with context.at(node):
-        context.allow(node, "this", "desc", "nulls_first")
-        descends, nulls_first = bool(node.args.get("desc")), bool(node.args.get("nulls_first"))
-        is_default = nulls_first == (rules.nulls_are_lowest != descends) and "nulls" not in context.span.text.lower()
-        nulls_first = nulls_first and (not is_default or context.follows(DialectRule.NULL_ORDER))
-        direction = f"{'DESC' if descends else 'ASC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
-        return Sort(collation.sort_key(context, term), direction)
 
 
 def _literal(node: exp.Expr, scope: SelectScope) -> SqlTerm:

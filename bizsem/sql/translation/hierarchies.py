@@ -8,8 +8,8 @@ from fractions import Fraction
 from sqlglot import exp
 
 from bizsem.sql.translation import conversions, numbers, sources
-from bizsem.sql.translation.expressions import condition, sort, translate
-from bizsem.sql.translation.scopes import ScopeColumn, SelectScope, Sort
+from bizsem.sql.translation.expressions import condition, translate
+from bizsem.sql.translation.scopes import ScopeColumn, SelectScope, Sort, sort
 from bizsem.sql.translation.terms import BIGINT, TEXT, SqlKind, SqlTerm, SqlType, error
 
 

@@ -8,9 +8,9 @@ from sqlglot import exp
 
 from bizsem.sql.translation import hierarchies, sources
 from bizsem.sql.translation.context import DialectRule
-from bizsem.sql.translation.expressions import condition, sort, translate
+from bizsem.sql.translation.expressions import condition, translate
 from bizsem.sql.translation.join_marks import outer_joined, own_columns
-from bizsem.sql.translation.scopes import SelectScope, Sort
+from bizsem.sql.translation.scopes import SelectScope, Sort, sort
 from bizsem.sql.translation.terms import BIGINT, SqlTerm
 
 _MIRRORED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, exp.LTE: exp.GTE, exp.EQ: exp.EQ}

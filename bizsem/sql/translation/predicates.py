@@ -28,9 +28,7 @@ _COMPARISONS = {
 
 
 def subquery(node: exp.Expr, scope: SelectScope, columns: int | None = None) -> SqlRelation:
-    from bizsem.sql.translation.queries import query
-
-    relation = query(node, scope.inner())
+    relation = scope.inner().query(node)
     if columns not in (None, len(relation.names)):
         raise scope.context.mistake(f"the subquery has {plural(len(relation.names), 'column')}, but needs {columns}")
     return relation

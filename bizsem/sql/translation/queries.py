@@ -10,13 +10,18 @@ from sqlglot import exp
 from bizsem.ir.ledger_sql import quoted
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.translation import collation, common_types, conversions, numbers, sized_text
+from bizsem.sql.translation.context import Context
 from bizsem.sql.translation.expressions import translate
 from bizsem.sql.translation.rendering import SelectBody, finish
-from bizsem.sql.translation.scopes import SelectScope, SqlRelation, add_relation
+from bizsem.sql.translation.scopes import SelectScope, SqlRelation, Translators, add_relation
 from bizsem.sql.translation.selects import select
 from bizsem.sql.translation.terms import SqlKind, SqlTerm, SqlType, ValueForm
 
 _MODIFIERS = ("with_", "order", "limit", "offset")
+
+
+def outermost_scope(context: Context) -> SelectScope:
+    return SelectScope(context, Translators(expression=translate, query=query))
 
 
 def query(node: exp.Expr, scope: SelectScope, keeps_order: bool = False) -> SqlRelation:
@@ -27,7 +32,7 @@ def query(node: exp.Expr, scope: SelectScope, keeps_order: bool = False) -> SqlR
             relation = select(node, scope, keeps_order)
         else:
             is_sorted = any(node.args.get(key) for key in _MODIFIERS[1:])
-            relation = _unsorted(node, _beside(scope), keeps_order and not is_sorted)
+            relation = _unsorted(node, scope.beside(), keeps_order and not is_sorted)
             if is_sorted:
                 rows = f"FROM ({relation.sql}) AS {add_relation(relation, scope, '')}"
                 relation = finish(node, scope, SelectBody(list(scope.visible), rows), keeps_order)
@@ -36,10 +41,6 @@ def query(node: exp.Expr, scope: SelectScope, keeps_order: bool = False) -> SqlR
             sql=prefix
             + (f"SELECT * FROM ({relation.sql})" if prefix and relation.sql.startswith("WITH") else relation.sql),
         )
-
-
-def _beside(scope: SelectScope) -> SelectScope:
-    return SelectScope(scope.context, scope.outer, scope.ctes)
 
 
 def _unsorted(node: exp.Expr, scope: SelectScope, keeps_order: bool) -> SqlRelation:
@@ -81,7 +82,7 @@ def _set_operation(node: exp.SetOperation, scope: SelectScope) -> SqlRelation:
         type(first) is type(node) and _operator(first) == _operator(node) and not any(map(first.args.get, _MODIFIERS))
     ):
         nodes, first = [first.expression, *nodes], first.this
-    sides = [query(each, _beside(scope)) for each in (first, *nodes)]
+    sides = [query(each, scope.beside()) for each in (first, *nodes)]
     sqls, types = _aligned(scope, sides, compares=_operator(node) != "UNION ALL")
     return SqlRelation(f" {_operator(node)} ".join(f"({sql})" for sql in sqls), sides[0].names, types)
 
@@ -120,7 +121,7 @@ def _with(node: exp.Expr, scope: SelectScope) -> tuple[str, SelectScope]:
                 may_recurse and isinstance(cte.this.unnest(), exp.Union) and _reads(cte.this.unnest().expression, name)
             )
             relation = (
-                _recursive(cte, alias, scope) if is_recursive else query(cte.this, _beside(scope), keeps_order=True)
+                _recursive(cte, alias, scope) if is_recursive else query(cte.this, scope.beside(), keeps_order=True)
             )
             recurses |= bool(is_recursive)
             parts.append(f"{alias}({', '.join(f'c{at}' for at in range(len(relation.types)))}) AS ({relation.sql})")
@@ -141,12 +142,12 @@ def _recursive(cte: exp.Expr, alias: str, scope: SelectScope) -> SqlRelation:
     """The types are widened until a step leaves them as they are."""
     context, union = scope.context, cte.this.unnest()
     context.allow(union, "this", "expression", "distinct")
-    anchor = query(union.this, _beside(scope))
+    anchor = query(union.this, scope.beside())
     types = anchor.types
     for _ in range(3):
         types = tuple(_loosened(type_) for type_ in types)
         seen = _named(replace(anchor, types=types), alias, cte)
-        step = query(union.expression, SelectScope(context, scope.outer, {**scope.ctes, cte.alias.lower(): seen}))
+        step = query(union.expression, replace(scope.beside(), ctes={**scope.ctes, cte.alias.lower(): seen}))
         sqls, common = _aligned(scope, [anchor, step], compares=False)
         if all((a.kind, a.held) == (b.kind, b.held) for a, b in zip(types, common, strict=True)):
             names = [f"c{at}" for at in range(len(types))]

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from bizsem.ir.ledger_sql import quoted
-from bizsem.sql.translation.expressions import sort, translate
+from bizsem.sql.translation.expressions import translate
 from bizsem.sql.translation.grouping import determined
 from bizsem.sql.translation.outputs import term_named
-from bizsem.sql.translation.scopes import ScopeColumn, SelectScope, Sort, SqlRelation, add_relation
+from bizsem.sql.translation.scopes import ScopeColumn, SelectScope, Sort, SqlRelation, add_relation, sort
 from bizsem.sql.translation.terms import SqlKind, SqlTerm, whole
 
 
@@ -66,7 +66,7 @@ def _rendered(scope: SelectScope, body: SelectBody, sorts: list[Sort], keeps_ord
 
 def _amount(clause: exp.Expr, scope: SelectScope) -> SqlTerm:
     written = clause.args.get("count") or clause.expression
-    return translate(written, SelectScope(scope.context)) if written else whole(1)
+    return translate(written, scope.apart()) if written else whole(1)
 
 
 def _count(clause: exp.Expr | None, scope: SelectScope) -> int | None:
@@ -79,7 +79,7 @@ def _count(clause: exp.Expr | None, scope: SelectScope) -> int | None:
 
 def _ranked(node: exp.Expr, scope: SelectScope, relation: SqlRelation, keeps_order: bool) -> SqlRelation:
     """WITH TIES and PERCENT."""
-    limit, outer = node.args["limit"], SelectScope(scope.context)
+    limit, outer = node.args["limit"], scope.apart()
     options, rows = limit.args["limit_options"], f"FROM ({relation.sql}) AS {add_relation(relation, outer, '')}"
     if node.args.get("offset"):
         raise scope.context.refuse("OFFSET with WITH TIES or PERCENT")

@@ -1,15 +1,16 @@
-"""What the names in one SELECT mean."""
+"""What the names in one SELECT mean, and the way to translate what is nested in it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
 from bizsem.base.diagnostics import suggest
 from bizsem.ir.ledger_sql import quoted
-from bizsem.sql.translation.context import Context
+from bizsem.sql.translation import collation
+from bizsem.sql.translation.context import Context, DialectRule
 from bizsem.sql.translation.terms import SqlTerm, SqlType
 
 
@@ -46,11 +47,23 @@ class FromItem:
     key: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Translators:
+    """SQL's grammar is recursive: a call holds expressions, and an expression holds queries.
+
+    The module for one construct translates its parts through these, so it need not import the modules that use it.
+    """
+
+    expression: Callable[[exp.Expr, SelectScope], SqlTerm]
+    query: Callable[[exp.Expr, SelectScope, bool], SqlRelation]
+
+
 @dataclass
 class SelectScope:
     """Copies made with `within` share their lists, so what one clause learns, the others know."""
 
     context: Context
+    translators: Translators
     outer: SelectScope | None = None
     ctes: Mapping[str, SqlRelation] = field(default_factory=dict)  # the `sql` of each is its name
     sources: list[FromItem] = field(default_factory=list)
@@ -65,13 +78,23 @@ class SelectScope:
     in_aggregate: bool = False
 
     def term(self, node: exp.Expr) -> SqlTerm:
-        """For the modules that expressions.py is itself built from."""
-        from bizsem.sql.translation.expressions import translate
+        return self.translators.expression(node, self)
 
-        return translate(node, self)
+    def query(self, node: exp.Expr, keeps_order: bool = False) -> SqlRelation:
+        """This scope becomes the query's own, so it must still be empty."""
+        return self.translators.query(node, self, keeps_order)
 
     def inner(self) -> SelectScope:
-        return SelectScope(self.context, self, self.ctes)
+        """For a subquery that may read this SELECT's columns."""
+        return SelectScope(self.context, self.translators, self, self.ctes)
+
+    def beside(self) -> SelectScope:
+        """For a query that sees what this SELECT sees from outside, but not its columns."""
+        return SelectScope(self.context, self.translators, self.outer, self.ctes)
+
+    def apart(self) -> SelectScope:
+        """In which no name is known."""
+        return SelectScope(self.context, self.translators)
 
     def within(self, clause: str) -> SelectScope:
         return replace(self, clause=clause)
@@ -116,6 +139,18 @@ class SelectScope:
     def read_columns(self) -> list[ScopeColumn]:
         every = dict.fromkeys([*self.visible, *(column for source in self.sources for column in source.columns)])
         return [column for column in every if self.context.may_read(column.name)]
+
+
+def sort(node: exp.Expr, term: SqlTerm, scope: SelectScope) -> Sort:
+    """sqlglot has filled in where NULL goes, if the query does not say."""
+    context, rules = scope.context, scope.context.semantics
+    with context.at(node):
+        context.allow(node, "this", "desc", "nulls_first")
+        descends, nulls_first = bool(node.args.get("desc")), bool(node.args.get("nulls_first"))
+        is_default = nulls_first == (rules.nulls_are_lowest != descends) and "nulls" not in context.span.text.lower()
+        nulls_first = nulls_first and (not is_default or context.follows(DialectRule.NULL_ORDER))
+        direction = f"{'DESC' if descends else 'ASC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
+        return Sort(collation.sort_key(context, term), direction)
 
 
 def add_relation(relation: SqlRelation, scope: SelectScope, name: str, renamed: Sequence[str] = ()) -> str:

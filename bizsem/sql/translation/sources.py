@@ -97,8 +97,6 @@ def _shared(
 
 
 def source(node: exp.Expr, scope: SelectScope) -> str:
-    from bizsem.sql.translation.queries import query
-
     context = scope.context
     with context.at(node):
         match node:
@@ -116,8 +114,8 @@ def source(node: exp.Expr, scope: SelectScope) -> str:
             case exp.Subquery() | exp.Values() | exp.Lateral(this=exp.Subquery()):
                 _refuse_as(node, context)
                 is_lateral = isinstance(node, exp.Lateral)
-                outer = scope.inner() if is_lateral else SelectScope(context, scope.outer, scope.ctes)
-                relation = query(node.this if is_lateral else node, outer, keeps_order=True)
+                outer = scope.inner() if is_lateral else scope.beside()
+                relation = outer.query(node.this if is_lateral else node, keeps_order=True)
                 alias = add_relation(relation, scope, node.alias, node.alias_column_names)
                 return f"{'LATERAL ' if is_lateral else ''}({relation.sql}) AS {alias}"
             case exp.Table() | exp.Lateral() | exp.Unnest():

@@ -17,7 +17,7 @@ from bizsem.sql.front.statement import Statement, find_statement
 from bizsem.sql.translation import casts
 from bizsem.sql.translation.context import Context
 from bizsem.sql.translation.parsing import parse
-from bizsem.sql.translation.scopes import SelectScope
+from bizsem.sql.translation.queries import outermost_scope
 from bizsem.sql.translation.terms import NULL, SqlTerm
 
 _STARTS = (TokenType.DECLARE, TokenType.SET)
@@ -96,4 +96,4 @@ def _declared_type(context: Context, tokens: list[Token]) -> casts.CastTarget:
 def _value(context: Context, tokens: list[Token]) -> SqlTerm:
     if (node := parse(context.statement, context.dialect, tokens)) is None:
         raise context.mistake("the variable has no value")
-    return SelectScope(context).term(node)
+    return outermost_scope(context).term(node)
