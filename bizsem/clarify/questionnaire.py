@@ -20,7 +20,7 @@ from bizsem.language.compile.thresholds import operator_of
 from bizsem.search.ledgers.suite import Progress
 from bizsem.search.readings.completion import Readings
 from bizsem.search.readings.sample import Teller, sample_for
-from bizsem.search.readings.settings import is_continuous, trimmed
+from bizsem.search.settings import is_continuous, trimmed
 from bizsem.warehouse.data import DataOptions
 
 _MOST_KEPT = 5_000

@@ -18,10 +18,10 @@ from bizsem.ir.nodes import Expr, Setting
 from bizsem.ir.policy import Choice
 from bizsem.ir.resolution import coarsest
 from bizsem.ir.schema import Schema, Table
+from bizsem.search import settings as readings
 from bizsem.search.ledgers.consistency import least_scale
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.synthesis import Space, sizes_at
-from bizsem.search.readings import settings as readings
 from bizsem.search.shrink.shrinker import shrink
 from bizsem.smt.solver import EFFORT, Answer
 

@@ -16,10 +16,10 @@ from bizsem.ir.definition import define
 from bizsem.ir.evaluate import is_legal
 from bizsem.ir.ledger import from_json
 from bizsem.language.compile import load
+from bizsem.search import settings as readings
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import suite_for
 from bizsem.search.readings import fitting as reading_search
-from bizsem.search.readings import settings as readings
 from bizsem.sql.generation import metric_sql
 
 STATUS_LISTS = [("completed",), ("completed", "shipped"), ("shipped", "pending", "cancelled")]

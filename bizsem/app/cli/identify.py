@@ -20,10 +20,10 @@ from bizsem.evidence.trials import Question
 from bizsem.evidence.verdict import Json
 from bizsem.language.compile import Overrides, load
 from bizsem.language.compile.selection import as_date
+from bizsem.search.identify import Identifier
 from bizsem.search.readings.completion import Readings
 from bizsem.search.readings.identification import Identification, Match, disagreements, exit_code
-from bizsem.search.readings.identifier import Identifier
-from bizsem.search.readings.settings import trimmed
+from bizsem.search.settings import trimmed
 
 _EXIT_CODES = """exit codes:
   0  every query follows a reading, whether or not the same one

@@ -26,7 +26,7 @@ from bizsem.evidence.verdict import Json
 from bizsem.ir.policy import Settings, spell_revision
 from bizsem.language.compile.thresholds import OPERATORS, operator_of
 from bizsem.search.readings.answers import allowed, read_answer, typed, values_of
-from bizsem.search.readings.settings import is_valid
+from bizsem.search.settings import is_valid
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from bizsem.base.values import DAY, Value
 from bizsem.ir.definition import define
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Choice, Metric, Policy, Request, Settings
-from bizsem.search.readings import settings as readings
+from bizsem.search import settings as readings
 
 _MOST_TRIED = 5000
 _MOST_KEPT = 300

@@ -15,7 +15,7 @@ from bizsem.ir.policy import Choice, Metric
 from bizsem.ir.types import Kind, type_of
 from bizsem.language.compile.thresholds import OPERATORS, operator_named, operator_of
 from bizsem.search.readings.numerals import doubt_about
-from bizsem.search.readings.settings import fitting, is_continuous
+from bizsem.search.settings import fitting, is_continuous
 
 _SIGN = r">=|<=|!=|<>|[<>=]"
 _MEMBER = re.compile(r'\s*("(?:[^"\\]|\\.)*"|[^,]*?)\s*(?:,|$)')

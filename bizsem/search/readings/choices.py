@@ -18,9 +18,9 @@ from bizsem.ir.nodes import Aggregate, Apply, Expr, Field, Lookup, Op, Parameter
 from bizsem.ir.policy import Choice, Requirement, Settings
 from bizsem.ir.schema import Column, Schema, Table
 from bizsem.ir.types import Kind
+from bizsem.search import settings as readings
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.sampling import made_up_text
-from bizsem.search.readings import settings as readings
 from bizsem.smt.encoder import Encoder
 from bizsem.smt.solver import EFFORT, Answer, Solver
 from bizsem.smt.terms import Symbol, Term

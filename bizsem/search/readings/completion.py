@@ -20,8 +20,8 @@ from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.sampling import made_up_text
 from bizsem.search.readings.answers import values_of
 from bizsem.search.readings.choices import ChoiceSpace
-from bizsem.search.readings.settings import is_continuous
 from bizsem.search.readings.stops import previewed, stops, widened
+from bizsem.search.settings import is_continuous
 from bizsem.smt.solver import Answer
 
 _MOST_SINGLE_ANSWERS = 24

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from bizsem.evidence.trials import Subject, Trial
 from bizsem.ir.definition import Definition
 from bizsem.ir.policy import Revision, Settings
+from bizsem.search import settings as readings
 from bizsem.search.ledgers.roles import Roles
-from bizsem.search.readings import settings as readings
 from bizsem.search.readings.fitting import ReadingSearch
 
 _MOST_CANDIDATES = 6

@@ -23,7 +23,7 @@ from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Group, Outcome, broken_requirements, outcome
 from bizsem.ir.nodes import Expr, Op, Setting
 from bizsem.ir.policy import Revision, Settings
-from bizsem.search.readings import settings as readings
+from bizsem.search import settings as readings
 from bizsem.smt.solver import Answer
 from bizsem.smt.terms import Term, TooManyTerms
 

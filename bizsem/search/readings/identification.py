@@ -12,7 +12,7 @@ from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Revision, Settings
 from bizsem.search.readings.sample import Teller
-from bizsem.search.readings.settings import changes, is_valid
+from bizsem.search.settings import changes, is_valid
 
 
 class Match(StrEnum):

@@ -9,7 +9,7 @@ from bizsem.ir.ledger import row_count
 from bizsem.ir.policy import Settings
 from bizsem.search.readings.completion import Readings
 from bizsem.search.readings.fitting import ReadingSearch
-from bizsem.search.readings.settings import alternatives, changes, fitting, is_continuous, nearest_valid
+from bizsem.search.settings import alternatives, changes, fitting, is_continuous, nearest_valid
 from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED
 
 _MOST_LEAPS = 24

@@ -15,7 +15,7 @@ from bizsem.ir.nodes import COMPARISONS, Apply, Expr, Field, Parameter
 from bizsem.ir.policy import Choice
 from bizsem.ir.types import Kind
 from bizsem.search.ledgers.roles import Roles, as_date, cells_in, days_after
-from bizsem.search.readings.settings import fitting
+from bizsem.search.settings import fitting
 
 _MOST_STOPS = 100
 _PREVIEWED = 5

@@ -9,10 +9,10 @@ from bizsem.base.diagnostics import UsageError
 from bizsem.ir import build
 from bizsem.ir.definition import Definition, differs
 from bizsem.ir.nodes import Expr
+from bizsem.search import settings as readings
 from bizsem.search.ledgers.obligations import boundaries, cells, histories, quotients, shapes
 from bizsem.search.ledgers.obligations.focus import Focus, Obligation, focuses, inputs_of
 from bizsem.search.ledgers.roles import Roles, days_after
-from bizsem.search.readings import settings as readings
 
 __all__ = ["Obligation", "distinct", "of_policy"]
 

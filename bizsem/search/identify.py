@@ -29,8 +29,8 @@ from bizsem.search.readings.fitting import ReadingSearch
 from bizsem.search.readings.identification import Identification, Match
 from bizsem.search.readings.nearest import best_fit, counts
 from bizsem.search.readings.sample import Teller, sample_for
-from bizsem.search.readings.settings import changes, is_continuous
 from bizsem.search.readings.variations import one_amount_each, variations, well_filled
+from bizsem.search.settings import changes, is_continuous
 from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED
 
 _MOST_CANDIDATES = 60
