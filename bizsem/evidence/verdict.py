@@ -144,5 +144,5 @@ def judgement_to_json(finding: Judgement[T], witness: Json | None, behaves_like:
         "witness": witness,
         "inexact": finding.inexact,
         "notes": list(finding.notes),
-        **({"session_zone": finding.session_zone} if finding.session_zone else {}),
+        "session_zone": finding.session_zone,
     }

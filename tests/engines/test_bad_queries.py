@@ -54,7 +54,7 @@ CASES = {
     "placeholder": ("SELECT ?", "the parameters are"),
     "clock as a method": ("SELECT 1 FROM sales WHERE sold_on.age() IS NULL", "cannot be frozen", "write age(x)"),
     "clock as an alias": ("SELECT current_date FROM (SELECT 1 AS current_date)", "another name"),
-    "text value": ("SELECT sum(amount), 'EUR' AS unit FROM sales", "wrong shape", "unit is VARCHAR", "--value"),
+    "text value": ("SELECT min(region), 'EUR' AS unit FROM sales", "wrong shape", "unit is VARCHAR", "--value"),
     "rows, not a total": ("SELECT amount FROM sales", "wrong shape", "several rows", "--by"),
     "raises": ("SELECT sum(region::INT) FROM sales", "raises an error on a legal ledger", "Could not convert"),
     "too large": ("SELECT 1 " + " " * MOST_BYTES, "larger than the limit of 1,000,000 bytes"),

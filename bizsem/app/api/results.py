@@ -40,7 +40,7 @@ class Result:
     binding: dict[str, Any] | None = field(repr=False)
     previous: dict[str, Any] | None = field(repr=False)
     engine: dict[str, Any] = field(repr=False)
-    session_zone: str | None = None  # the key is there only if the result depends on it
+    session_zone: str | None  # if the result depends on it
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,7 @@ class Report:
     def __init__(self, plan: Plan, checked: Sequence[Checked]) -> None:
         self._plan, self._engine, self._checked = plan, checked[0].engine, checked
         documents = [{**self._json(each), "verdict": each.finding.verdict} for each in checked]
-        self.results = [
-            Result(**{key.name: each[key.name] for key in fields(Result) if key.name in each}) for each in documents
-        ]
+        self.results = [Result(**{key.name: each[key.name] for key in fields(Result)}) for each in documents]
 
     def _json(self, checked: Checked) -> dict[str, Any]:
         batch, previous = checked.batch, None

@@ -76,7 +76,8 @@ def _why_it_differs(run: DataRun, verdict: Verdict) -> list[str]:
     if run.is_excused:
         return ["They agree once the rows that break a rule are set aside."]
     if run.broken:
-        return [f"This data breaks {plural(len(run.broken), 'rule')}, but that does not explain the difference."]
+        breach = f"this data breaks {plural(len(run.broken), 'rule')}, but that does not explain the difference."
+        return [f"{lead}, and {breach}" if lead else breach.capitalize()]
     if not lead:
         return []
     if run.rules is None or run.rules.skipped:

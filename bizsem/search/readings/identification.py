@@ -48,7 +48,7 @@ class Identification:
             "ledgers_checked": self.ledgers_tried,
             "ledgers_agreeing": self.ledgers_agreeing,
             **{key: checked[key] for key in ("bound", "unproved", "witness", "reason", "inexact", "notes")},
-            **({"session_zone": checked["session_zone"]} if "session_zone" in checked else {}),
+            "session_zone": checked["session_zone"],
         }
 
 

@@ -106,12 +106,11 @@ def test_a_label_beside_a_count_of_zero_is_no_test(engines):
     assert judged(engines["sqlite"], DDL, *pair, bound=0).verdict == "agrees"
 
 
-def test_a_bound_says_that_it_leaves_out_fractions_of_a_second(duck):
+def test_the_last_second_of_a_month_has_fractions_unless_the_type_has_none(duck):
     query = "SELECT seen FROM t WHERE seen {}"
     pair = query.format("< '2024-03-01'"), query.format("<= '2024-02-29 23:59:59'")
-    finding = judged(duck, "CREATE TABLE t (seen timestamp)", *pair)
-    assert finding.bound
-    assert any("whole seconds" in note for note in finding.notes)
+    assert judged(duck, "CREATE TABLE t (seen timestamp)", *pair).verdict == "nonconforming"
+    assert judged(duck, "CREATE TABLE t (seen timestamp(0))", *pair).bound
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def test_bound_models(models, monkeypatch):
     assert models.verdicts("--select", "right") == [("right", "agrees")]
     code, out, _ = models.run("check", "--format", "github")
     assert (code, out.count("::error")) == (1, 1)
-    assert out.startswith("::error file=dbt/models/wrong.sql,")
+    assert "\n::error file=dbt/models/wrong.sql," in f"\n{out}"
 
 
 def test_a_unit_test_replaces_only_its_own_file(models):
