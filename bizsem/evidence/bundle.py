@@ -29,6 +29,24 @@ def digest(content: object) -> str:
     return "sha256:" + hashlib.sha256(canonical.encode()).hexdigest()
 
 
+def strict_json(text: str | bytes) -> Any:
+    """For what a digest seals, where a repeated key could show a reader one value and the digest another.
+
+    Raises ValueError.
+    """
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    content = dict(pairs)
+    if len(content) != len(pairs):
+        raise ValueError("a key appears twice")
+    return content
+
+
 def policy_digest(files: Sequence[Json]) -> str:
     return digest([[file["text"], file["uses"]] for file in files])
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from bizsem.base import zones
 from bizsem.base.diagnostics import BizsemError, QueryError, Source, usage_error
 from bizsem.base.files import UnreadableFile, read_own_text
 from bizsem.engines import Engine
-from bizsem.evidence.bundle import FORMAT, KIND, digest, policy_digest
+from bizsem.evidence.bundle import FORMAT, KIND, digest, policy_digest, strict_json
 from bizsem.evidence.tolerance import is_repeated
 from bizsem.evidence.trials import Question, Subject, Trial
 from bizsem.evidence.verdict import Json, Verdict, definition_to_json, trial_to_json, values_to_json
@@ -29,7 +28,39 @@ EngineFor = Callable[[str, str], Engine]  # from the recorded engine's name and 
 Claimed = tuple[Any, Any]  # the recorded `expected` and `actual`
 
 
-class Standard(Protocol):
+@dataclass
+class _RecordedLedger:
+    tables: Json
+    expected: Any
+    actual: Any
+
+
+@dataclass
+class _RecordedResult:
+    query: str
+    sql: str
+    verdict: Verdict
+    ledgers_checked: int
+    ledgers: list[_RecordedLedger]
+    run_in_zone: str = "UTC"  # files without it were all made in UTC
+
+
+@dataclass
+class _RecordedEngine:
+    name: str
+    version: str
+    dialect: str = "duckdb"
+
+
+@dataclass
+class _Recorded:
+    """What every evidence file holds, whatever its standard."""
+
+    engine: _RecordedEngine
+    results: list[_RecordedResult]
+
+
+class RecordedStandard(Protocol):
     """What the queries were held against: a definition, or a gold query."""
 
     schema: Schema
@@ -94,12 +125,12 @@ def replay_file(path: Path, engine_for: EngineFor) -> Replay:
 
 def _read(path: Path) -> Json:
     try:
-        document = json.loads(read_own_text(path, MOST_BYTES), object_pairs_hook=without_repeats)
+        document = strict_json(read_own_text(path, MOST_BYTES))
     except UnreadableFile as reason:
         if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             raise usage_error(f"cannot read {path}: {reason}") from None
         raise _Unsupported(f"the file was altered, or is not evidence: {reason}") from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise _Unsupported(f"the file was altered, or is not evidence: it is not JSON ({error})") from None
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise _Unsupported("the file was altered, or is not evidence: `check --evidence` did not write this")
@@ -111,43 +142,39 @@ def _read(path: Path) -> Json:
     return document
 
 
-def without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    """A repeated key could show a reader one value and the digest another."""
-    if len(content := dict(pairs)) != len(pairs):
-        raise ValueError("a key appears twice")
-    return content
-
-
 def _replay(document: Json, engine_for: EngineFor) -> Replay:
+    import msgspec  # every check imports this module
+
     try:
         standard = _standard(document)
-        recorded = [_Record(result, standard) for result in document["results"]]
-        recorded_engine = f"{document['engine']['name']} {document['engine']['version']}"
-        name, dialect = str(document["engine"]["name"]), str(document["engine"].get("dialect", "duckdb"))
+        recorded = msgspec.convert(document, _Recorded)
+        claims = [_Claim(result, standard) for result in recorded.results]
     except BizsemError as error:
         raise _Unsupported(f"its policy or request does not compile: {error.diagnostics[0].summary()}") from None
+    except msgspec.ValidationError as error:
+        raise _Unsupported(f"the file was altered: a part is missing or malformed ({error})") from None
     except (KeyError, TypeError, ValueError, AttributeError, IndexError, RecursionError) as error:
         raise _Unsupported(f"the file was altered: a part is missing or malformed ({error!r})") from None
-    if not recorded:
+    if not claims:
         raise _Unsupported("the file records no verdict")
-    engine = engine_for(name, dialect)
+    engine = engine_for(recorded.engine.name, recorded.engine.dialect)
     engine.use(standard.schema)
-    results = tuple(Replayed(r.source.name, r.verdict, len(r.ledgers), r.problem(engine)) for r in recorded)
-    current = f"{engine.name} {engine.version}"
-    notes = () if current == recorded_engine else (f"Recorded on {recorded_engine}, replayed on {current}.",)
+    results = tuple(Replayed(c.source.name, c.verdict, len(c.ledgers), c.problem(engine)) for c in claims)
+    then, now = f"{recorded.engine.name} {recorded.engine.version}", f"{engine.name} {engine.version}"
+    notes = () if now == then else (f"Recorded on {then}, replayed on {now}.",)
     return Replay(None, results, standard.title, notes)
 
 
-def _standard(document: Json) -> Standard:
+def _standard(document: Json) -> RecordedStandard:
     files = document["policy"]["files"]
     if policy_digest(files) != document["policy"]["digest"]:
         raise _Unsupported("the file was altered: the policy's digest does not match its sources")
     policy = [PolicyFile(Source(file["name"], file["text"]), tuple(file["uses"])) for file in files]
     if "gold" not in document:
         return _Definition(_question(document, policy))
-    from bizsem.evidence.replay_pairs import GoldStandard
+    from bizsem.evidence.replay_pairs import RecordedGold
 
-    return GoldStandard(document, policy)
+    return RecordedGold(document, policy)
 
 
 def _question(document: Json, files: Sequence[PolicyFile]) -> Question:
@@ -171,15 +198,17 @@ def _ledger(schema: Schema, tables: Json) -> Ledger:
     return ledger
 
 
-class _Record:
-    def __init__(self, result: Json, standard: Standard) -> None:
-        self._standard, entries = standard, result["ledgers"]
-        self._claimed = [(entry["expected"], entry["actual"]) for entry in entries]
-        self._checked = result["ledgers_checked"]
-        self._zone = zones.named(result.get("run_in_zone", "UTC"))  # earlier files were all made in UTC
-        self.source, self.verdict = Source(str(result["query"]), str(result["sql"])), Verdict(result["verdict"])
-        self.source.text.encode()  # JSON can spell lone surrogates, which no engine takes
-        self.ledgers = [_ledger(standard.schema, entry["tables"]) for entry in entries]
+class _Claim:
+    """One query's recorded verdict, and the ledgers that are said to support it."""
+
+    def __init__(self, result: _RecordedResult, standard: RecordedStandard) -> None:
+        result.sql.encode()  # JSON can spell lone surrogates, which no engine takes
+        self.source, self.verdict = Source(result.query, result.sql), result.verdict
+        self.ledgers = [_ledger(standard.schema, entry.tables) for entry in result.ledgers]
+        self._standard = standard
+        self._claimed = [(entry.expected, entry.actual) for entry in result.ledgers]
+        self._checked = result.ledgers_checked
+        self._zone = zones.named(result.run_in_zone)
 
     def problem(self, engine: Engine) -> str | None:
         for number, ledger in enumerate(self.ledgers, 1):

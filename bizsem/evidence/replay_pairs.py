@@ -23,7 +23,7 @@ from bizsem.language.compile.selection import as_date
 _AGREEING = (Relation.SAME, Relation.GOLD_TIE, Relation.LOOSE)
 
 
-class GoldStandard:
+class RecordedGold:
     def __init__(self, document: Json, policy: Sequence[PolicyFile]) -> None:
         given, world = document["gold"], World.from_json(document["schema"], policy)
         source = Source(str(given["query"]), str(given["sql"]))

@@ -88,10 +88,12 @@ class World:
 
     @classmethod
     def from_json(cls, content: Json, policy: Sequence[PolicyFile]) -> World:
+        import msgspec  # only a replay needs it
+
         world = cls.compiled(str(content["name"]), content["text"], policy)
-        constraints = (Constraint(**{**each, "columns": tuple(each["columns"])}) for each in content["checks"])
+        constraints = msgspec.convert(content["checks"], tuple[Constraint, ...])
         collation = collation_named(content["collation"]) if "collation" in content else None
-        return replace(world, constraints=tuple(constraints), collation=collation).narrowed(content["tables"])
+        return replace(world, constraints=constraints, collation=collation).narrowed(content["tables"])
 
 
 def declared_tables(policy: Sequence[PolicyFile]) -> list[Syntax]:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from bizsem.app.report.arithmetic import number, working
 from bizsem.app.report.ledgers import ledger_lines
 from bizsem.base.terminal import Line, aligned, indented
 from bizsem.base.values import format_value, listed, plural
-from bizsem.evidence.replay import Replay
 from bizsem.evidence.trials import Trial
 from bizsem.evidence.verdict import Finding, Judgement, T, Verdict, format_amount, label_to_json
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Group
 from bizsem.ir.policy import spell_revision
 from bizsem.ir.schema import Schema
+
+if TYPE_CHECKING:
+    from bizsem.evidence.replay import Replay
 
 _MOST_GROUPS = 6
 

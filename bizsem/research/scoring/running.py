@@ -11,6 +11,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from bizsem.base import cache
 from bizsem.base.diagnostics import UsageError
 from bizsem.base.executors import Crash, Executor
@@ -18,7 +20,7 @@ from bizsem.research.scoring.bank import Question
 from bizsem.research.scoring.databases import Database, Form, find_databases
 from bizsem.research.scoring.judging import Settings, Task, score_task
 from bizsem.research.scoring.layout import Bank
-from bizsem.research.scoring.rows import FORMAT, FailureClass, Outcome, Row, Score, Scored, Witness
+from bizsem.research.scoring.rows import FORMAT, Outcome, Row, Score, Scored
 from bizsem.research.scoring.summary import summarize
 from bizsem.warehouse.draft.schemas import read_schema
 
@@ -113,8 +115,5 @@ def _crashed(crash: Crash) -> Scored:
 
 
 def _decoded(data: bytes) -> Scored:
-    stored = json.loads(data)
-    fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored["score"].items()}
-    failure = fields["failure_class"]
-    fields |= {"outcome": Outcome(fields["outcome"]), "failure_class": failure and FailureClass(failure)}
-    return Scored(Score(**fields), stored["witness"] and Witness(**stored["witness"]))
+    # The json module reads the text, since a prediction may hold a lone surrogate, which msgspec refuses.
+    return msgspec.convert(json.loads(data), Scored)

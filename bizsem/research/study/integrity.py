@@ -10,7 +10,7 @@ from pathlib import Path
 from bizsem.base.diagnostics import Diagnostic, UsageError, usage_error
 from bizsem.base.files import os_reason
 from bizsem.research.study import log as steps
-from bizsem.research.study.log import FORMAT, LOG, MILESTONES, RANKS, Entry, Log, file_digest
+from bizsem.research.study.log import FORMAT, LOG, MILESTONES, RANKS, Log, LogEntry, file_digest
 
 CHANGED, MISSING, ADDED = "changed-file", "missing-file", "added-file"
 BROKEN_CHAIN, OUT_OF_ORDER = "broken-chain", "out-of-order"
@@ -44,7 +44,7 @@ def read_log(folder: Path) -> tuple[Log, list[Flaw]]:
     entries, flaws, previous = [], [], None
     for number, line in enumerate(lines, 1):
         try:
-            entry = Entry.read(line)
+            entry = LogEntry.read(line)
         except ValueError as error:
             flaws.append(Flaw(BROKEN_CHAIN, f"line {number} of {LOG} is not an entry: {error}"))
             continue
@@ -72,7 +72,7 @@ def sound_log(folder: Path, may_hold_more: bool = False) -> Log:
     return log
 
 
-def _order_flaws(entries: list[Entry]) -> Iterator[Flaw]:
+def _order_flaws(entries: list[LogEntry]) -> Iterator[Flaw]:
     """Goes by the chain. Times are whatever a local clock said, so they decide nothing."""
     passed, frozen, latest, started = set[str](), set[str](), steps.REGISTER, False
     for number, entry in enumerate(entries, 1):

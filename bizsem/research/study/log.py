@@ -9,15 +9,15 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
+
+import msgspec
 
 from bizsem.base.diagnostics import usage_error
 from bizsem.base.files import replace_file
-from bizsem.evidence.bundle import digest
-from bizsem.evidence.replay import without_repeats
+from bizsem.evidence.bundle import digest, strict_json
 from bizsem.evidence.verdict import Json
 
 LOG, FORMAT = "log.jsonl", 1
@@ -34,7 +34,6 @@ QUERY, QUERIES_FROZEN, LABELS, LABELS_FROZEN, ARMS, OPINION = (
 RANKS = {REGISTER: 0, QUERY: 1, QUERIES_FROZEN: 2, LABELS: 3, LABELS_FROZEN: 4, ARMS: 5, OPINION: 5, FINISH: 6}
 MILESTONES = (REGISTER, QUERIES_FROZEN, LABELS_FROZEN, FINISH)
 
-_FIELDS = {"step": str, "time": str, "files": dict, "details": dict, "digest": str}
 _OUTSIDE = re.compile(r"^/|[\\:\0]|(^|/)\.{0,2}(/|$)")
 
 
@@ -47,16 +46,7 @@ def json_bytes(document: object) -> bytes:
     return (json.dumps(document, indent=1) + "\n").encode()
 
 
-def strict_json(data: bytes) -> Any:
-    """Raises ValueError."""
-    try:
-        return json.loads(data, object_pairs_hook=without_repeats)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-
-
-@dataclass(frozen=True)
-class Entry:
+class LogEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     step: str
     time: str
     files: dict[str, str]
@@ -65,26 +55,24 @@ class Entry:
     digest: str
 
     @classmethod
-    def read(cls, line: bytes) -> Entry:
+    def read(cls, line: bytes) -> LogEntry:
         """Raises ValueError."""
-        content = strict_json(line)
-        if not isinstance(content, dict) or set(content) != {*_FIELDS, "previous"}:
-            raise ValueError("it does not have the keys of an entry")
-        if not all(isinstance(content[name], kind) for name, kind in _FIELDS.items()):
-            raise ValueError("a value is of the wrong kind")
-        if any(_OUTSIDE.search(path) for path in content["files"]):
+        entry = msgspec.convert(strict_json(line), cls)
+        if any(_OUTSIDE.search(path) for path in entry.files):
             raise ValueError("it names a file outside the study")
-        return cls(**content)
+        return entry
 
     @property
     def true_digest(self) -> str:
-        return digest({name: value for name, value in vars(self).items() if name != "digest"})
+        content = msgspec.structs.asdict(self)
+        del content["digest"]
+        return digest(content)
 
 
 class Log:
     """Files are written first, so an entry never names a file that is not whole."""
 
-    def __init__(self, folder: Path, entries: list[Entry]) -> None:
+    def __init__(self, folder: Path, entries: list[LogEntry]) -> None:
         self.folder, self.entries = folder, entries
         self.files = {path: sealed for entry in entries for path, sealed in entry.files.items()}
 
@@ -98,14 +86,12 @@ class Log:
             with (self.folder / path).open("r+b") as written:
                 os.fsync(written.fileno())
         sealed = {path: file_digest(data) for path, data in files.items()}
-        now, previous = (
-            datetime.now(UTC).isoformat(timespec="seconds"),
-            self.entries[-1].digest if self.entries else None,
-        )
-        content: Json = {"step": step, "time": now, "files": sealed, "details": details, "previous": previous}
-        entry = Entry(**content, digest=digest(content))
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        previous = self.entries[-1].digest if self.entries else None
+        entry = LogEntry(step, now, sealed, details, previous, digest="")
+        entry = msgspec.structs.replace(entry, digest=entry.true_digest)
         with (self.folder / LOG).open("ab") as stream:
-            stream.write(json.dumps(vars(entry)).encode() + b"\n")
+            stream.write(json.dumps(msgspec.structs.asdict(entry)).encode() + b"\n")
             stream.flush()
             os.fsync(stream.fileno())
         self.entries.append(entry)
@@ -130,7 +116,7 @@ def sole_writer(folder: Path) -> Iterator[None]:
         whole, _, rest = stream.read().rpartition(b"\n")
         if rest:
             try:
-                Entry.read(rest)
+                LogEntry.read(rest)
                 stream.write(b"\n")
             except ValueError:
                 stream.truncate(len(whole) + 1 if whole else len(rest))

@@ -9,13 +9,14 @@ from typing import Any
 
 from bizsem.base.diagnostics import Source, usage_error
 from bizsem.base.files import UnreadableFile, decode, normalize
+from bizsem.evidence.bundle import strict_json
 from bizsem.evidence.verdict import Json
 from bizsem.ir.policy import PolicyFile
 from bizsem.language.compile import compile_files
 from bizsem.research.study.cells import KINDS, Cell, Work
 from bizsem.research.study.families import Family, family_of, with_snapshot
 from bizsem.research.study.integrity import plain_content
-from bizsem.research.study.log import Log, strict_json
+from bizsem.research.study.log import Log
 from bizsem.research.study.pools import Pools, as_line, mingled
 from bizsem.research.study.protocol import Protocol, read_protocol
 from bizsem.research.study.replies import Reply, gap_in
