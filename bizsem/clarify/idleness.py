@@ -12,7 +12,7 @@ from bizsem.ir.ledger import Ledger
 from bizsem.ir.policy import Settings
 from bizsem.language.compile.thresholds import operator_of
 from bizsem.search.readings.completion import Readings
-from bizsem.search.readings.sample import Teller
+from bizsem.search.readings.sample import Distinguisher
 
 _MOST_KEPT = 12
 
@@ -24,8 +24,8 @@ def _without(settings: Settings, name: str) -> Settings:
 class Idleness:
     """`known` is what has been settled, answered or forced."""
 
-    def __init__(self, readings: Readings, teller: Teller) -> None:
-        self._readings, self._metric, self._teller = readings, readings.metric, teller
+    def __init__(self, readings: Readings, distinguisher: Distinguisher) -> None:
+        self._readings, self._metric, self._distinguisher = readings, readings.metric, distinguisher
         self._bounds: dict[str, dict[str, int] | None] = {}
         self._telling: list[Ledger] = []
 
@@ -51,7 +51,7 @@ class Idleness:
         for ledger in self._telling:
             if any(a.values != b.values for a, b in pairwise(outcome(each, ledger) for each in definitions)):
                 return True
-        found = next(filter(None, (self._teller.apart(one, other) for one, other in pairwise(rivals))), None)
+        found = next(filter(None, (self._distinguisher.apart(one, other) for one, other in pairwise(rivals))), None)
         self._telling = [found, *self._telling[:_MOST_KEPT]] if found else self._telling
         return found is not None
 
@@ -61,5 +61,5 @@ class Idleness:
         known = {each: value for each, value in known.items() if operator_of(choices, each) is not choices[name]}
         key = repr((name, known))
         if key not in self._bounds:
-            self._bounds[key] = proved_idle(self._readings, known, name, self._teller.scale)
+            self._bounds[key] = proved_idle(self._readings, known, name, self._distinguisher.scale)
         return self._bounds[key]

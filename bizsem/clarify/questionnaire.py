@@ -19,7 +19,7 @@ from bizsem.ir.policy import Choice, Settings, spell_revision
 from bizsem.language.compile.thresholds import operator_of
 from bizsem.search.ledgers.suite import Progress
 from bizsem.search.readings.completion import Readings
-from bizsem.search.readings.sample import Teller, sample_for
+from bizsem.search.readings.sample import Distinguisher, sample_for
 from bizsem.search.settings import is_continuous, trimmed
 from bizsem.warehouse.data import DataOptions
 
@@ -30,12 +30,14 @@ _MOST_KEPT = 5_000
 def open_questionnaire(
     readings: Readings, settled: Settings, data: DataOptions | None, progress: Progress
 ) -> Iterator[Questionnaire]:
-    teller = Teller(readings)
+    distinguisher = Distinguisher(readings)
     if data is None:
-        yield Questionnaire(readings, settled, on_sample(sample_for(readings, teller, progress).ledger), teller)
+        yield Questionnaire(
+            readings, settled, on_sample(sample_for(readings, distinguisher, progress).ledger), distinguisher
+        )
     else:
         with on_data(readings, data) as figures:
-            questionnaire = Questionnaire(readings, settled, figures, teller)
+            questionnaire = Questionnaire(readings, settled, figures, distinguisher)
             readings.widen_stops(questionnaire.figure_at)
             yield questionnaire
 
@@ -43,9 +45,9 @@ def open_questionnaire(
 class Questionnaire:
     """It keeps no answers. They are passed in the order given, since an answer is bound only by earlier ones."""
 
-    def __init__(self, readings: Readings, settled: Settings, figures: Figures, teller: Teller) -> None:
+    def __init__(self, readings: Readings, settled: Settings, figures: Figures, distinguisher: Distinguisher) -> None:
         self.readings, self.settled, self.figures, self.metric = readings, settled, figures, readings.metric
-        self._idleness = Idleness(readings, teller)
+        self._idleness = Idleness(readings, distinguisher)
         self._outcomes: dict[str, Outcome | UsageError] = {}
 
     def revised(self, answers: Settings, name: str, value: Setting) -> Settings:

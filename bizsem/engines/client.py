@@ -62,7 +62,7 @@ class Engine:
         self._worker = Worker(self._session, most_bytes, passes=BizsemError)
         self._layouts: list[Layout] = []
         self._version: str | None = None  # set while the worker's database is open
-        self._shelves: dict[str, tuple[Sequence[Ledger], set[str]]] = {}
+        self._batches: dict[str, tuple[Sequence[Ledger], set[str]]] = {}
         self._time_outs = 0
 
     def __enter__(self) -> Self:
@@ -90,7 +90,7 @@ class Engine:
     @property
     def version(self) -> str:
         if self._version is None:
-            self._shelves = {}
+            self._batches = {}
             self._version = self._open()
         return self._version or ""
 
@@ -163,12 +163,14 @@ class Engine:
             self._recover()
         return result
 
-    def run_batch(self, query: Prepared, ledgers: Sequence[Ledger], shelf: str) -> Sequence[ResultSet | Failure] | None:
-        """All at once, or None if that fails on any. The same list on the same shelf is loaded only once."""
+    def run_batch(
+        self, query: Prepared, ledgers: Sequence[Ledger], batch_name: str
+    ) -> Sequence[ResultSet | Failure] | None:
+        """All at once, or None if that fails on any. The same list under the same name is loaded only once."""
         try:
-            self._shelve(ledgers, shelf, query.tables)
+            self._load_batch(ledgers, batch_name, query.tables)
             results: list[ResultSet] | None = self._call(
-                "run_batch", query.batched, query.tables, shelf, len(ledgers), query.zone
+                "run_batch", query.batched, query.tables, batch_name, len(ledgers), query.zone
             )
         except WorkerStopped:
             return None
@@ -176,13 +178,13 @@ class Engine:
             self._recover()
         return results
 
-    def _shelve(self, ledgers: Sequence[Ledger], shelf: str, tables: Sequence[str]) -> None:
+    def _load_batch(self, ledgers: Sequence[Ledger], batch_name: str, tables: Sequence[str]) -> None:
         assert self.version
-        held, loaded = self._shelves.get(shelf, ((), set()))
+        held, loaded = self._batches.get(batch_name, ((), set()))
         loaded = loaded if held is ledgers else set()
         if missing := [layout for layout in self._layouts if layout.name in tables and layout.name not in loaded]:
-            self._call("store", shelf, self._payload(ledgers, missing), seconds=OWN_WORK_SECONDS)
-        self._shelves[shelf] = (ledgers, {*loaded, *tables})
+            self._call("store", batch_name, self._payload(ledgers, missing), seconds=OWN_WORK_SECONDS)
+        self._batches[batch_name] = (ledgers, {*loaded, *tables})
 
     @staticmethod
     def _payload(ledgers: Sequence[Ledger], wanted: Sequence[Layout]) -> Payload:

@@ -178,19 +178,20 @@ class DuckDbSession:
         problem = explain(error, sql, f"the query raises an error on {self._holding}", ())
         return Failure(replace(problem, code=Code.RAISED, detail=details_of(error)[0]))
 
-    def store(self, shelf: str, payload: Payload) -> None:
+    def store(self, batch_name: str, payload: Payload) -> None:
         for layout in self._layouts:
             if layout.name in payload:
                 rows = _unpacked(layout, payload, numbered=True)
-                self._db.execute(f"CREATE OR REPLACE TABLE {_shelved(shelf, layout)} AS {rows}")
+                self._db.execute(f"CREATE OR REPLACE TABLE {_batch_table(batch_name, layout)} AS {rows}")
 
-    def run_batch(self, sql: str, tables: Sequence[str], shelf: str, count: int, zone: str) -> list[ResultSet] | None:
+    def run_batch(
+        self, sql: str, tables: Sequence[str], batch_name: str, count: int, zone: str
+    ) -> list[ResultSet] | None:
         """One LATERAL query over all stored ledgers, each seen through CTEs that shadow the tables."""
         views = ['"bizsem:" AS (SELECT 1)']
         for layout in (layout for layout in self._layouts if layout.name in tables):
-            rows = (
-                f'SELECT * EXCLUDE ({_NUMBER}) FROM {_shelved(shelf, layout)} WHERE {_NUMBER} = "bizsem run"."bizsem n"'
-            )
+            table = _batch_table(batch_name, layout)
+            rows = f'SELECT * EXCLUDE ({_NUMBER}) FROM {table} WHERE {_NUMBER} = "bizsem run"."bizsem n"'
             views += [f"{quoted(prefix + layout.stored_as)} AS NOT MATERIALIZED ({rows})" for prefix in ("", "bizsem:")]
         each = f"WITH {', '.join(views)} SELECT * FROM ({sql}\n)"
         batch = f'SELECT * FROM range({count}) "bizsem run"("bizsem n"), LATERAL ({each})'
@@ -205,8 +206,8 @@ class DuckDbSession:
         return results if len(found) <= _MOST_BATCH_ROWS else None
 
 
-def _shelved(shelf: str, layout: Layout) -> str:
-    return quoted(f"bizsem {shelf} {layout.name}")
+def _batch_table(batch_name: str, layout: Layout) -> str:
+    return quoted(f"bizsem {batch_name} {layout.name}")
 
 
 def _unpacked(layout: Layout, payload: Payload, numbered: bool) -> str:

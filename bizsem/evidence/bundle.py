@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bizsem.base.version import __version__
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.evidence.verdict import Finding, Json, Judgement, definition_to_json, finding_to_json, trial_to_json
 from bizsem.ir.ledger import value_to_json
 from bizsem.ir.policy import Policy, PolicyFile
@@ -67,7 +67,7 @@ def _sealed(engine: Json, subject: Json, results: list[Json]) -> str:
     return json.dumps({**content, "digest": digest(content)}, indent=1) + "\n"
 
 
-def bundle(policy: Policy, question: Question, engine: Json, findings: Sequence[Finding]) -> str:
+def bundle(policy: Policy, question: MetricQuestion, engine: Json, findings: Sequence[Finding]) -> str:
     definition = question.definition
     subject = {
         "policy": _policy_to_json(policy.files),

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from bizsem.base.values import Value
 from bizsem.evidence.answers import Amount, Answer
-from bizsem.evidence.labels import Labels, Meaning, Sense, regrouped
-from bizsem.evidence.yardstick import Yardstick
+from bizsem.evidence.expectation import Expectation
+from bizsem.evidence.labels import LabelMeaning, Labels, Sense, regrouped
 from bizsem.ir.evaluate import Group
 from bizsem.ir.evaluate.totals import group_order
 
@@ -23,11 +23,11 @@ class Understood(NamedTuple):
     """A label that was not taken as it stands."""
 
     dimension: int
-    meaning: Meaning
+    meaning: LabelMeaning
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupComparison:
     differing: tuple[Group, ...] = ()
     inexact: bool = False  # some value was allowed a float's noise, or a quotient's last digit
     understood: tuple[Understood, ...] = ()
@@ -37,20 +37,20 @@ class Comparison:
         return next((each for each in self.understood if not each.meaning.is_clear), None)
 
 
-def compare(yardstick: Yardstick, answer: Answer, labels: Sequence[Labels]) -> Comparison:
+def compare(expectation: Expectation, answer: Answer, labels: Sequence[Labels]) -> GroupComparison:
     counts, actual = Counter(group for group, _ in answer), dict(answer)
     differing, inexact = [], False
-    for group in {**yardstick.expected.values, **actual}:
+    for group in {**expectation.expected.values, **actual}:
         got = actual.get(group)
         inexact |= isinstance(got, float)
-        if counts[group] > 1 or not yardstick.accepts(group, got):
+        if counts[group] > 1 or not expectation.accepts(group, got):
             differing.append(group)
-        elif not yardstick.is_exactly(group, got):
+        elif not expectation.is_exactly(group, got):
             inexact = True
     understood: list[Understood] = []
     if differing and any(is_special(labels, group) for group in actual):
-        differing, understood = _SpecialRows(yardstick, answer, labels).explain(differing)
-    return Comparison(tuple(sorted(differing, key=group_order)), inexact, tuple(dict.fromkeys(understood)))
+        differing, understood = _SpecialRows(expectation, answer, labels).explain(differing)
+    return GroupComparison(tuple(sorted(differing, key=group_order)), inexact, tuple(dict.fromkeys(understood)))
 
 
 def is_special(labels: Sequence[Labels], group: Group) -> bool:
@@ -63,20 +63,20 @@ def lookalike(labels: Sequence[Labels], group: Group) -> Group:
     return tuple(None if label in each.stand_ins else label for each, label in zip(labels, group, strict=True))
 
 
-_RowMeaning = tuple[Meaning, ...]
+_RowMeaning = tuple[LabelMeaning, ...]
 
 
 class _SpecialRows:
     """Seeks a meaning for each row under which its value is right, and each group is reported once."""
 
-    def __init__(self, yardstick: Yardstick, answer: Answer, labels: Sequence[Labels]) -> None:
-        self._yardstick, self._labels = yardstick, labels
-        self._regrouped: dict[tuple[object, ...], Yardstick] = {}
+    def __init__(self, expectation: Expectation, answer: Answer, labels: Sequence[Labels]) -> None:
+        self._expectation, self._labels = expectation, labels
+        self._regrouped: dict[tuple[object, ...], Expectation] = {}
         self._rows: dict[Group, Answer] = {}
         self._groups: dict[Group, list[Group]] = {}
         for group, amount in answer:
             self._rows.setdefault(lookalike(labels, group), []).append((group, amount))
-        for group in yardstick.expected.values:
+        for group in expectation.expected.values:
             self._groups.setdefault(lookalike(labels, group), []).append(group)
 
     def explain(self, differing: list[Group]) -> tuple[list[Group], list[Understood]]:
@@ -91,7 +91,7 @@ class _SpecialRows:
         return [group for group, key in keys.items() if assignments[key] is None], understood
 
     def _assignment(self, key: Group) -> Sequence[_RowMeaning] | None:
-        needed = {group for group in self._groups.get(key, ()) if not self._yardstick.accepts(group, None)}
+        needed = {group for group in self._groups.get(key, ()) if not self._expectation.accepts(group, None)}
         options = [list(self._fitting(group, amount)) for group, amount in self._rows[key]]
         complete = (rows for rows in islice(product(*options), _MOST_ASSIGNMENTS) if _reports_once(rows, needed))
         return min(complete, key=lambda rows: sum(not each.is_clear for row in rows for each in row), default=None)
@@ -108,14 +108,14 @@ class _SpecialRows:
         totalled = tuple(at for at, each in enumerate(row) if each.sense == Sense.TOTAL)
         group = tuple(each.covers[-1] for each in row if each.covers)
         if not (merged or totalled):
-            return self._yardstick.accepts(group, amount)
+            return self._expectation.accepts(group, amount)
         if (key := (*merged.items(), totalled)) not in self._regrouped:
-            self._regrouped[key] = self._yardstick.of(regrouped(self._yardstick.definition, merged, totalled))
+            self._regrouped[key] = self._expectation.of(regrouped(self._expectation.definition, merged, totalled))
         return self._regrouped[key].accepts(group, amount)
 
     def _is_sum_of_rows(self, row: _RowMeaning, amount: Amount) -> bool:
         """Of rounded values or minimum charges, that is as good a total as the metric's own."""
-        expected = self._yardstick.expected
+        expected = self._expectation.expected
         if all(each.covers for each in row) or amount is None or not math.isfinite(amount):
             return False
 
@@ -125,7 +125,7 @@ class _SpecialRows:
         groups = list(filter(is_under, expected.values))
         total = sum(expected.values[group] or 0 for group in groups)
         is_equal = total.as_integer_ratio() == amount.as_integer_ratio()
-        return is_equal or self._yardstick.is_near(total, amount, groups)
+        return is_equal or self._expectation.is_near(total, amount, groups)
 
 
 def _reports_once(rows: Sequence[_RowMeaning], needed: set[Group]) -> bool:

@@ -34,7 +34,7 @@ class Sense(Enum):
     TOTAL = auto()
 
 
-class Meaning(NamedTuple):
+class LabelMeaning(NamedTuple):
     """Of one label."""
 
     label: Value
@@ -69,17 +69,17 @@ class Labels:
     def is_special(self, label: Value) -> bool:
         return self.has_totals if label is None else label in self.stand_ins
 
-    def meanings(self, label: Value) -> Iterator[Meaning]:
-        yield Meaning(label, Sense.ITSELF)
+    def meanings(self, label: Value) -> Iterator[LabelMeaning]:
+        yield LabelMeaning(label, Sense.ITSELF)
         if not self.is_special(label):
             return
         is_made_up = label in self.impossible and not (says_nothing(label) or says_total(label))
         if label is not None:
-            yield Meaning(label, Sense.NULL, says_nothing(label) or is_made_up)
+            yield LabelMeaning(label, Sense.NULL, says_nothing(label) or is_made_up)
         if label is not None and label not in self.impossible:
-            yield Meaning(label, Sense.BOTH, says_nothing(label))
+            yield LabelMeaning(label, Sense.BOTH, says_nothing(label))
         if self.has_totals:
-            yield Meaning(label, Sense.TOTAL, label is None or says_total(label) or is_made_up)
+            yield LabelMeaning(label, Sense.TOTAL, label is None or says_total(label) or is_made_up)
 
 
 def says_nothing(label: object) -> bool:

@@ -12,9 +12,9 @@ from typing import Any, Self
 
 from bizsem.base.diagnostics import Code, QueryError, Source, suggest
 from bizsem.engines import Clock, Engine, Failure, ResultSet
+from bizsem.evidence.compared_queries import ComparedQuery, Output
 from bizsem.evidence.constraints import Constraints
-from bizsem.evidence.contestants import Contestant, Output
-from bizsem.evidence.relations import Comparer, Relation
+from bizsem.evidence.relations import Comparer, ResultRelation
 from bizsem.evidence.spellings import in_one_spelling
 from bizsem.evidence.tables import row_order, same_rows
 from bizsem.evidence.tolerance import LedgerExtents, Noise, cancelled_by, casts_to_single, stored_floats
@@ -31,7 +31,7 @@ _PLAIN = range(PLAIN_VARIATIONS)
 _THOROUGH = range(12)
 # A search keeps whatever slips past its own variations, so a witness faces others.
 _FINAL = (*_PLAIN, *range(_THOROUGH.stop, _THOROUGH.stop + 24))
-_ALIKE = (Relation.SAME, Relation.VOID)
+_ALIKE = (ResultRelation.SAME, ResultRelation.VOID)
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class GoldError(QueryError):
 @dataclass(frozen=True)
 class PairTrial:
     ledger: Ledger
-    relation: Relation
+    relation: ResultRelation
     expected: Output | None = None  # None if the ledger breaks a constraint, or the gold query fails
     actual: Output | None = None
     failure: Failure | None = None
@@ -65,7 +65,7 @@ class PairTrial:
 
     @property
     def differs(self) -> bool:
-        return self.relation in (Relation.DIFFERENT, Relation.MISORDERED, Relation.UNORDERED)
+        return self.relation in (ResultRelation.DIFFERENT, ResultRelation.MISORDERED, ResultRelation.UNORDERED)
 
     @property
     def inexact(self) -> bool:
@@ -125,9 +125,9 @@ class Pair:
     def __init__(self, gold: Gold, source: Source, engine: Engine, without: str | None = None) -> None:
         self.gold, self.engine, schema = gold, engine, gold.world.schema
         with _about(gold, GoldError):
-            self.reference = Contestant(gold.source, schema, gold.clock, engine, without)
+            self.reference = ComparedQuery(gold.source, schema, gold.clock, engine, without)
         with _about(gold, None):
-            self.candidate = Contestant(source, schema, gold.clock, engine, without)
+            self.candidate = ComparedQuery(source, schema, gold.clock, engine, without)
         refuse_other_tables(self.reference.query.table_names, self.candidate.query.table_names)
         self.query, self.constraints = self.candidate.query, Constraints(gold.world, gold.clock, engine)
         self._in_batches = not self._sorts_text_its_own_way()
@@ -136,12 +136,12 @@ class Pair:
         self._on_no_data: ResultSet | None = None
 
     @property
-    def contestants(self) -> tuple[Contestant, Contestant]:
+    def queries(self) -> tuple[ComparedQuery, ComparedQuery]:
         return self.reference, self.candidate
 
     def _sorts_text_its_own_way(self) -> bool:
         """A batch's rows are sorted afterwards, in Python, which knows neither a collation's order nor an enum's."""
-        sorting = [each for each in self.contestants if each.is_ordered]
+        sorting = [each for each in self.queries if each.is_ordered]
         if not sorting or self.gold.as_sets:
             return False
         words = frozenset().union(*(each.query.facts.names for each in sorting))
@@ -152,7 +152,7 @@ class Pair:
     @property
     def tables(self) -> tuple[str, ...]:
         """That either query reads."""
-        return tuple(dict.fromkeys(name for each in self.contestants for name in each.query.tables))
+        return tuple(dict.fromkeys(name for each in self.queries for name in each.query.tables))
 
     @property
     def in_batches(self) -> bool:
@@ -160,7 +160,7 @@ class Pair:
 
     @property
     def has_ties(self) -> bool:
-        return any(each.has_choices for each in self.contestants)
+        return any(each.has_choices for each in self.queries)
 
     def singly(self) -> Self:
         other = copy.copy(self)
@@ -180,14 +180,14 @@ class Pair:
     @property
     def is_slow(self) -> bool:
         """One error fails a whole batch on DuckDB, whose single runs take a hundred times as long."""
-        fails = self.engine.name == "duckdb" and any(each.fails_somewhere for each in self.contestants)
+        fails = self.engine.name == "duckdb" and any(each.fails_somewhere for each in self.queries)
         return fails or not self._in_batches or self.engine.name == "spark"
 
     def _noise(self) -> Noise:
-        facts = [each.query.facts for each in self.contestants]
+        facts = [each.query.facts for each in self.queries]
         divide = all(each.uses_floats for each in facts)
-        scales = [each.quotient_scale for each in self.contestants] if divide else []
-        width = max(len((each.unlimited or each).query.columns) for each in self.contestants)
+        scales = [each.quotient_scale for each in self.queries] if divide else []
+        width = max(len((each.unlimited or each).query.columns) for each in self.queries)
         flows = [steps for position in range(width) for steps in self._flows(position)]
         stored = [stored_floats(self.gold.world.schema, steps) for steps in flows]
         singles = (at for at in range(width) if any(map(self._is_single, self._flows(at))))
@@ -206,11 +206,11 @@ class Pair:
         return replace(self.noise, rows=row_count(ledger), cancelled=cancelled_by(self._flows, extents))
 
     def _flows(self, position: int) -> Iterator[dict[int, Step]]:
-        for query in ((each.unlimited or each).query for each in self.contestants):  # these have the sort keys too
+        for query in ((each.unlimited or each).query for each in self.queries):  # these have the sort keys too
             if position < len(query.columns):
                 yield query.facts.flow.into(position, query.columns[position][0])
 
-    def _relation(self, ledger: Ledger, expected: Output, actual: Output, is_alone: bool) -> Relation:
+    def _relation(self, ledger: Ledger, expected: Output, actual: Output, is_alone: bool) -> ResultRelation:
         if collation := self.constraints.spellings.blurring(ledger):
             expected, actual = in_one_spelling(expected, collation), in_one_spelling(actual, collation)
         comparer = Comparer(self.reference, self.candidate, self.gold.as_sets, self.noise_on(ledger))
@@ -226,18 +226,22 @@ class Pair:
         return self._trials([ledger], None, is_final=True)[0]
 
     def screen(
-        self, ledgers: Sequence[Ledger], expected: Sequence[Any] = (), shelf: str = "scratch"
+        self, ledgers: Sequence[Ledger], expected: Sequence[Any] = (), batch_name: str = "scratch"
     ) -> list[PairTrial]:
         """The gold query is always run, so `expected` goes unused."""
-        return self._trials(ledgers, shelf if self._in_batches else None)
+        return self._trials(ledgers, batch_name if self._in_batches else None)
 
-    def _trials(self, ledgers: Sequence[Ledger], shelf: str | None, is_final: bool = False) -> list[PairTrial]:
+    def _trials(self, ledgers: Sequence[Ledger], batch_name: str | None, is_final: bool = False) -> list[PairTrial]:
         are_legal = self.constraints.obeyed(ledgers)
-        expected = self.reference.outputs(ledgers, shelf)
-        actual = self.candidate.outputs(ledgers if len(expected) == len(ledgers) else ledgers[: len(expected)], shelf)
-        trials = [self._trial(*each, shelf is None) for each in zip(ledgers, are_legal, expected, actual, strict=False)]
+        expected = self.reference.outputs(ledgers, batch_name)
+        actual = self.candidate.outputs(
+            ledgers if len(expected) == len(ledgers) else ledgers[: len(expected)], batch_name
+        )
+        trials = [
+            self._trial(*each, batch_name is None) for each in zip(ledgers, are_legal, expected, actual, strict=False)
+        ]
         doubted = {at: trial for at, trial in enumerate(trials) if trial.relation not in _ALIKE}
-        for at, trial in zip(doubted, self._with_variations(list(doubted.values()), shelf, is_final), strict=True):
+        for at, trial in zip(doubted, self._with_variations(list(doubted.values()), batch_name, is_final), strict=True):
             trials[at] = trial
         for trial in trials:
             if trial.expected and not row_count(trial.ledger) and _says_something(trial.expected.rows):
@@ -249,24 +253,24 @@ class Pair:
     ) -> PairTrial:
         if not is_legal or isinstance(expected, Failure):
             failure = expected if is_legal and isinstance(expected, Failure) else None
-            return PairTrial(ledger, Relation.VOID, gold_failure=failure)
+            return PairTrial(ledger, ResultRelation.VOID, gold_failure=failure)
         if isinstance(actual, Failure):
-            return PairTrial(ledger, Relation.VOID, expected, failure=actual)
+            return PairTrial(ledger, ResultRelation.VOID, expected, failure=actual)
         is_plainly_same = expected.rows == actual.rows and (len(actual.rows) < 2 or not self.reference.is_ordered)
         if is_plainly_same and expected.ranked is actual.ranked is None:
-            return PairTrial(ledger, Relation.SAME, expected, actual)
+            return PairTrial(ledger, ResultRelation.SAME, expected, actual)
         return PairTrial(ledger, self._relation(ledger, expected, actual, is_alone), expected, actual)
 
-    def _with_variations(self, trials: list[PairTrial], shelf: str | None, is_final: bool) -> Iterator[PairTrial]:
+    def _with_variations(self, trials: list[PairTrial], batch_name: str | None, is_final: bool) -> Iterator[PairTrial]:
         ledgers = [trial.ledger for trial in trials]
         numbers = _FINAL if is_final else self._variations
-        expected = self.reference.varied(ledgers, [t.expected for t in trials if t.expected], shelf, numbers)
-        actual = self.candidate.varied(ledgers, [t.actual for t in trials if t.actual], shelf, numbers)
+        expected = self.reference.varied(ledgers, [t.expected for t in trials if t.expected], batch_name, numbers)
+        actual = self.candidate.varied(ledgers, [t.actual for t in trials if t.actual], batch_name, numbers)
         for trial, one, other in zip(trials, expected, actual, strict=True):
             if one is trial.expected and other is trial.actual:
                 yield trial
             else:
-                relation = self._relation(trial.ledger, one, other, shelf is None)
+                relation = self._relation(trial.ledger, one, other, batch_name is None)
                 yield PairTrial(trial.ledger, relation, one, other)
 
 

@@ -14,7 +14,7 @@ from bizsem.base.files import UnreadableFile, read_own_text
 from bizsem.engines import Engine
 from bizsem.evidence.bundle import FORMAT, KIND, digest, policy_digest, strict_json
 from bizsem.evidence.tolerance import is_repeated
-from bizsem.evidence.trials import Question, Subject, Trial
+from bizsem.evidence.trials import Candidate, MetricQuestion, Trial
 from bizsem.evidence.verdict import Json, Verdict, definition_to_json, trial_to_json, values_to_json
 from bizsem.ir.evaluate import violations
 from bizsem.ir.ledger import Ledger, from_json, to_json
@@ -177,7 +177,7 @@ def _standard(document: Json) -> RecordedStandard:
     return RecordedGold(document, policy)
 
 
-def _question(document: Json, files: Sequence[PolicyFile]) -> Question:
+def _question(document: Json, files: Sequence[PolicyFile]) -> MetricQuestion:
     request = document["request"]
     overrides = Overrides(
         document["metric"], document["revision"], request["period"] or "all", request["cutoff"] or "none", request["by"]
@@ -187,7 +187,7 @@ def _question(document: Json, files: Sequence[PolicyFile]) -> Question:
         raise _Unsupported("the recorded choices are not those of the recorded revision")
     today = as_date(document["today"], "today") if document["today"] else None
     value_column = document["value_column"] and str(document["value_column"])
-    return Question(definition, today, value_column, bool(document.get("reads_plainly", True)))
+    return MetricQuestion(definition, today, value_column, bool(document.get("reads_plainly", True)))
 
 
 def _ledger(schema: Schema, tables: Json) -> Ledger:
@@ -228,7 +228,7 @@ class _Claim:
 
 
 class _Definition:
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: MetricQuestion) -> None:
         self._question, definition = question, question.definition
         self.schema, self.title = definition.schema, f"{definition.title}   ({definition.request})"
 
@@ -241,8 +241,8 @@ class _Definition:
         ledgers: Sequence[Ledger],
         claimed: Sequence[Claimed],
     ) -> str | None:
-        subject = Subject(source, replace(self._question, session_zone=zone), engine).singly()
-        trials = subject.screen(ledgers)
+        candidate = Candidate(source, replace(self._question, session_zone=zone), engine).singly()
+        trials = candidate.screen(ledgers)
         for number, (trial, (expected, actual)) in enumerate(zip(trials, claimed, strict=False), 1):
             now = trial_to_json(self._question.definition, trial)
             if now["expected"] != expected:
@@ -253,20 +253,20 @@ class _Definition:
                 return (
                     f"on ledger {number} the query {'differs from' if trial.differs else 'agrees with'} the definition"
                 )
-            if not trial.failure and not same_values(subject, trial, actual):
+            if not trial.failure and not same_values(candidate, trial, actual):
                 return f"on ledger {number} the query's value is not the recorded one"
         if not trials or (verdict == Verdict.AGREES and not any(t.expected.contributions for t in trials)):
             return "it holds no ledger that tests anything"
         return None
 
 
-def same_values(subject: Subject, trial: Trial, recorded: Any) -> bool:
+def same_values(candidate: Candidate, trial: Trial, recorded: Any) -> bool:
     """Whether the query's answer is the recorded one. The order in which an engine adds floats is its own affair."""
-    now = values_to_json(subject.definition, trial.answer)
+    now = values_to_json(candidate.definition, trial.answer)
     if now == recorded or not trial.inexact:
         return bool(now == recorded)
-    yardstick = subject.yardstick(trial)
-    allowance = sum(map(yardstick.allowance, trial.expected.values))  # a row may total them all
+    expectation = candidate.expectation(trial)
+    allowance = sum(map(expectation.allowance, trial.expected.values))  # a row may total them all
     try:
         pairs = list(zip(now, recorded, strict=True))
         close = (is_repeated(float(a["value"] or 0), float(b["value"] or 0), allowance) for a, b in pairs)

@@ -9,9 +9,9 @@ from typing import Any
 
 from bizsem.base.diagnostics import Source
 from bizsem.engines import Engine
-from bizsem.evidence.contestants import Output
+from bizsem.evidence.compared_queries import Output
 from bizsem.evidence.pairs import Gold, Pair, PairTrial, cell_to_json
-from bizsem.evidence.relations import Relation
+from bizsem.evidence.relations import ResultRelation
 from bizsem.evidence.tables import same_rows, shared_rows
 from bizsem.evidence.tolerance import Noise
 from bizsem.evidence.verdict import Json, Verdict
@@ -20,7 +20,7 @@ from bizsem.ir.ledger import Ledger
 from bizsem.ir.policy import PolicyFile
 from bizsem.language.compile.selection import as_date
 
-_AGREEING = (Relation.SAME, Relation.GOLD_TIE, Relation.LOOSE)
+_AGREEING = (ResultRelation.SAME, ResultRelation.GOLD_TIE, ResultRelation.LOOSE)
 
 
 class RecordedGold:
@@ -64,7 +64,7 @@ def _problem(pair: Pair, trial: PairTrial, verdict: Verdict, recorded: tuple[Any
     if verdict != Verdict.UNRESOLVED and not trial.differs and trial.relation not in _AGREEING:
         return "the query does not agree with the gold query"
     for who, query, output, rows in zip(
-        ("gold query", "query"), pair.contestants, (trial.expected, trial.actual), recorded, strict=True
+        ("gold query", "query"), pair.queries, (trial.expected, trial.actual), recorded, strict=True
     ):
         if output and not _is_recorded(output, rows, query.has_choices, pair.noise_on(trial.ledger)):
             return f"the {who}'s result is not the recorded one"

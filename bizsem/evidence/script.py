@@ -8,7 +8,7 @@ from bizsem.base.diagnostics import one_line
 from bizsem.engines import title_of
 from bizsem.engines.client import layouts
 from bizsem.engines.declared import on_duckdb
-from bizsem.evidence.trials import Question, Trial
+from bizsem.evidence.trials import MetricQuestion, Trial
 from bizsem.evidence.verdict import Finding, Json, trial_to_json
 from bizsem.ir.definition import Definition
 from bizsem.ir.ledger_sql import create_table, insert_rows, literal, quoted
@@ -16,7 +16,7 @@ from bizsem.ir.ledger_sql import create_table, insert_rows, literal, quoted
 HEADER = "-- bizsem witness."
 
 
-def witness_script(findings: Sequence[tuple[Question, Finding, Json]]) -> str | None:
+def witness_script(findings: Sequence[tuple[MetricQuestion, Finding, Json]]) -> str | None:
     """Each finding comes with its engine's `to_json`. Several witnesses in one script do not see each other's rows."""
     shown = [(question, finding, finding.witness, engine) for question, finding, engine in findings if finding.witness]
     if not shown:
@@ -27,7 +27,7 @@ def witness_script(findings: Sequence[tuple[Question, Finding, Json]]) -> str | 
     return "\n\n".join([f"{HEADER} {advice}", *parts]) + "\n"
 
 
-def _lines(question: Question, finding: Finding, witness: Trial, engine: Json, is_alone: bool) -> Iterator[str]:
+def _lines(question: MetricQuestion, finding: Finding, witness: Trial, engine: Json, is_alone: bool) -> Iterator[str]:
     definition = question.definition
     values = trial_to_json(definition, witness)
     yield _comment(f"{finding.source.name} against {definition.title} ({definition.request}).")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from bizsem.engines import ResultSet
-from bizsem.evidence.contestants import Output
+from bizsem.evidence.compared_queries import Output
 from bizsem.evidence.worlds import World
 from bizsem.ir.collations import BINARY, Collation
 from bizsem.ir.ledger import Ledger

@@ -13,10 +13,10 @@ from typing import Any, Protocol, Self, TypeVar
 from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
 from bizsem.evidence.answers import Answer, Shape
-from bizsem.evidence.comparison import Comparison, Understood, compare
+from bizsem.evidence.comparison import GroupComparison, Understood, compare
+from bizsem.evidence.expectation import Arithmetic, Data, Expectation, OnLedger
 from bizsem.evidence.tolerance import casts_to_single, stored_floats
 from bizsem.evidence.wording import unclear_label, unclear_value
-from bizsem.evidence.yardstick import Arithmetic, Data, OnLedger, Yardstick
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Outcome, outcome
 from bizsem.ir.ledger import Ledger
@@ -25,7 +25,7 @@ from bizsem.sql.dialects.semantics import SEMANTICS
 
 
 @dataclass(frozen=True)
-class Question:
+class MetricQuestion:
     """All that a verdict depends on, besides the query."""
 
     definition: Definition
@@ -50,7 +50,7 @@ class Trial:
     ledger: Ledger
     expected: Outcome
     answer: Answer
-    comparison: Comparison
+    comparison: GroupComparison
     failure: Failure | None = None
 
     @property
@@ -120,7 +120,9 @@ class Contest(Protocol[T_co]):
     def alone(self, ledger: Ledger) -> T_co:
         """On plain tables that hold only this ledger."""
 
-    def screen(self, ledgers: Sequence[Ledger], expected: Sequence[Any] = (), shelf: str = "scratch") -> Sequence[T_co]:
+    def screen(
+        self, ledgers: Sequence[Ledger], expected: Sequence[Any] = (), batch_name: str = "scratch"
+    ) -> Sequence[T_co]:
         """Quick, but a finding counts only once `alone` repeats it. A time-out ends the list early."""
 
     def singly(self) -> Self:
@@ -133,17 +135,19 @@ class Contest(Protocol[T_co]):
         """As DuckDB runs it, perhaps without one rule of its dialect. Raises QueryError."""
 
 
-class Runner:
+class RunnableQuery:
     """A query on an engine. Raises QueryError if the engine will not take it."""
 
     def __init__(self, source: Source, clock: Clock, engine: Engine, without: str | None = None) -> None:
         self.source, self.clock, self.engine = source, clock, engine
         self.query = engine.prepare(source, clock, without)
 
-    def translated(self) -> Runner:
+    def translated(self) -> RunnableQuery:
         """As DuckDB runs it. Raises QueryError."""
         return (
-            self if self.engine.translator is self.engine else Runner(self.source, self.clock, self.engine.translator)
+            self
+            if self.engine.translator is self.engine
+            else RunnableQuery(self.source, self.clock, self.engine.translator)
         )
 
     @cached_property
@@ -162,10 +166,10 @@ class Runner:
 
 
 def run_all(
-    engine: Engine, query: Prepared, ledgers: Sequence[Ledger], shelf: str | None
+    engine: Engine, query: Prepared, ledgers: Sequence[Ledger], batch_name: str | None
 ) -> Sequence[ResultSet | Failure]:
-    """In one batch if there is a shelf and that works, else one by one. A time-out ends the list early."""
-    if shelf and ledgers and (batch := engine.run_batch(query, ledgers, shelf)) is not None:
+    """In one batch if it has a name and that works, else one by one. A time-out ends the list early."""
+    if batch_name and ledgers and (batch := engine.run_batch(query, ledgers, batch_name)) is not None:
         return batch
     results = []
     for ledger in ledgers:
@@ -175,10 +179,10 @@ def run_all(
     return results
 
 
-class Subject(Runner):
+class Candidate(RunnableQuery):
     """Raises QueryError if the query cannot be judged at all."""
 
-    def __init__(self, source: Source, question: Question, engine: Engine, without: str | None = None) -> None:
+    def __init__(self, source: Source, question: MetricQuestion, engine: Engine, without: str | None = None) -> None:
         super().__init__(source, question.clock, engine, without)
         self.definition, self._question = question.definition, question
         read = Shape.plain if question.reads_plainly else Shape.of
@@ -211,30 +215,30 @@ class Subject(Runner):
         return self._trial({}, expected, self.engine.run_alone(self.query, {}), data)
 
     def screen(
-        self, ledgers: Sequence[Ledger], expected: Sequence[Outcome] = (), shelf: str = "scratch"
+        self, ledgers: Sequence[Ledger], expected: Sequence[Outcome] = (), batch_name: str = "scratch"
     ) -> list[Trial]:
         """Quick, but a finding counts only once `alone` repeats it. A time-out ends the list early."""
         known: Sequence[Outcome | None] = expected or [None] * len(ledgers)
-        results = run_all(self.engine, self.query, ledgers, shelf if self._in_batches else None)
+        results = run_all(self.engine, self.query, ledgers, batch_name if self._in_batches else None)
         return [self._trial(*each) for each in zip(ledgers, known, results, strict=False)]
 
-    def on_duckdb(self, without: str | None = None) -> Subject:
+    def on_duckdb(self, without: str | None = None) -> Candidate:
         """The same query as DuckDB runs it, perhaps without one rule of its dialect. Raises QueryError."""
         if self.engine.translator is self.engine and without is None:
             return self
-        return Subject(self.source, self._question, self.engine.translator, without)
+        return Candidate(self.source, self._question, self.engine.translator, without)
 
     def matches(self, trial: Trial, reading: Definition, settings: Settings) -> bool:
         """Whether the query's answer in a trial is what another reading expects. `settings` are for its choices."""
         if not trial.is_answered:
             return False
         data = OnLedger(reading.schema, trial.ledger, settings)
-        yardstick = Yardstick(reading, data.outcome(reading), data, self._arithmetic(self.shape))
-        return not compare(yardstick, trial.answer, self.shape.labels).differing
+        expectation = Expectation(reading, data.outcome(reading), data, self._arithmetic(self.shape))
+        return not compare(expectation, trial.answer, self.shape.labels).differing
 
-    def yardstick(self, trial: Trial) -> Yardstick:
+    def expectation(self, trial: Trial) -> Expectation:
         data = OnLedger(self.definition.schema, trial.ledger)
-        return Yardstick(self.definition, trial.expected, data, self._arithmetic(self.shape))
+        return Expectation(self.definition, trial.expected, data, self._arithmetic(self.shape))
 
     def _arithmetic(self, shape: Shape) -> Arithmetic:
         if shape.value not in self._arithmetics:
@@ -252,17 +256,20 @@ class Subject(Runner):
     ) -> Trial:
         expected = expected or outcome(self.definition, ledger)
         if isinstance(result, Failure):
-            return Trial(ledger, expected, [], Comparison(), result)
+            return Trial(ledger, expected, [], GroupComparison(), result)
         data = data or OnLedger(self.definition.schema, ledger)
 
-        def read_as(shape: Shape) -> tuple[Answer, Comparison]:
-            answer, yardstick = shape.read(result), Yardstick(self.definition, expected, data, self._arithmetic(shape))
-            return answer, compare(yardstick, answer, shape.labels)
+        def read_as(shape: Shape) -> tuple[Answer, GroupComparison]:
+            answer, expectation = (
+                shape.read(result),
+                Expectation(self.definition, expected, data, self._arithmetic(shape)),
+            )
+            return answer, compare(expectation, answer, shape.labels)
 
         try:
             answer, comparison = read_as(self.shape)
         except QueryError as error:
-            return Trial(ledger, expected, [], Comparison(), Failure(error.diagnostics[0], is_misshapen=True))
+            return Trial(ledger, expected, [], GroupComparison(), Failure(error.diagnostics[0], is_misshapen=True))
         if not comparison.differing:
             unclear = comparison.unclear
             failure = Ambiguity(unclear_label(self.shape, unclear)) if unclear else None
@@ -270,5 +277,7 @@ class Subject(Runner):
         for rival in self.shape.rivals:
             with contextlib.suppress(QueryError):
                 if not read_as(rival)[1].differing:
-                    return Trial(ledger, expected, answer, Comparison(), Ambiguity(unclear_value(self.shape, rival)))
+                    return Trial(
+                        ledger, expected, answer, GroupComparison(), Ambiguity(unclear_value(self.shape, rival))
+                    )
         return Trial(ledger, expected, answer, comparison)

@@ -13,7 +13,7 @@ from functools import cached_property
 from bizsem.base.diagnostics import CutShort, Source, query_error
 from bizsem.base.values import plural
 from bizsem.engines import Engine
-from bizsem.evidence.trials import Question, Subject, Trial, understood_in
+from bizsem.evidence.trials import Candidate, MetricQuestion, Trial, understood_in
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.evidence.wording import about_an_agreement
 from bizsem.ir.evaluate import Outcome, is_legal, outcome
@@ -31,45 +31,45 @@ from bizsem.search.zones.findings import unless_disputed, with_session
 _RULE_IT_OUT = "if such rows cannot occur, give the policy a range or a rule that says so"
 
 
-class DefinitionStandard(Standard[Subject, Trial, Finding]):
+class DefinitionStandard(Standard[Candidate, Trial, Finding]):
     """`samples` are ledgers on which to try the query in other zones. Without `explains`, a witness is not shrunk."""
 
-    def __init__(self, subject: Subject, roles: Roles, samples: Sequence[Ledger], explains: bool = True) -> None:
-        super().__init__(subject, Finding(subject.source, Verdict.UNRESOLVED))
+    def __init__(self, candidate: Candidate, roles: Roles, samples: Sequence[Ledger], explains: bool = True) -> None:
+        super().__init__(candidate, Finding(candidate.source, Verdict.UNRESOLVED))
         self._roles = roles
         self._samples = samples
         self._explains = explains
 
-    def screen(self, contest: Subject, round: Round) -> Sequence[Trial]:
+    def screen(self, contest: Candidate, round: Round) -> Sequence[Trial]:
         trials = super().screen(contest, round)
         if round.is_probed:  # only the suite is varied enough to show that a column of labels is something else
             contest.shape.check_labels([trial.answer for trial in trials])
         return trials
 
-    def witness(self, contest: Subject, differing: Sequence[Trial]) -> Trial | None:
+    def witness(self, contest: Candidate, differing: Sequence[Trial]) -> Trial | None:
         if self._explains:
             return smallest_witness(self._roles, contest, differing, lambda trial: trial.differs)
         ledger = min((trial.ledger for trial in differing), key=row_count)
         alone = contest.alone(ledger)
         return alone if alone.differs and is_legal(self._roles.schema, ledger) else None
 
-    def refutation(self, contest: Subject, witness: Trial, trials: Sequence[Trial]) -> Finding:
+    def refutation(self, contest: Candidate, witness: Trial, trials: Sequence[Trial]) -> Finding:
         until_found = next(count for count, trial in enumerate(trials, 1) if trial.differs)
         finding = replace(self.blank, verdict=Verdict.NONCONFORMING, ledgers_checked=until_found, trials=(witness,))
         if not self._explains:
             return finding
         return replace(finding, idle_rows=idle_rows(contest, witness), notes=tuple(remarks(contest, witness)))
 
-    def reservation(self, contest: Subject, trials: Sequence[Trial]) -> Finding | None:
+    def reservation(self, contest: Candidate, trials: Sequence[Trial]) -> Finding | None:
         if any(trial.failure for trial in trials):
             return failed(self.blank, self._roles, contest, trials, self.noun, _RULE_IT_OUT)
         return None
 
-    def agreement(self, contest: Subject, trials: Sequence[Trial]) -> Finding:
+    def agreement(self, contest: Candidate, trials: Sequence[Trial]) -> Finding:
         notes = tuple(about_an_agreement(contest.shape, understood_in(trials)))
         return replace(self.blank, verdict=Verdict.AGREES, ledgers_checked=len(trials), trials=trials, notes=notes)
 
-    def qualified(self, contest: Subject, finding: Finding) -> Finding:
+    def qualified(self, contest: Candidate, finding: Finding) -> Finding:
         finding = with_session(finding, [contest], self._roles.schema, self._samples)
         finding = unless_disputed(finding, contest, contest.definition)
         return replace(finding, sql=contest.query.alone.text.strip(), names_read=contest.query.facts.names)
@@ -78,21 +78,21 @@ class DefinitionStandard(Standard[Subject, Trial, Finding]):
 @dataclass(frozen=True)
 class _BoundedProver:
     roles: Roles
-    subject: Subject
+    candidate: Candidate
     scale: int
 
     def attempt(self, agreeing: Sequence[Trial], depth: Depth) -> Attempt[Trial]:
         from bizsem.search.proof import attempts  # a refuted query needs none of it
 
         rows = attempts.rows_to_try(depth, self.scale)
-        return attempts.against_definition(self.roles, self.subject, agreeing, rows, depth.seconds)
+        return attempts.against_definition(self.roles, self.candidate, agreeing, rows, depth.seconds)
 
 
 class Checker:
     """Checks any number of queries against one definition. Raises PolicyError if the rules contradict each other."""
 
     def __init__(
-        self, question: Question, revisions: Sequence[Revision], engine: Engine, depth: Depth, progress: Progress
+        self, question: MetricQuestion, revisions: Sequence[Revision], engine: Engine, depth: Depth, progress: Progress
     ) -> None:
         self.question, self.revisions, self.engine, self.depth = question, revisions, engine, depth
         self._definition = question.definition
@@ -114,16 +114,16 @@ class Checker:
         return contained(Finding(source, Verdict.UNRESOLVED), self.engine, lambda: self._check(source))
 
     def _check(self, source: Source) -> Finding:
-        subject = Subject(source, self.question, self.engine)
+        candidate = Candidate(source, self.question, self.engine)
         self._refuse_an_empty_check()
-        standard = DefinitionStandard(subject, self._roles, self._ledgers, self.depth.explains)
+        standard = DefinitionStandard(candidate, self._roles, self._ledgers, self.depth.explains)
         suite = Round(self._ledgers, self.expected[: len(self._ledgers)], "suite", True, self._scope_notes())
         sources: list[LedgerSource[Trial]] = [Given(suite)]
         unless_proved: list[LedgerSource[Trial]] = []
         if self.depth.ledgers is None:
-            sources += [FromConstants(self._roles, self.suite, subject), Grown(self._roles, subject)]
-            unless_proved += [Drawn(self._roles, subject)]
-        prover = _BoundedProver(self._roles, subject, self.suite.coverage.scale)
+            sources += [FromConstants(self._roles, self.suite, candidate), Grown(self._roles, candidate)]
+            unless_proved += [Drawn(self._roles, candidate)]
+        prover = _BoundedProver(self._roles, candidate, self.suite.coverage.scale)
         ruling = judge(standard, sources, [prover], self.depth, unless_proved)
         if ruling.finding.verdict == Verdict.NONCONFORMING and self.depth.explains:
             return self._diagnosed(ruling)
@@ -149,15 +149,15 @@ class Checker:
             notes.append(f"The search gave up on {plural(coverage.undecided, 'case')} that the policy suggests.")
         return (*notes, *coverage.beyond_reach)
 
-    def _diagnosed(self, ruling: Ruling[Subject, Trial, Finding]) -> Finding:
+    def _diagnosed(self, ruling: Ruling[Candidate, Trial, Finding]) -> Finding:
         """With the reading that the query follows. That is a claim about the whole suite, so all of it must run."""
-        finding, subject, used = ruling.finding, ruling.contest, len(self._ledgers)
-        trials = [*ruling.trials, *subject.screen(self.suite.ledgers[used:], self.expected[used:])]
+        finding, candidate, used = ruling.finding, ruling.contest, len(self._ledgers)
+        trials = [*ruling.trials, *candidate.screen(self.suite.ledgers[used:], self.expected[used:])]
         if len(trials) < len(self.suite.ledgers):
             return finding
         by_size = sorted([*finding.trials, *trials], key=lambda trial: (not trial.differs, row_count(trial.ledger)))
         try:
-            settings = other_reading(subject, by_size, self.revisions, self.suite.coverage.scale)
+            settings = other_reading(candidate, by_size, self.revisions, self.suite.coverage.scale)
         except CutShort:  # the witness stands without it
             return replace(finding, notes=(*finding.notes, "The search for a reading that it follows ran out of time."))
         if settings is None:

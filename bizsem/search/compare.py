@@ -15,15 +15,15 @@ from typing import TYPE_CHECKING
 from bizsem.base.diagnostics import Diagnostic, Source
 from bizsem.engines import Engine
 from bizsem.evidence.pairs import Gold, GoldError, Pair, PairFinding, PairTrial
-from bizsem.evidence.relations import Relation
+from bizsem.evidence.relations import ResultRelation
 from bizsem.evidence.verdict import Verdict
 from bizsem.ir.ledger import Ledger, row_count
 from bizsem.search.dialect_causes import dialect_causes
 from bizsem.search.judge import Attempt, Depth, Round, Standard, contained, judge
 from bizsem.search.ledgers.drawn.drawing import Drawer
-from bizsem.search.ledgers.drawn.palette import Palette
 from bizsem.search.ledgers.drawn.roles import PairRoles
 from bizsem.search.ledgers.drawn.rounds import Drawing
+from bizsem.search.ledgers.drawn.value_pool import ValuePool
 from bizsem.search.pairs import remarks
 from bizsem.search.pairs.noise import despite_nudging, is_float_noise
 from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED, failed, smallest_witness
@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from bizsem.search.proof.pair_prover import PairSolver
 
 _RULE_IT_OUT = "if such rows cannot occur, give the schema a CHECK, or pass a --policy with a rule that says so"
-_COMPARED = (Relation.SAME, Relation.GOLD_TIE, Relation.LOOSE)
-_CHOSE_OTHERWISE = (Relation.TIE_BREAK, Relation.MISORDERED, Relation.UNORDERED)
+_COMPARED = (ResultRelation.SAME, ResultRelation.GOLD_TIE, ResultRelation.LOOSE)
+_CHOSE_OTHERWISE = (ResultRelation.TIE_BREAK, ResultRelation.MISORDERED, ResultRelation.UNORDERED)
 _ROUND, _SLOW_ROUND = 150, 50
 _RUNS_ALONE = 8
 _MOST_BEYOND_NOISE = 4
@@ -49,9 +49,9 @@ def compare_pair(gold: Gold, candidate: Source, engine: Engine, depth: Depth | N
 def _compared(blank: PairFinding, engine: Engine, depth: Depth) -> PairFinding:
     try:
         pair = _opened(blank.gold, blank.source, engine)
-        palette = Palette(pair.gold.world, pair.gold.today, pair.contestants, pair.constraints)
-        search = _PairSearch(pair, Drawer(palette, pair.constraints, pair.tables), depth)
-        return judge(GoldStandard(pair, palette), [search], [search], depth).finding
+        value_pool = ValuePool(pair.gold.world, pair.gold.today, pair.queries, pair.constraints)
+        search = _PairSearch(pair, Drawer(value_pool, pair.constraints, pair.tables), depth)
+        return judge(GoldStandard(pair, value_pool), [search], [search], depth).finding
     except GoldError as error:
         return replace(blank, problem=remarks.about_the_gold_query(error.diagnostics[0]), gold_at_fault=True)
 
@@ -81,7 +81,7 @@ class _PairSearch:
 
     def rounds(self, trials: Sequence[PairTrial]) -> Iterator[Round]:
         drawing = Drawing(self._drawer, self._drawer.schema, _ROUND)
-        orders = [each.ordering for each in self._pair.contestants if each.ordering]
+        orders = [each.ordering for each in self._pair.queries if each.ordering]
         offsets = [order.offset + (order.limit or 0) for order in orders if order.offset]
         yield from drawing.first_rounds(trials)
         yield drawing.grown(trials, offsets)
@@ -98,19 +98,19 @@ class _PairSearch:
 class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
     noun = "database"
 
-    def __init__(self, pair: Pair, palette: Palette) -> None:
+    def __init__(self, pair: Pair, value_pool: ValuePool) -> None:
         blank = PairFinding(
             pair.candidate.source,
             Verdict.UNRESOLVED,
             gold=pair.gold,
             sql=pair.query.alone.text.strip(),
             is_ordered=pair.reference.is_ordered and not pair.gold.as_sets,
-            columns=tuple(tuple(name for name, _ in each.query.columns) for each in pair.contestants),
+            columns=tuple(tuple(name for name, _ in each.query.columns) for each in pair.queries),
             tables_read=pair.tables,
-            columns_read=palette.read,
+            columns_read=value_pool.read,
         )
         super().__init__(pair, blank)
-        self._roles = PairRoles(palette)
+        self._roles = PairRoles(value_pool)
         self._doubt: Diagnostic | None = None  # about a difference that cannot be shown
 
     def screen(self, contest: Pair, round: Round) -> Sequence[PairTrial]:
@@ -164,7 +164,7 @@ class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
             verdict=Verdict.NONCONFORMING,
             trials=(witness,),
             notes=(*remarks.on_witness(contest, witness), *dialect_causes(contest, witness)),
-            tie_break=witness.relation == Relation.MISORDERED,
+            tie_break=witness.relation == ResultRelation.MISORDERED,
         )
 
     def reservation(self, contest: Pair, trials: Sequence[PairTrial]) -> PairFinding | None:
@@ -186,9 +186,11 @@ class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
                 return replace(unresolved, problem=replace(gap, message=f"in the gold query, {gap.message}"))
         if problem := remarks.emptiness(contest, trials):
             return replace(unresolved, problem=problem, gold_at_fault=True)
-        murky = [each for each in trials if each.relation == Relation.MURKY]
-        if murky and (witness := smallest_witness(self._roles, contest, murky, _is(Relation.MURKY))):
-            return replace(unresolved, problem=remarks.MURKY, trials=(witness,))
+        inconclusive = [each for each in trials if each.relation == ResultRelation.INCONCLUSIVE]
+        if inconclusive and (
+            witness := smallest_witness(self._roles, contest, inconclusive, _is(ResultRelation.INCONCLUSIVE))
+        ):
+            return replace(unresolved, problem=remarks.INCONCLUSIVE, trials=(witness,))
         if self.blank.is_ordered and not contest.reference.unlimited:
             return replace(unresolved, problem=remarks.UNREADABLE_ORDER)
         return None
@@ -205,7 +207,7 @@ class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
 
     def _smallest_like(self, contest: Pair, seen: PairTrial) -> PairTrial:
         """A batch shows only that ties could fall wrongly, so shrinking by batches may lose the way they fell."""
-        witness = smallest_witness(self._roles, contest, [seen], _is(seen.relation, Relation.LOOSE))
+        witness = smallest_witness(self._roles, contest, [seen], _is(seen.relation, ResultRelation.LOOSE))
         if witness and witness.relation != seen.relation:
             witness = contest.alone({name: rows[::-1] for name, rows in witness.ledger.items()})
         return witness if witness and witness.relation == seen.relation else seen
@@ -218,12 +220,12 @@ class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
             ledgers_checked=len(compared),
             trials=compared,
             notes=tuple(remarks.on_scope(contest, trials, is_seen=False)),
-            tie_break=any(each.relation == Relation.GOLD_TIE for each in compared),
+            tie_break=any(each.relation == ResultRelation.GOLD_TIE for each in compared),
         )
 
     def qualified(self, contest: Pair, finding: PairFinding) -> PairFinding:
-        finding = with_session(finding, contest.contestants, contest.gold.world.schema)
-        doubt = disputed_proof(finding, contest.contestants)
+        finding = with_session(finding, contest.queries, contest.gold.world.schema)
+        doubt = disputed_proof(finding, contest.queries)
         return replace(finding, bound=None, unproved=doubt) if doubt else finding
 
     def _after(self, trials: Sequence[PairTrial]) -> PairFinding:
@@ -232,7 +234,7 @@ class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
 
 def _run_that_chose_otherwise(pair: Pair, trials: Sequence[PairTrial]) -> PairTrial | None:
     """Some of the smallest and of the largest loose ledgers run alone. One that differs outright is best."""
-    loose = sorted(filter(_is(Relation.LOOSE), trials), key=lambda each: row_count(each.ledger))
+    loose = sorted(filter(_is(ResultRelation.LOOSE), trials), key=lambda each: row_count(each.ledger))
     seen = None
     for trial in (*loose[:_RUNS_ALONE], *loose[_RUNS_ALONE:][-2 * _RUNS_ALONE :]):
         run = pair.alone(trial.ledger)
@@ -244,9 +246,9 @@ def _run_that_chose_otherwise(pair: Pair, trials: Sequence[PairTrial]) -> PairTr
     return seen
 
 
-def _is(*relations: Relation) -> Callable[[PairTrial], bool]:
+def _is(*relations: ResultRelation) -> Callable[[PairTrial], bool]:
     return lambda trial: trial.relation in relations
 
 
 def _is_noise(pair: Pair, trial: PairTrial) -> bool:
-    return trial.relation == Relation.DIFFERENT and is_float_noise(pair, trial)
+    return trial.relation == ResultRelation.DIFFERENT and is_float_noise(pair, trial)

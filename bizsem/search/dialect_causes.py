@@ -9,15 +9,15 @@ from bizsem.base.diagnostics import QueryError
 from bizsem.evidence.trials import Contest, Tried
 
 
-def dialect_causes(subject: Contest[Tried], witness: Tried) -> Iterator[str]:
+def dialect_causes(contest: Contest[Tried], witness: Tried) -> Iterator[str]:
     try:
-        translated = subject.on_duckdb()
+        translated = contest.on_duckdb()
     except QueryError:
         return
     if not translated.query.dialect or not translated.alone(witness.ledger).differs:
         return
     for rule, span in translated.query.dialect.rules:
         with contextlib.suppress(QueryError):
-            trial = subject.on_duckdb(without=rule).alone(witness.ledger)
+            trial = contest.on_duckdb(without=rule).alone(witness.ledger)
             if not (trial.differs or trial.failure):
                 yield f"It comes from {rule} (line {span.line}, column {span.column}): without that, it is right here."

@@ -12,7 +12,7 @@ from functools import cached_property
 
 from bizsem.base.diagnostics import BizsemError, Diagnostic, QueryError, Source, query_error
 from bizsem.engines import Engine
-from bizsem.evidence.trials import Question, Subject, Trial
+from bizsem.evidence.trials import Candidate, MetricQuestion, Trial
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.evidence.wording import unclear_value
 from bizsem.ir.ledger import Ledger, row_count
@@ -28,7 +28,7 @@ from bizsem.search.readings.diagnosis import at_its_boundaries
 from bizsem.search.readings.fitting import ReadingSearch
 from bizsem.search.readings.identification import Identification, Match
 from bizsem.search.readings.nearest import best_fit, counts
-from bizsem.search.readings.sample import Teller, sample_for
+from bizsem.search.readings.sample import Distinguisher, sample_for
 from bizsem.search.readings.variations import one_amount_each, variations, well_filled
 from bizsem.search.settings import changes, is_continuous
 from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED
@@ -42,19 +42,19 @@ class Identifier:
     """`question` is about `readings.usual`. Raises PolicyError if the rules contradict each other."""
 
     def __init__(
-        self, readings: Readings, question: Question, engine: Engine, depth: Depth, progress: Progress
+        self, readings: Readings, question: MetricQuestion, engine: Engine, depth: Depth, progress: Progress
     ) -> None:
         self.readings, self.question, self.engine = readings, question, engine
         self._depth, self._progress, self._checkers = depth, progress, dict[str, Checker]()
-        self.teller = Teller(readings)
-        sample = sample_for(readings, self.teller, progress)
-        self.probes = [*sample.parts, *one_amount_each(self.teller.roles, sample.parts), sample.ledger]
+        self.distinguisher = Distinguisher(readings)
+        sample = sample_for(readings, self.distinguisher, progress)
+        self.probes = [*sample.parts, *one_amount_each(self.distinguisher.roles, sample.parts), sample.ledger]
 
     @cached_property
     def well_filled(self) -> list[Ledger]:
-        return well_filled(self.readings, self.teller)
+        return well_filled(self.readings, self.distinguisher)
 
-    def asking(self, settings: Settings) -> Question:
+    def asking(self, settings: Settings) -> MetricQuestion:
         return replace(self.question, definition=self.readings.definition(settings))
 
     def checker(self, settings: Settings) -> Checker:
@@ -87,8 +87,8 @@ def _busyness(trial: Trial) -> int:
 class _Inquiry:
     def __init__(self, identifier: Identifier, source: Source) -> None:
         self._identifier, self._source, self._readings = identifier, source, identifier.readings
-        self._subject = Subject(source, identifier.question, identifier.engine)
-        self._search = ReadingSearch(self._subject, self._readings.policy.revisions)
+        self._candidate = Candidate(source, identifier.question, identifier.engine)
+        self._search = ReadingSearch(self._candidate, self._readings.policy.revisions)
         self._trials: list[Trial] = []
         self._seen: dict[int, Ledger] = {}
 
@@ -104,7 +104,9 @@ class _Inquiry:
 
     def _probe(self) -> None:
         probes = Round(self._identifier.probes, is_probed=True)
-        self._subject, trials = screened(lambda subject, round: subject.screen(round.ledgers), self._subject, probes)
+        self._candidate, trials = screened(
+            lambda candidate, round: candidate.screen(round.ledgers), self._candidate, probes
+        )
         self._seen |= {id(ledger): ledger for ledger in probes.ledgers}
         self._take(trials)
         if not self._trials:
@@ -113,7 +115,7 @@ class _Inquiry:
     def _try(self, ledgers: Sequence[Ledger]) -> None:
         fresh = {id(ledger): ledger for ledger in ledgers if id(ledger) not in self._seen}
         self._seen |= fresh
-        self._take(self._subject.screen(list(fresh.values())))
+        self._take(self._candidate.screen(list(fresh.values())))
 
     def _take(self, trials: Sequence[Trial]) -> None:
         """An error on one ledger says nothing of the reading. It is `check` that reports it."""
@@ -132,7 +134,7 @@ class _Inquiry:
         if self._rivals(found, [name for name in choices if not is_continuous(choices[name])]) is None:
             return None
         if any(is_continuous(choice) for choice in choices.values()):
-            self._take(at_its_boundaries(self._subject, found, identifier.teller.scale))
+            self._take(at_its_boundaries(self._candidate, found, identifier.distinguisher.scale))
             if not self._fits(found):
                 return None
         checker = identifier.checker(found)
@@ -162,7 +164,7 @@ class _Inquiry:
                 rival = self._search.nearest(found, self._trials, (name, avoided))
                 if rival is None:
                     break
-                if ledger := self._identifier.teller.apart(found, rival):
+                if ledger := self._identifier.distinguisher.apart(found, rival):
                     self._try([ledger])
                     if not self._fits(found):
                         return None
@@ -195,24 +197,24 @@ class _Inquiry:
         if not any(map(counts, self._trials)):
             self._try(identifier.checker(self._readings.usual).suite.ledgers)
         counted = [each.ledger for each in self._trials if counts(each) and row_count(each.ledger) <= MOST_ROWS_SIFTED]
-        self._try(variations(identifier.teller.roles, counted))
+        self._try(variations(identifier.distinguisher.roles, counted))
 
     def _no_match(self) -> Identification:
         identifier, readings = self._identifier, self._readings
-        self._subject.shape.check_labels([trial.answer for trial in self._trials])
-        if self._subject.shape.rivals:  # only the last column was held against the readings
-            raise QueryError(unclear_value(self._subject.shape))
+        self._candidate.shape.check_labels([trial.answer for trial in self._trials])
+        if self._candidate.shape.rivals:  # only the last column was held against the readings
+            raise QueryError(unclear_value(self._candidate.shape))
         if self._search.gave_up:
             raise query_error("no reading was found that fits, but the search gave up before it had ruled all out")
         self._seek_what_it_counts()
         nearest = best_fit(readings, self._search, self._trials)
         misfits = [trial.ledger for trial in self._search.misfits(nearest, self._trials)]
-        subject = Subject(self._source, identifier.asking(nearest), identifier.engine)
-        subject = subject if self._subject.in_batches else subject.singly()
-        standard = DefinitionStandard(subject, Roles(subject.definition), identifier.probes)
+        candidate = Candidate(self._source, identifier.asking(nearest), identifier.engine)
+        candidate = candidate if self._candidate.in_batches else candidate.singly()
+        standard = DefinitionStandard(candidate, Roles(candidate.definition), identifier.probes)
         finding = judge(standard, [Given(Round(misfits))]).finding
         if finding.verdict != Verdict.NONCONFORMING:
             raise QueryError(finding.problem or unsteady(standard.noun))
         tried = len(self._trials)
         finding = replace(finding, ledgers_checked=tried)
-        return Identification(Match.NONE, subject.definition, finding, {}, None, tried, tried - len(misfits))
+        return Identification(Match.NONE, candidate.definition, finding, {}, None, tried, tried - len(misfits))

@@ -13,7 +13,7 @@ from typing import Any
 from bizsem.base.diagnostics import BizsemError, Source
 from bizsem.base.workers import Worker
 from bizsem.engines import Limits, Target, open_engine
-from bizsem.evidence.trials import Question, Trial
+from bizsem.evidence.trials import MetricQuestion, Trial
 from bizsem.evidence.verdict import Finding
 from bizsem.ir.evaluate import outcome
 from bizsem.ir.policy import Revision
@@ -27,7 +27,7 @@ class Job:
     """A checker in a process of its own, with its own engine."""
 
     def open(
-        self, question: Question, revisions: Sequence[Revision], depth: Depth, target: Target, limits: Limits
+        self, question: MetricQuestion, revisions: Sequence[Revision], depth: Depth, target: Target, limits: Limits
     ) -> None:
         engine = open_engine(target, limits).__enter__()  # it ends with this process
         engine.use(question.definition.schema)

@@ -52,7 +52,7 @@ class Round:
 
     ledgers: Sequence[Ledger]
     expected: Sequence[Any] = ()  # the standard's answers on them, if the source keeps those
-    shelf: str = "scratch"  # under a name of its own, the engine keeps the round loaded for the next query
+    batch_name: str = "scratch"  # under a name of its own, the engine keeps the round loaded for the next query
     is_probed: bool = False  # its first ledger also runs alone, to learn whether batches can be trusted
     notes: tuple[str, ...] = ()  # what the source left out, which an agreement must state
 
@@ -84,7 +84,7 @@ class Attempt(Generic[T]):
 
 class Prover(Protocol[T]):
     def attempt(self, agreeing: Sequence[T], depth: Depth) -> Attempt[T]:
-        """`agreeing` are the trials so far, against which the prover checks its reading of the query."""
+        """`agreeing` are the trials so far, against which the prover checks its model of the query."""
 
 
 class Standard(ABC, Generic[C, T, J]):
@@ -101,7 +101,7 @@ class Standard(ABC, Generic[C, T, J]):
 
     def screen(self, contest: C, round: Round) -> Sequence[T]:
         """Raises QueryError if the results cannot be judged at all."""
-        return contest.screen(round.ledgers, round.expected, round.shelf)
+        return contest.screen(round.ledgers, round.expected, round.batch_name)
 
     def credible(self, contest: C, differing: Sequence[T]) -> Sequence[T]:
         """Those that may still lead to a witness, in the light of the witnesses that did not stand."""

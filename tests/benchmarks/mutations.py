@@ -19,7 +19,7 @@ from random_ledgers import legal_ledgers
 
 from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Engine, Limits
-from bizsem.evidence.trials import Question, Subject
+from bizsem.evidence.trials import Candidate, MetricQuestion
 from bizsem.evidence.verdict import Verdict
 from bizsem.ir.evaluate import outcome
 from bizsem.ir.ledger import row_count
@@ -42,7 +42,7 @@ class Record:
 class Bench:
     def __init__(self, case, engine, options):
         self._case, self._engine, self._options = case, engine, options
-        self._question = Question(case.definition)
+        self._question = MetricQuestion(case.definition)
         engine.use(case.definition.schema)
         self._full, self._unproving = (
             Checker(self._question, (), engine, Depth(bound=bound), lambda *_: None) for bound in (options.bound, 0)
@@ -64,15 +64,15 @@ class Bench:
     def _judged(self, name, mutant):
         record, source = Record(self._case.name, name, mutant, suite_size=len(self.suite)), Source(name, mutant.sql)
         try:
-            subject = Subject(source, self._question, self._engine)
-            hits = _hits(subject, self.suite, self._full.expected, "suite")
+            candidate = Candidate(source, self._question, self._engine)
+            hits = _hits(candidate, self.suite, self._full.expected, "suite")
         except QueryError as error:
             record.note = error.diagnostics[0].message
             return record
         record.fate, record.note = (Fate.SUITE, "") if hits else self._later_stages(source)
         record.first_in_suite = hits[0] + 1 if hits else None
         if record.fate != Fate.BROKEN:
-            record.random_hits = _hits(subject, self.random, self._random_expected, "random")
+            record.random_hits = _hits(candidate, self.random, self._random_expected, "random")
         return record
 
     def _later_stages(self, source):
@@ -86,14 +86,14 @@ class Bench:
         return Fate.CONSTANTS if self._unproving.check(source).verdict == Verdict.NONCONFORMING else Fate.PROOF, ""
 
 
-def _hits(subject, ledgers, expected, shelf):
+def _hits(candidate, ledgers, expected, batch_name):
     """As in a check, a difference counts only if a run alone repeats it, and a misshapen result has no verdict."""
-    trials = subject.screen(ledgers, expected, shelf)
-    for trial in trials if shelf == "suite" else ():
+    trials = candidate.screen(ledgers, expected, batch_name)
+    for trial in trials if batch_name == "suite" else ():
         if trial.failure and trial.failure.is_misshapen:
             raise QueryError(trial.failure.problem)
     hits = tuple(at for at, trial in enumerate(trials) if trial.differs)
-    return hits if hits and subject.alone(ledgers[hits[0]], expected[hits[0]]).differs else ()
+    return hits if hits and candidate.alone(ledgers[hits[0]], expected[hits[0]]).differs else ()
 
 
 def _sizes(ledgers):

@@ -22,7 +22,7 @@ from mutation_operators import mutants
 
 from bizsem.base.diagnostics import Source
 from bizsem.engines import Engine, Limits
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.ir.ledger import row_count
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import suite_for
@@ -41,7 +41,7 @@ def timed(work, *arguments):
 
 def speed_up(engine, name, sql, ledgers):
     """Both sides call one open database in the engine's worker, and neither compares with the reference."""
-    query = engine.prepare(Source(name, sql), Question(CASE.definition).clock)
+    query = engine.prepare(Source(name, sql), MetricQuestion(CASE.definition).clock)
     runs = []
     for _ in range(REPEATS):  # in turns, so that a busy machine slows all alike
         unseen = list(ledgers)  # the engine loads a list once

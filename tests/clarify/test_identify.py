@@ -10,7 +10,7 @@ from worlds import BOOKINGS, COMMERCE, EXAMPLE, MARCH, TICKETS, as_json, call, t
 
 from bizsem.base.diagnostics import Source
 from bizsem.engines import Limits, Target, open_engine
-from bizsem.evidence.trials import Question, Subject
+from bizsem.evidence.trials import Candidate, MetricQuestion
 from bizsem.evidence.verdict import settings_to_json
 from bizsem.ir.definition import define
 from bizsem.ir.evaluate import is_legal
@@ -83,11 +83,11 @@ def test_the_solver_and_the_list_find_the_same_readings(monkeypatch):
         engine.use(base.schema)
         for settings in random.Random(1).sample(commerce_readings(), 6):
             for sql in (compiled(settings), compiled(settings).replace("SUM(amount)", "SUM(amount / 7) * 7.01")):
-                subject = Subject(Source("q", sql), Question(base), engine)
-                trials, found = subject.screen(ledgers)[::-1], []
+                candidate = Candidate(Source("q", sql), MetricQuestion(base), engine)
+                trials, found = candidate.screen(ledgers)[::-1], []
                 for few in (300, 0):
                     monkeypatch.setattr(reading_search, "FEW_READINGS", few)
-                    search = reading_search.ReadingSearch(subject, ())
+                    search = reading_search.ReadingSearch(candidate, ())
                     found.append(search.nearest(base.settings, trials))
                     assert not search.gave_up
                 assert found == [None if "7.01" in sql else settings] * 2

@@ -58,7 +58,7 @@ def test_a_batch_equals_single_runs():
             columns, tail = rng.choice(OUTPUTS)
             sql = f"SELECT {columns} FROM {rng.choice(SOURCES)} s WHERE {rng.choice(FILTERS)} {tail}"
             query = engine.prepare(Source("query", sql), Clock({}, None))
-            if (together := engine.run_batch(query, ledgers, "shelf")) is not None:
+            if (together := engine.run_batch(query, ledgers, "batch")) is not None:
                 batched += 1
                 alone = [engine.run_alone(query, ledger) for ledger in ledgers]
                 assert list(map(Counter, together)) == list(map(Counter, alone)), sql

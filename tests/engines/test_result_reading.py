@@ -8,7 +8,7 @@ from support import write
 from tiny import IN_PERIOD, results, verdicts
 
 import bizsem
-from bizsem.evidence.yardstick import Arithmetic, OnLedger, Yardstick
+from bizsem.evidence.expectation import Arithmetic, Expectation, OnLedger
 from bizsem.language.compile import Overrides, select
 
 ROWS = f"FROM sales WHERE {IN_PERIOD}"
@@ -52,8 +52,8 @@ def test_tolerance(tmp_path, amounts, got, differs):
     policy = write(tmp_path, "p.bz", "table t { id bigint key  n bigint }  metric m { add r in t amount r.n }")
     definition = select(bizsem.load_policy(policy), Overrides())
     data = OnLedger(definition.schema, {"t": [{"id": 10**18 + at, "n": n} for at, n in enumerate(amounts)]})
-    yardstick = Yardstick(definition, data.outcome(definition), data, Arithmetic())
-    assert yardstick.accepts((), got) != differs
+    expectation = Expectation(definition, data.outcome(definition), data, Arithmetic())
+    assert expectation.accepts((), got) != differs
 
 
 def test_groups():

@@ -7,7 +7,7 @@ from support import write
 import bizsem
 from bizsem.base.workers import OutOfTime
 from bizsem.engines import Engine
-from bizsem.evidence.contestants import Contestant
+from bizsem.evidence.compared_queries import ComparedQuery
 from bizsem.search.ledgers.sources import FromConstants
 from bizsem.smt import solver
 
@@ -46,7 +46,7 @@ def test_a_helping_query_that_times_out_leaves_no_agreement(tmp_path, monkeypatc
 
     query = "SELECT id FROM t ORDER BY id LIMIT 2"
     monkeypatch.setattr(Engine, "_call", slow_without_limit)
-    monkeypatch.setattr(Contestant, "is_ordered", False)
+    monkeypatch.setattr(ComparedQuery, "is_ordered", False)
     stopped = compared(tmp_path, query, query)
     assert stopped.verdict == "unresolved" and "--timeout" in stopped.reason
 
@@ -55,7 +55,7 @@ def test_a_bug_costs_only_its_own_query(monkeypatch):
     real = FromConstants.rounds
 
     def faulty(self, trials):
-        return {}["oops"] if self.subject.source.name == "unlucky" else real(self, trials)
+        return {}["oops"] if self.candidate.source.name == "unlucky" else real(self, trials)
 
     queries = {"unlucky": RIGHT, "right": RIGHT, "wrong": "SELECT 1"}
     monkeypatch.setattr(FromConstants, "rounds", faulty)

@@ -12,7 +12,7 @@ from bizsem.app.api.policies import PathLike
 from bizsem.base import zones
 from bizsem.base.diagnostics import usage_error
 from bizsem.engines import Limits, Target, target_of
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.ir.policy import Policy
 from bizsem.language.compile import Overrides, select
 from bizsem.language.compile.selection import as_date
@@ -73,10 +73,10 @@ class Options:
         """These options, with a binding's settings where they are silent."""
         return replace(self, **{name: value for name, value in settings.items() if getattr(self, name) is None})
 
-    def question(self, policy: Policy) -> Question:
+    def question(self, policy: Policy) -> MetricQuestion:
         definition = select(policy, Overrides(self.metric, self.revision, self.period, self.cutoff, self.by))
         today = None if self.today is None else as_date(self.today, "today")
-        return Question(definition, today, self.value, session_zone=zone_named(self.session_zone))
+        return MetricQuestion(definition, today, self.value, session_zone=zone_named(self.session_zone))
 
 
 def zone_named(given: str | None) -> str | None:

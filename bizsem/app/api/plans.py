@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from bizsem.app.api.options import Options
 from bizsem.app.api.queries import Query
 from bizsem.base.diagnostics import BizsemError, Span, usage_error
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.ir.policy import Policy
 
 
@@ -18,7 +18,7 @@ class Batch:
     """Queries that share a policy and options."""
 
     policy: Policy
-    question: Question
+    question: MetricQuestion
     options: Options
     queries: Sequence[Query]
     models: Sequence[str] = ()  # of dbt; they become queries once there is an engine

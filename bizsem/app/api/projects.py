@@ -14,7 +14,7 @@ from bizsem.app.api.policies import load_policy
 from bizsem.app.api.queries import STANDARD_INPUT, expanded, gather
 from bizsem.base.diagnostics import Span, UsageError, suggest, usage_error
 from bizsem.base.values import listed
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.ir.policy import Policy, spell_revision
 from bizsem.warehouse.project import Binding, Project
 from bizsem.warehouse.project.settings import SETTINGS
@@ -91,7 +91,7 @@ def _narrowed(project: Project, names: Sequence[str], models: Sequence[str]) -> 
     return [binding for binding in narrowed if binding.files or binding.models]
 
 
-def _asked(binding: Binding, policy: Policy, flags: Options) -> tuple[Options, Question]:
+def _asked(binding: Binding, policy: Policy, flags: Options) -> tuple[Options, MetricQuestion]:
     def fault_without(key: str) -> str | None:
         try:
             flags.over({name: value for name, value in binding.settings.items() if name != key}).question(policy)
@@ -109,7 +109,7 @@ def _asked(binding: Binding, policy: Policy, flags: Options) -> tuple[Options, Q
         return options, options.question(policy)
 
 
-def _why_unconcerned(binding: Binding, question: Question, new: Policy) -> str | None:
+def _why_unconcerned(binding: Binding, question: MetricQuestion, new: Policy) -> str | None:
     definition = question.definition
     name = definition.metric.name
     if "revision" in binding.settings:

@@ -17,7 +17,7 @@ from bizsem.app.api.results import Checked, Report
 from bizsem.app.api.snapshots import in_the_light_of
 from bizsem.base.diagnostics import CutShort, QueryError, UsageError, usage_error
 from bizsem.engines import Engine, Limits, Target, open_engine
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.search.check import Checker
 from bizsem.search.jobs import check_all
@@ -117,7 +117,7 @@ class Runner(ExitStack):
             self._done += queries
             self._progress("Checking queries", self._done, self._total)
 
-    def _on_data(self, question: Question, options: Options, queries: list[Query]) -> dict[int, DataRun]:
+    def _on_data(self, question: MetricQuestion, options: Options, queries: list[Query]) -> dict[int, DataRun]:
         """By the queries' positions. One that could not be read is not run."""
         if options.data is None:
             return {}

@@ -16,7 +16,7 @@ from bizsem.base.values import listed
 from bizsem.clarify.documents import about
 from bizsem.clarify.drafts import Destination, Draft, check_destinations, draft
 from bizsem.engines import open_engine, target_of
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.evidence.verdict import Json
 from bizsem.language.compile import Overrides, load
 from bizsem.language.compile.selection import as_date
@@ -74,7 +74,7 @@ def _identify(
     """Also gives the choices that they disagree on, and where they ran."""
     depth, target = Options(bound=options.bound).depth, target_of(options.dialect, options.engine)
     today = None if options.today is None else as_date(options.today, "today")
-    question = Question(
+    question = MetricQuestion(
         readings.definition(readings.usual), today, options.value, session_zone=zone_named(options.session_zone)
     )
     with open_engine(target, limits(options.timeout, options.memory)) as engine, progress_bar() as progress:
@@ -88,7 +88,7 @@ def _identify(
             progress("Identifying queries", done, len(queries))
             unread = query.problem and identifier.unresolved(query.source, query.problem)
             results.append(unread or identifier.identify(query.source))
-        return results, disagreements(results, identifier.teller), used
+        return results, disagreements(results, identifier.distinguisher), used
 
 
 def _refusal(results: Sequence[Identification], disputed: Sequence[str], out: Path) -> UsageError | None:

@@ -97,7 +97,9 @@ class NativeEngine(Engine):
             self._time_outs += 1
         return result
 
-    def run_batch(self, query: Prepared, ledgers: Sequence[Ledger], shelf: str) -> list[ResultSet | Failure] | None:
+    def run_batch(
+        self, query: Prepared, ledgers: Sequence[Ledger], batch_name: str
+    ) -> list[ResultSet | Failure] | None:
         """Ledgers that are alike in the tables that the query reads run once. None if one of them is costly."""
         if self._screened[0] is not query:
             self._screened = query, {}

@@ -101,7 +101,7 @@ def _draw(draws: _Draws) -> Bank:
 
 
 def _one(roles: Roles, space: Space, seed: str) -> str:
-    """Each table gets a random least number of rows, and each cell a random wish. The rules decide the rest."""
+    """Each table gets a random least number of rows, and each cell a preferred value. The rules decide the rest."""
     dice, schema = random.Random(seed), roles.schema
     for _ in range(_TRIES_A_DRAW):
         present = []

@@ -10,7 +10,7 @@ from bizsem.base.diagnostics import Diagnostic, QueryError, Source
 from bizsem.base.executors import kept
 from bizsem.engines import Engine, Limits, Target, open_engine
 from bizsem.evidence.bundle import digest
-from bizsem.evidence.trials import Question, Subject, Trial
+from bizsem.evidence.trials import Candidate, MetricQuestion, Trial
 from bizsem.evidence.verdict import Finding, Json, Verdict, trial_to_json
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Outcome, outcome
@@ -52,11 +52,11 @@ class Work:
     target: Target = field(default_factory=Target)
     limits: Limits = field(default_factory=Limits)
     orders: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
-    reads_plainly: bool = False  # as in `Question`
+    reads_plainly: bool = False  # as in `MetricQuestion`
     session_zone: str = "UTC"
 
-    def question(self, definition: Definition) -> Question:
-        return Question(definition, reads_plainly=self.reads_plainly, session_zone=self.session_zone)
+    def question(self, definition: Definition) -> MetricQuestion:
+        return MetricQuestion(definition, reads_plainly=self.reads_plainly, session_zone=self.session_zone)
 
 
 def reason(problem: Diagnostic) -> str:
@@ -89,7 +89,7 @@ class Bench:
         self.engine.use(work.family.schema)
         self._ledgers: dict[str, Ledger] = {}
         self._expected: dict[tuple[str, str], Outcome] = {}
-        self._shelves: dict[tuple[str, ...], tuple[str, list[Ledger]]] = {}
+        self._batches: dict[tuple[str, ...], tuple[str, list[Ledger]]] = {}
 
     def ledger(self, name: str) -> Ledger:
         if name not in self._ledgers:
@@ -101,52 +101,52 @@ class Bench:
             self._expected[revision, name] = outcome(self._definitions[revision], self.ledger(name))
         return self._expected[revision, name]
 
-    def subject(self, cell: Cell) -> Subject:
+    def candidate(self, cell: Cell) -> Candidate:
         """Raises QueryError."""
         if cell.sql is None:
             raise QueryError(Diagnostic(cell.problem or "there is no query"))
         question = self.work.question(self._definitions[cell.revision])
-        return Subject(cell.source, question, self.engine)
+        return Candidate(cell.source, question, self.engine)
 
     def round(self, revision: str, names: Sequence[str]) -> Round:
         key = tuple(names)
-        if key not in self._shelves:
-            self._shelves[key] = f"pool{len(self._shelves)}", list(map(self.ledger, names))
-        shelf, ledgers = self._shelves[key]
-        return Round(ledgers, [self.expected(revision, name) for name in names], shelf)
+        if key not in self._batches:
+            self._batches[key] = f"pool{len(self._batches)}", list(map(self.ledger, names))
+        batch_name, ledgers = self._batches[key]
+        return Round(ledgers, [self.expected(revision, name) for name in names], batch_name)
 
 
-class _PoolStandard(Standard[Subject, Trial, Finding]):
+class _PoolStandard(Standard[Candidate, Trial, Finding]):
     """The definition, on registered ledgers. A witness is one of them as it is, so that an audit can name it."""
 
-    def __init__(self, subject: Subject, on_snapshot: Trial, smallest: bool) -> None:
-        super().__init__(subject, Finding(subject.source, Verdict.UNRESOLVED))
+    def __init__(self, candidate: Candidate, on_snapshot: Trial, smallest: bool) -> None:
+        super().__init__(candidate, Finding(candidate.source, Verdict.UNRESOLVED))
         self._on_snapshot = on_snapshot
         self._smallest = smallest
 
-    def screen(self, contest: Subject, round: Round) -> Sequence[Trial]:
+    def screen(self, contest: Candidate, round: Round) -> Sequence[Trial]:
         """The snapshot, which comes first, has run alone already."""
         trials, failure = [self._on_snapshot], self._on_snapshot.failure
         if not (failure and (failure.is_costly or failure.is_misshapen)):
             trials += [each for each in super().screen(contest, round) if each.ledger is not self._on_snapshot.ledger]
         return trials
 
-    def witness(self, contest: Subject, differing: Sequence[Trial]) -> Trial | None:
+    def witness(self, contest: Candidate, differing: Sequence[Trial]) -> Trial | None:
         chosen = min(differing, key=lambda trial: row_count(trial.ledger)) if self._smallest else differing[0]
         alone = chosen if chosen is self._on_snapshot else contest.alone(chosen.ledger, chosen.expected)
         return alone if alone.differs else None
 
-    def refutation(self, contest: Subject, witness: Trial, trials: Sequence[Trial]) -> Finding:
+    def refutation(self, contest: Candidate, witness: Trial, trials: Sequence[Trial]) -> Finding:
         return replace(self.blank, verdict=Verdict.NONCONFORMING, trials=(witness,))
 
-    def reservation(self, contest: Subject, trials: Sequence[Trial]) -> Finding | None:
+    def reservation(self, contest: Candidate, trials: Sequence[Trial]) -> Finding | None:
         failures = [trial.failure for trial in trials if trial.failure]
         if not failures:
             return None
         failure = next((each for each in failures if each.is_misshapen), failures[-1])
         return replace(self.blank, problem=failure.problem)
 
-    def agreement(self, contest: Subject, trials: Sequence[Trial]) -> Finding:
+    def agreement(self, contest: Candidate, trials: Sequence[Trial]) -> Finding:
         return replace(self.blank, verdict=Verdict.AGREES)
 
 
@@ -154,17 +154,17 @@ class Examination:
     """One cell. The snapshot runs once, however many orders of ledgers start with it."""
 
     def __init__(self, bench: Bench, cell: Cell) -> None:
-        self._bench, self._revision, self._subject = bench, cell.revision, bench.subject(cell)
-        self.on_snapshot = self._subject.alone(bench.ledger(SNAPSHOT), bench.expected(cell.revision, SNAPSHOT))
+        self._bench, self._revision, self._candidate = bench, cell.revision, bench.candidate(cell)
+        self.on_snapshot = self._candidate.alone(bench.ledger(SNAPSHOT), bench.expected(cell.revision, SNAPSHOT))
 
     def judged(self, names: Sequence[str], smallest: bool) -> tuple[Json, Sequence[Trial]]:
         """`names` starts with the snapshot. The witness is the first that differs, or the one with fewest rows."""
-        standard = _PoolStandard(self._subject, self.on_snapshot, smallest)
+        standard = _PoolStandard(self._candidate, self.on_snapshot, smallest)
         ruling = judge(standard, [Given(self._bench.round(self._revision, names))])
         finding, trials = ruling.finding, ruling.trials
         try:
             if not any(trial.failure and trial.failure.is_misshapen for trial in trials):
-                self._subject.shape.check_labels([trial.answer for trial in trials])
+                self._candidate.shape.check_labels([trial.answer for trial in trials])
         except QueryError as error:
             return _refusal(error.diagnostics[0]), trials
         if finding.problem:
@@ -172,7 +172,7 @@ class Examination:
         if finding.witness is None:
             return decided(None), trials
         name = next(name for name in names if self._bench.ledger(name) is finding.witness.ledger)
-        return decided(witness_to_json(self._subject.definition, finding.witness, name)), trials
+        return decided(witness_to_json(self._candidate.definition, finding.witness, name)), trials
 
 
 def _refusal(problem: Diagnostic) -> Json:

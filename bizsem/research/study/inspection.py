@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bizsem.base.diagnostics import usage_error
 from bizsem.base.executors import Executor
-from bizsem.evidence.trials import Question, Subject
+from bizsem.evidence.trials import Candidate, MetricQuestion
 from bizsem.evidence.verdict import Json, definition_to_json, outcome_to_json
 from bizsem.ir.evaluate import outcome
 from bizsem.ir.ledger import row_count
@@ -98,7 +98,10 @@ def _matrix(family: Family, pools: Pools) -> dict[str, dict[str, int]]:
     matrix: dict[str, dict[str, int]] = {revision: {} for revision in REVISIONS}
     for written, held in product(REVISIONS, repeat=2):
         source = Cell(family.name, written, metric_sql(family.definitions[written])).source
-        subject, pool = Subject(source, Question(family.definitions[held]), bench.engine), bench.round(held, names)
-        trials = subject.screen(pool.ledgers, pool.expected, pool.shelf)
+        candidate, pool = (
+            Candidate(source, MetricQuestion(family.definitions[held]), bench.engine),
+            bench.round(held, names),
+        )
+        trials = candidate.screen(pool.ledgers, pool.expected, pool.batch_name)
         matrix[written][held] = sum(trial.differs or bool(trial.failure) for trial in trials)
     return matrix

@@ -81,15 +81,15 @@ def _replay(bench: Bench, cell: Cell, witness: Json) -> Iterator[tuple[str, str]
         yield ILLEGAL_WITNESS, f"breaks “{broken.what}”"
         return
     try:
-        subject = bench.subject(cell)
+        candidate = bench.candidate(cell)
     except QueryError as error:
         yield NOT_REPRODUCED, f"cannot be replayed: {error.diagnostics[0].summary()}"
         return
-    trial = subject.alone(ledger)
-    now = trial_to_json(subject.definition, trial)
+    trial = candidate.alone(ledger)
+    now = trial_to_json(candidate.definition, trial)
     if trial.failure:
         yield NOT_REPRODUCED, f"cannot be replayed: {trial.failure.problem.summary()}"
     elif not trial.differs:
         yield NOT_REPRODUCED, "shows no difference"
-    elif now["expected"] != witness["expected"] or not same_values(subject, trial, witness["actual"]):
+    elif now["expected"] != witness["expected"] or not same_values(candidate, trial, witness["actual"]):
         yield NOT_REPRODUCED, "gives other values than the recorded ones"

@@ -59,8 +59,8 @@ class Search:
         as_declared = self._differ if family.declared == SEPARATING else build.not_(self._differ)
         old, new = _counting(family.old), _counting(family.new)
         full, least = build.and_(*old, *new), build.and_(build.or_(*old), build.or_(*new))
-        wishes = [build.and_(as_declared, full), build.and_(as_declared, least), full, least]
-        for goal, attempt in product(wishes, range(_TRIES)):
+        goals = [build.and_(as_declared, full), build.and_(as_declared, least), full, least]
+        for goal, attempt in product(goals, range(_TRIES)):
             found = self._find(goal, attempt)
             if not isinstance(found, Answer) and not family.misfit(found):
                 uncounted = (build.and_(as_declared, each) for each in _uncounted(family.new))

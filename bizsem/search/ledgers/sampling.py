@@ -60,10 +60,12 @@ class Sampler:
         """For a cell that the solver never saw."""
         if column.type.kind == Kind.NULL or self.wants_null(column):
             return None
-        wishes = (wish for wish in self.wishes(table, column) if not isinstance(wish, Between))
-        return next(wishes, column.range[0] if column.range else None)
+        preferences = (
+            preference for preference in self.preferences(table, column) if not isinstance(preference, Between)
+        )
+        return next(preferences, column.range[0] if column.range else None)
 
-    def wishes(self, table: Table, column: Column) -> Iterator[Value | Between]:
+    def preferences(self, table: Table, column: Column) -> Iterator[Value | Between]:
         """What the cell should be, best first."""
         pick = self._random
         if column.type.values is not None:
@@ -76,12 +78,12 @@ class Sampler:
             )
         else:
             has_value = False
-            for wish in (self._numbers if column.type.kind == Kind.NUMBER else self._moments)(table, column):
-                if isinstance(wish, Between) and not has_value:
+            for preference in (self._numbers if column.type.kind == Kind.NUMBER else self._moments)(table, column):
+                if isinstance(preference, Between) and not has_value:
                     yield self._any_in_range(column)
-                if isinstance(wish, Between) or column.admits(wish):
+                if isinstance(preference, Between) or column.admits(preference):
                     has_value = True
-                    yield wish
+                    yield preference
 
     def _any_in_range(self, column: Column) -> Value:
         assert column.range is not None

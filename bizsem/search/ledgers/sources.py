@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bizsem.base.values import plural
-from bizsem.evidence.trials import Subject, Trial
+from bizsem.evidence.trials import Candidate, Trial
 from bizsem.ir import rewrite
 from bizsem.ir.ledger import row_count
 from bizsem.ir.nodes import Scan
@@ -33,13 +33,13 @@ class FromConstants:
 
     roles: Roles
     suite: Suite
-    subject: Subject
+    candidate: Candidate
 
     def rounds(self, trials: Sequence[Trial]) -> Iterator[Round]:
         from bizsem.search.ledgers.fulfilment import fulfil
         from bizsem.search.ledgers.obligations.constants import of_query
 
-        query, ledgers = self.subject.query, self.suite.ledgers
+        query, ledgers = self.candidate.query, self.suite.ledgers
         obligations = of_query(self.roles, query.facts, query.tables)
         dense = [ledger for ledger in ledgers[:_DENSE_LEDGERS] if row_count(ledger) > _DENSE_ROWS]
         scale = self.suite.coverage.scale
@@ -53,13 +53,13 @@ class Grown:
     """Rows are copied past each limit that is too large for the solver, and that no bounded proof would reach."""
 
     roles: Roles
-    subject: Subject
+    candidate: Candidate
 
     def rounds(self, trials: Sequence[Trial]) -> Iterator[Round]:
         from bizsem.search.ledgers.obligations.focus import MOST_ALIKE_ROWS
 
-        if any(limit >= MOST_ALIKE_ROWS for limit in self.subject.query.facts.row_limits):
-            yield _drawing(self.roles, self.subject).grown(trials)
+        if any(limit >= MOST_ALIKE_ROWS for limit in self.candidate.query.facts.row_limits):
+            yield _drawing(self.roles, self.candidate).grown(trials)
 
 
 @dataclass(frozen=True)
@@ -67,26 +67,26 @@ class Drawn:
     """Drawn by chance around the constants of the query and the definition. This needs no model of the query."""
 
     roles: Roles
-    subject: Subject
+    candidate: Candidate
 
     def rounds(self, trials: Sequence[Trial]) -> Iterator[Round]:
-        return _drawing(self.roles, self.subject).rounds(trials)
+        return _drawing(self.roles, self.candidate).rounds(trials)
 
 
-def _drawing(roles: Roles, subject: Subject) -> Drawing:
+def _drawing(roles: Roles, candidate: Candidate) -> Drawing:
     from bizsem.evidence.constraints import Constraints
     from bizsem.evidence.worlds import World
     from bizsem.search.ledgers.drawn.drawing import Drawer
-    from bizsem.search.ledgers.drawn.palette import Palette
     from bizsem.search.ledgers.drawn.rounds import Drawing
+    from bizsem.search.ledgers.drawn.value_pool import ValuePool
 
     scans = rewrite.find(Scan, *roles.definition.expressions)
     read = list(
-        dict.fromkeys([*subject.query.tables, *(scan.table for scan in scans), *(term.table for term in roles.terms)])
+        dict.fromkeys([*candidate.query.tables, *(scan.table for scan in scans), *(term.table for term in roles.terms)])
     )
     world = World("", "", (), roles.schema).narrowed(read)
-    constraints = Constraints(world, subject.clock, subject.engine)
-    palette = Palette(world, roles.window[1], [subject], constraints, roles.definition)
-    size = _CHARACTERS_A_ROUND // len(subject.source.text) if subject.engine.name != "spark" else 0
+    constraints = Constraints(world, candidate.clock, candidate.engine)
+    value_pool = ValuePool(world, roles.window[1], [candidate], constraints, roles.definition)
+    size = _CHARACTERS_A_ROUND // len(candidate.source.text) if candidate.engine.name != "spark" else 0
     size = min(max(size, _SMALLEST_ROUND), _LARGEST_ROUND)
-    return Drawing(Drawer(palette, constraints, read), roles.schema, size)
+    return Drawing(Drawer(value_pool, constraints, read), roles.schema, size)

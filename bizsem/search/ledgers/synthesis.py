@@ -1,6 +1,6 @@
 """Have Z3 build a small, believable, legal ledger on which a goal holds.
 
-Left alone Z3 picks degenerate values, so each cell starts with a wish, and wishes give way only where they conflict.
+Left alone Z3 picks degenerate values, so each cell gets soft constraints, which give way only where they conflict.
 """
 
 from __future__ import annotations
@@ -22,8 +22,8 @@ from bizsem.smt.terms import Symbol, Term
 from bizsem.smt.universe import SymbolicRow, Universe
 
 
-class _Wish:
-    """Conditions from the best to the last resort. In a conflict, the wish of least weight gives way."""
+class _SoftConstraint:
+    """Conditions from the best to the last resort. In a conflict, the preference of least weight gives way."""
 
     def __init__(self, conditions: Sequence[Term], weight: int) -> None:
         self.conditions = [condition for condition in conditions if isinstance(condition, Symbol)]
@@ -89,51 +89,63 @@ class Space:
     def _solve(self, seed: str) -> Ledger | Answer:
         """First the fewest rows, then the values. Look-up rows are added as the values need them."""
         terms, spare, slots = self.universe.terms, self._roles.lookup_tables, list(self._free_slots())
-        absences = {slot: _Wish([terms.no(slot.present)], at) for table, at, slot in slots if table.name not in spare}
+        absences = {
+            slot: _SoftConstraint([terms.no(slot.present)], at) for table, at, slot in slots if table.name not in spare
+        }
         # Products are hard while both sides are free, and linear once rates and quantities have values.
         sampler, factors = Sampler(self._roles, seed), self._roles.factors
         cells = (
             (table, slot, name) for table, _, slot in slots for name in slot.cells if (table.name, name) in factors
         )
-        pins = [_Wish(next(self._wishes(sampler, *cell)).conditions, -1) for cell in cells]
+        pins = [_SoftConstraint(next(self._preferences(sampler, *cell)).conditions, -1) for cell in cells]
         if (answer := self._grant([*absences.values(), *pins])) != Answer.SAT:
             return answer
-        self.solver.require(*(wish.conditions[0] for wish in absences.values() if not wish.setbacks))
+        self.solver.require(*(preference.conditions[0] for preference in absences.values() if not preference.setbacks))
         used = [(table, slot) for table, _, slot in slots if slot not in absences or absences[slot].setbacks]
-        wishes = []
+        preferences = []
         for table, slot in used:
-            wishes += [_Wish([terms.no(slot.present)], 1)] if table.name in spare else []
-            wishes += [wish for name in slot.cells for wish in self._wishes(sampler, table, slot, name)]
-        if self._grant(wishes) != Answer.SAT and self._grant(pins) != Answer.SAT:
+            preferences += [_SoftConstraint([terms.no(slot.present)], 1)] if table.name in spare else []
+            preferences += [
+                preference for name in slot.cells for preference in self._preferences(sampler, table, slot, name)
+            ]
+        if self._grant(preferences) != Answer.SAT and self._grant(pins) != Answer.SAT:
             return Answer.UNKNOWN
         return self._ledger(used, seed)
 
-    def _grant(self, wishes: list[_Wish]) -> Answer:
+    def _grant(self, preferences: list[_SoftConstraint]) -> Answer:
         while True:
-            active = {wish.conditions[wish.setbacks]: wish for wish in wishes if wish.setbacks < len(wish.conditions)}
+            active = {
+                preference.conditions[preference.setbacks]: preference
+                for preference in preferences
+                if preference.setbacks < len(preference.conditions)
+            }
             answer = self.solver.check(list(active))
             conflict = set(self.solver.conflict()) if answer == Answer.UNSAT else set()
             if not conflict:
                 return answer
-            involved = [wish for condition, wish in reversed(active.items()) if condition in conflict]
-            min(involved, key=lambda wish: (wish.weight, -wish.setbacks)).setbacks += 1
+            involved = [preference for condition, preference in reversed(active.items()) if condition in conflict]
+            min(involved, key=lambda preference: (preference.weight, -preference.setbacks)).setbacks += 1
 
-    def _wishes(self, sampler: Sampler, table: Table, slot: SymbolicRow, name: str) -> Iterator[_Wish]:
+    def _preferences(self, sampler: Sampler, table: Table, slot: SymbolicRow, name: str) -> Iterator[_SoftConstraint]:
         terms, column, id_ = self.universe.terms, table.columns[name], (table.name, name)
-        variable, wishes = self.universe.variables[slot, name], list(sampler.wishes(table, column))
+        variable, preferences = self.universe.variables[slot, name], list(sampler.preferences(table, column))
         if id_ in self._roles.matched:
-            wishes = [wish for wish in wishes if isinstance(wish, Between) and table.name in self._roles.lookup_tables]
+            preferences = [
+                preference
+                for preference in preferences
+                if isinstance(preference, Between) and table.name in self._roles.lookup_tables
+            ]
         weight = 0 if table.name in self._roles.lookup_tables else 3 if id_ in self._roles.factors else 2
-        yield _Wish([self._condition(variable, column, wish) for wish in wishes], weight)
+        yield _SoftConstraint([self._condition(variable, column, preference) for preference in preferences], weight)
         if column.nullable:
             null = slot.cell(name).null
-            yield _Wish([null if sampler.wants_null(column) else terms.no(null)], weight)
+            yield _SoftConstraint([null if sampler.wants_null(column) else terms.no(null)], weight)
 
-    def _condition(self, variable: Symbol, column: Column, wish: Any) -> Term:
+    def _condition(self, variable: Symbol, column: Column, preference: Any) -> Term:
         terms, stored = self.universe.terms, self.universe.stored
-        if isinstance(wish, Between):
-            return terms.within(variable, stored(column, wish.low), stored(column, wish.high))
-        return terms.eq(variable, stored(column, wish))
+        if isinstance(preference, Between):
+            return terms.within(variable, stored(column, preference.low), stored(column, preference.high))
+        return terms.eq(variable, stored(column, preference))
 
     def _ledger(self, used: Sequence[tuple[Table, SymbolicRow]], seed: str) -> Ledger:
         terms = [slot.present for _, slot in used]

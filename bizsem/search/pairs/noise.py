@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from bizsem.base.diagnostics import QueryError
 from bizsem.evidence.pairs import Pair, PairTrial
-from bizsem.evidence.relations import Relation
+from bizsem.evidence.relations import ResultRelation
 from bizsem.evidence.tables import Rows, same_rows
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.schema import Schema
@@ -27,9 +27,9 @@ def is_float_noise(pair: Pair, witness: PairTrial) -> bool:
     return not despite_nudging(pair, [witness], None) or _agree_exactly(pair, witness.ledger)
 
 
-def despite_nudging(pair: Pair, differing: Sequence[PairTrial], shelf: str | None) -> list[PairTrial]:
+def despite_nudging(pair: Pair, differing: Sequence[PairTrial], batch_name: str | None) -> list[PairTrial]:
     """Nudging needs no model of the queries, but it does not cover groups, DISTINCT or IN over a subquery."""
-    nudged = (each.nudged([trial.ledger for trial in differing], shelf) for each in pair.contestants)
+    nudged = (each.nudged([trial.ledger for trial in differing], batch_name) for each in pair.queries)
     return [trial for trial, *rows in zip(differing, *nudged, strict=True) if not _is_mended(pair, trial, *rows)]
 
 
@@ -37,7 +37,7 @@ def _is_mended(pair: Pair, trial: PairTrial, one: Rows | None, other: Rows | Non
     assert trial.expected and trial.actual
     expected, actual = trial.expected.rows, trial.actual.rows
     one, other = expected if one is None else one, actual if other is None else other
-    if trial.relation != Relation.DIFFERENT:
+    if trial.relation != ResultRelation.DIFFERENT:
         return False
     return _are_alike(pair, trial.ledger, one, other) and not _are_alike(pair, trial.ledger, expected, actual)
 
@@ -51,7 +51,7 @@ def _agree_exactly(pair: Pair, ledger: Ledger) -> bool:
     from bizsem.search.proof.pair_claim import rows_of
 
     with contextlib.suppress(QueryError, RecursionError):
-        found = [lowered(each, _with_its_texts(pair.gold.world.schema, ledger)) for each in pair.contestants]
+        found = [lowered(each, _with_its_texts(pair.gold.world.schema, ledger)) for each in pair.queries]
         if any(by_floats for *_, by_floats in found):
             one, other = (rows_of(view, ledger) for view, _, _ in found)
             return _are_alike(pair, ledger, one, other)

@@ -8,14 +8,14 @@ from dataclasses import replace
 from bizsem.base.diagnostics import Code, Diagnostic
 from bizsem.base.values import plural
 from bizsem.evidence.pairs import Pair, PairTrial
-from bizsem.evidence.relations import Relation
+from bizsem.evidence.relations import ResultRelation
 from bizsem.evidence.tables import same_rows
 
 TIE_BREAK = Diagnostic(
     "the results differ only through an arbitrary tie-break: the gold query settles a tie that this one leaves open",
     hint="break the tie as the gold query does or, if any of the tied rows will do, leave it open there too",
 )
-MURKY = Diagnostic(
+INCONCLUSIVE = Diagnostic(
     "the results differ, but an arbitrary tie-break could be the cause, and these queries' ties cannot be examined"
 )
 UNREADABLE_ORDER = Diagnostic(
@@ -53,12 +53,12 @@ def emptiness(pair: Pair, trials: Sequence[PairTrial]) -> Diagnostic | None:
 
 def on_scope(pair: Pair, trials: Sequence[PairTrial], is_seen: bool) -> Iterator[str]:
     """`is_seen` says that the engine was seen to choose otherwise than the gold query."""
-    if tied := sum(each.relation == Relation.GOLD_TIE for each in trials):
+    if tied := sum(each.relation == ResultRelation.GOLD_TIE for each in trials):
         yield (
             f"On {plural(tied, 'database')} the results differ only through an arbitrary tie-break, "
             "which the gold query leaves open."
         )
-    if any(each.relation == Relation.LOOSE for each in trials) and not is_seen:
+    if any(each.relation == ResultRelation.LOOSE for each in trials) and not is_seen:
         yield "It leaves an order or a tie-break open that the gold query settles; the engine chose as gold does."
     if failures := [each.gold_failure for each in trials if each.gold_failure]:
         reason = failures[0].problem.detail or failures[0].problem.message
@@ -69,14 +69,14 @@ def on_scope(pair: Pair, trials: Sequence[PairTrial], is_seen: bool) -> Iterator
 def on_witness(pair: Pair, witness: PairTrial) -> Iterator[str]:
     assert witness.expected and witness.actual
     expected, actual = witness.expected.rows, witness.actual.rows
-    names = [[name.lower() for name, _ in each.query.columns] for each in pair.contestants]
+    names = [[name.lower() for name, _ in each.query.columns] for each in pair.queries]
     if len(names[0]) != len(names[1]):
         yield f"It has {plural(len(names[1]), 'column')}, and the gold query has {len(names[0])}."
     elif names[0] != names[1] and sorted(names[0]) == sorted(names[1]):
         yield "It has the gold query's columns in another order, and columns are compared by position."
-    elif witness.relation == Relation.MISORDERED:
+    elif witness.relation == ResultRelation.MISORDERED:
         yield "The rows are out of order only through an arbitrary tie-break: the gold query settles that tie."
-    elif witness.relation == Relation.UNORDERED:
+    elif witness.relation == ResultRelation.UNORDERED:
         yield "It takes rows in no stated order where the gold query's result is settled, so it is right only by luck."
     elif same_rows(expected, actual):
         yield "The rows are the same, in another order."

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from bizsem.base.diagnostics import Diagnostic, QueryError
 from bizsem.engines.client import layouts
 from bizsem.engines.protocol import character_offset
-from bizsem.evidence.trials import Runner, Subject, Trial, Tried, understood_in
+from bizsem.evidence.trials import Candidate, RunnableQuery, Trial, Tried, understood_in
 from bizsem.evidence.verdict import T
 from bizsem.ir import rewrite
 from bizsem.ir.ledger import Ledger, row_count
@@ -40,7 +40,7 @@ class Testable(Provable, Protocol[T_contra]):
         """Whether what was lowered does on this ledger what the engine did."""
 
 
-def lowered(query: Runner, schema: Schema) -> tuple[View, Diagnostic | None, bool]:
+def lowered(query: RunnableQuery, schema: Schema) -> tuple[View, Diagnostic | None, bool]:
     """With the first place where it is only approximated, and whether that is a float. Raises QueryError."""
     modelled = query.translated()
     stored_names = {each.stored_as: each.name for each in layouts(schema)}
@@ -83,16 +83,16 @@ def rows_to_try(depth: Depth, scale: int = 0) -> range:
 
 
 def against_definition(
-    roles: ColumnRoles, subject: Subject, agreeing: Sequence[Trial], rows: Sequence[int], seconds: float | None
+    roles: ColumnRoles, candidate: Candidate, agreeing: Sequence[Trial], rows: Sequence[int], seconds: float | None
 ) -> Attempt[Trial]:
     try:
-        view, approximation, _ = lowered(subject, roles.schema)
-        claim = Claim.of(view, subject.on_duckdb().shape, understood_in(agreeing))
+        view, approximation, _ = lowered(candidate, roles.schema)
+        claim = Claim.of(view, candidate.on_duckdb().shape, understood_in(agreeing))
     except (QueryError, Unmodelled) as error:
         return Attempt(obstacle=obstacle_of(error))
     if claim.totals:  # the other rows are still worth a search
         approximation = Diagnostic("a total row is not modelled")
-    return settle(roles, claim, approximation, subject.alone, agreeing, rows, budget_of(seconds))
+    return settle(roles, claim, approximation, candidate.alone, agreeing, rows, budget_of(seconds))
 
 
 def settle(
@@ -144,15 +144,15 @@ def _doubt(claim: Testable[T], agreeing: Sequence[T]) -> str | None:
     return None
 
 
-def is_right_without_floats(subject: Subject, ledger: Ledger) -> bool:
+def is_right_without_floats(candidate: Candidate, ledger: Ledger) -> bool:
     try:
-        view, _, is_by_floats = lowered(subject, subject.definition.schema)
-        return is_by_floats and Claim.of(view, subject.on_duckdb().shape).holds_on(ledger)
+        view, _, is_by_floats = lowered(candidate, candidate.definition.schema)
+        return is_by_floats and Claim.of(view, candidate.on_duckdb().shape).holds_on(ledger)
     except (QueryError, Unmodelled, RecursionError):
         return False
 
 
-def _located(refusal: Unmodelled, query: Runner) -> Diagnostic:
+def _located(refusal: Unmodelled, query: RunnableQuery) -> Diagnostic:
     sql = query.query.alone
     span = sql.span(*(character_offset(sql.text, at) for at in refusal.place)) if refusal.place else None
     return Diagnostic(f"{refusal.what} is not modelled", span)

@@ -9,10 +9,10 @@ from typing import Any
 
 from bizsem.base.diagnostics import Code, Diagnostic, QueryError
 from bizsem.base.values import listed
+from bizsem.evidence.compared_queries import ComparedQuery
 from bizsem.evidence.constraints import in_load_order
-from bizsem.evidence.contestants import Contestant
 from bizsem.evidence.pairs import Pair, PairTrial
-from bizsem.evidence.trials import Runner
+from bizsem.evidence.trials import RunnableQuery
 from bizsem.ir import build
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Expr, Op
@@ -37,7 +37,7 @@ _OTHER_ORDERS = Diagnostic("the two queries do not sort and limit alike")
 
 class PairSolver:
     def __init__(self, pair: Pair, drawer: Drawer) -> None:
-        self._pair, self._drawer, self._palette = pair, drawer, drawer.palette
+        self._pair, self._drawer, self._value_pool = pair, drawer, drawer.value_pool
         self._was_legal = False  # the solver's latest ledger, if it found one that could be loaded
 
     def _claim(self, schema: Schema) -> tuple[SameRows, Diagnostic | None]:
@@ -45,11 +45,11 @@ class PairSolver:
 
         Two queries that sort and limit alike may give the same results if, before that, their rows and keys are equal.
         """
-        (gold, candidate), as_sets = self._pair.contestants, self._pair.gold.as_sets
+        (gold, candidate), as_sets = self._pair.queries, self._pair.gold.as_sets
         is_limited = any(each.ordering and each.ordering.is_limited for each in (gold, candidate))
         needs_keys = is_limited or (gold.is_ordered and not as_sets)
         has_keys = needs_keys and _sort_alike(gold, candidate)
-        queries: list[Runner] = [each.unlimited or each if has_keys else each for each in (gold, candidate)]
+        queries: list[RunnableQuery] = [each.unlimited or each if has_keys else each for each in (gold, candidate)]
         (one, doubt, _), (other, its_doubt, _) = (lowered(each, schema) for each in queries)
         keys = len(gold.ordering.keys) if has_keys and gold.ordering else None
         compared = _positions(gold, one, keys), _positions(candidate, other, keys)
@@ -61,8 +61,8 @@ class PairSolver:
 
     def _listed(self) -> Schema:
         """LIKE, the order of text and the checks that the engine tests are all modelled once values are listed."""
-        palette, tables = self._palette, dict(self._palette.schema.tables)
-        for name, table in palette.schema.tables.items():
+        value_pool, tables = self._value_pool, dict(self._value_pool.schema.tables)
+        for name, table in value_pool.schema.tables.items():
             columns = dict(table.columns)
             parents = {
                 a: tables[r.target].columns[b]
@@ -73,24 +73,33 @@ class PairSolver:
                 values = parents[column.name].type.values if column.name in parents else self._values(name, column)
                 columns[column.name] = replace(column, type=column.type._replace(values=values))
             tables[name] = replace(table, columns=columns)
-        return replace(palette.schema, tables=tables)
+        return replace(value_pool.schema, tables=tables)
 
     def _values(self, table: str, column: Column) -> tuple[Any, ...] | None:
-        choices, checked = self._palette.choices[table, column.name], self._drawer.passing.values(table, column.name)
-        if not checked and (column.type.kind != Kind.TEXT or (table, column.name) not in self._palette.read):
+        column_values, checked = (
+            self._value_pool.by_column[table, column.name],
+            self._drawer.passing.values(table, column.name),
+        )
+        if not checked and (column.type.kind != Kind.TEXT or (table, column.name) not in self._value_pool.read):
             return None
-        values = (*choices.best[:3], *choices.usual[:3], *choices.passing, *choices.near, *checked)
+        values = (
+            *column_values.best[:3],
+            *column_values.usual[:3],
+            *column_values.passing,
+            *column_values.near,
+            *checked,
+        )
         allowed = set(checked or values) - {None}
         return tuple(each for each in dict.fromkeys(values) if each in allowed)[:_MOST_VALUES] or None
 
     def _roles(self, claim: SameRows) -> PairRoles:
-        return PairRoles(self._palette, claim.schema, build.apply(Op.SUB, claim.actual, claim.expected))
+        return PairRoles(self._value_pool, claim.schema, build.apply(Op.SUB, claim.actual, claim.expected))
 
     def attempt(self, agreeing: Sequence[PairTrial], depth: Depth) -> Attempt[PairTrial]:
         """Listed values prove nothing of others, so they serve only to search on where the proof has failed."""
-        constraints = self._palette.world.constraints
+        constraints = self._value_pool.world.constraints
         rows, seconds = rows_to_try(depth), depth.seconds
-        result, is_lowered = self._attempt(self._palette.schema, agreeing, rows, seconds)
+        result, is_lowered = self._attempt(self._value_pool.schema, agreeing, rows, seconds)
         is_unconfirmed = result.obstacle is not None and result.obstacle.code == Code.UNCONFIRMED
         if not is_lowered or (constraints and not result.bound and not result.trial):
             search, _ = self._attempt(self._listed(), (), rows[:1], seconds)
@@ -98,7 +107,7 @@ class PairSolver:
                 return search
             if is_unconfirmed and (search.bound or not self._was_legal):
                 read = [
-                    each for each in constraints if any((each.table, c) in self._palette.read for c in each.columns)
+                    each for each in constraints if any((each.table, c) in self._value_pool.read for c in each.columns)
                 ]
                 checks = listed([each.as_written for each in read or constraints][:3], "or")
                 return Attempt(obstacle=Diagnostic(f"it may rest on {checks}, which is not modelled"))
@@ -123,7 +132,9 @@ class PairSolver:
         drawer, tidy = self._drawer, dict(ledger)
         for name in (each.name for each in drawer.schema.tables.values() if each.fixed_rows is None):
             idle = {
-                c: drawer.value((t, c)) for t, c in self._palette.columns.keys() - self._palette.varied if t == name
+                c: drawer.value((t, c))
+                for t, c in self._value_pool.columns.keys() - self._value_pool.varied
+                if t == name
             }
             tidy[name] = [drawer.passing.conformed(name, {**row, **idle}, drawer.pick) for row in ledger[name]]
         return in_load_order(drawer.schema, drawer.legal(tidy) or ledger)
@@ -131,7 +142,7 @@ class PairSolver:
     def seeds(self) -> Iterator[Ledger]:
         """Ledgers on which the gold query says something or, failing that, each table that it reads has a row."""
         filled = (build.exists(build.row_of(name, "row")) for name in self._drawer.read)
-        roles, goal = PairRoles(self._palette, self._listed()), build.and_(*filled)
+        roles, goal = PairRoles(self._value_pool, self._listed()), build.and_(*filled)
         with contextlib.suppress(QueryError, Unmodelled):
             claim, _ = self._claim(self._listed())
             roles, goal = self._roles(claim), build.and_(claim.counts, claim.preferred)
@@ -148,7 +159,7 @@ def _found(roles: PairRoles, goal: Expr) -> list[Ledger]:
     return []
 
 
-def _sort_alike(gold: Contestant, candidate: Contestant) -> bool:
+def _sort_alike(gold: ComparedQuery, candidate: ComparedQuery) -> bool:
     one, other = gold.ordering, candidate.ordering
     if not (one and other and gold.unlimited and candidate.unlimited) or one.sorts_by_all or other.sorts_by_all:
         return False
@@ -162,7 +173,7 @@ def _sort_alike(gold: Contestant, candidate: Contestant) -> bool:
     return is_finer and (one.is_limited, one.limit, one.offset) == (other.is_limited, other.limit, other.offset)
 
 
-def _positions(query: Contestant, view: View, keys: int | None) -> list[int]:
+def _positions(query: ComparedQuery, view: View, keys: int | None) -> list[int]:
     """The columns that it selects, then so many of its sort keys."""
     if keys is None or query.ordering is None:
         return list(range(len(view.columns)))

@@ -108,7 +108,7 @@ def _value(choice: Choice, text: str) -> Value:
             return by_spelling[spelling]
     if _is_numeric(choice):
         _refuse_doubtful_number(choice, bare)
-    found = [value for value in _readings(bare) if text]
+    found = [value for value in _parses(bare) if text]
     found = [v for v in by_spelling.values() if v in found] if by_spelling else fitting(choice, found)
     if not found:
         raise _refusal(choice, bare, by_spelling)
@@ -148,7 +148,7 @@ def _unquoted(text: str) -> str:
         return text
 
 
-def _readings(text: str) -> list[Value]:
+def _parses(text: str) -> list[Value]:
     """All that the text could mean; the choice's type picks one."""
     try:
         text.encode()

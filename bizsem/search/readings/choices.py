@@ -158,9 +158,9 @@ class ChoiceSpace:
             best = better
         for name, choice in self._choices.items():
             if readings.is_continuous(choice) and best[name] != base.get(name):
-                for wish in self._wishes(choice, hints):
-                    if not isinstance(granted := self.find(*conditions, wish), Answer):
-                        best, conditions = granted, [*conditions, wish]
+                for preference in self._preferences(choice, hints):
+                    if not isinstance(granted := self.find(*conditions, preference), Answer):
+                        best, conditions = granted, [*conditions, preference]
                         break
         return best
 
@@ -175,7 +175,7 @@ class ChoiceSpace:
                 hinted = (self.has({name: hint}) for hint in readings.fitting(choice, hints))
                 yield t.ite(t.any(*agreements, *hinted), 0, 2 * _A_CHANGE)
 
-    def _wishes(self, choice: Choice, hints: Sequence[Value]) -> Iterator[Term]:
+    def _preferences(self, choice: Choice, hints: Sequence[Value]) -> Iterator[Term]:
         yield from (self.has({choice.name: hint}) for hint in readings.fitting(choice, hints))
         variable = self._universe.variables[self._slot, self.cells[choice.name][0].name]
         for zeros in range(_ROUNDEST, 0, -1) if choice.type.kind == Kind.NUMBER else ():

@@ -17,7 +17,7 @@ from bizsem.base.diagnostics import UsageError
 from bizsem.base.values import Value
 from bizsem.evidence.answers import Amount
 from bizsem.evidence.comparison import is_special, lookalike
-from bizsem.evidence.trials import Subject, Trial
+from bizsem.evidence.trials import Candidate, Trial
 from bizsem.ir import build
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Group, Outcome, broken_requirements, outcome
@@ -39,13 +39,13 @@ Avoid = tuple[str, Sequence[Setting]]  # a choice, and values that it must not h
 
 
 class ReadingSearch:
-    def __init__(self, subject: Subject, revisions: Sequence[Revision]) -> None:
-        self._subject, self._definition, self._metric = subject, subject.definition, subject.definition.metric
+    def __init__(self, candidate: Candidate, revisions: Sequence[Revision]) -> None:
+        self._candidate, self._definition, self._metric = candidate, candidate.definition, candidate.definition.metric
         known = [each.settings for each in reversed(revisions) if each.metric == self._metric.name]
-        constants = [constant.value for constant in subject.query.facts.constants[:_MOST_CONSTANTS]]
+        constants = [constant.value for constant in candidate.query.facts.constants[:_MOST_CONSTANTS]]
         constants.sort(key=lambda value: value in self._definition.request.parameters.values())
         signed = (value for settings in known for value in settings.values() if not isinstance(value, tuple))
-        self.hints: list[Value] = [*constants, *subject.query.facts.day_spans, *signed]
+        self.hints: list[Value] = [*constants, *candidate.query.facts.day_spans, *signed]
         self._explained: dict[int, tuple[Trial, Term]] = {}
         self.gave_up = False  # some search ended with readings that were neither tried nor ruled out
 
@@ -76,7 +76,7 @@ class ReadingSearch:
         except UsageError:
             return iter(trials)
         given = {name: settings.get(name) for name in self._metric.choices}
-        return (each for each in trials if not self._subject.matches(each, reading, given))
+        return (each for each in trials if not self._candidate.matches(each, reading, given))
 
     def nearest(self, base: Settings, trials: Sequence[Trial], avoid: Avoid | None = None) -> Settings | None:
         """The valid reading that fits every trial and changes `base` least. Put small trials first."""
@@ -120,7 +120,7 @@ class ReadingSearch:
     def _explain(self, trial: Trial, misfit: Settings) -> Term:
         """Holds for every reading that fits the trial, and for few others."""
         assert self._open is not None
-        expected, labels = outcome(self._open, trial.ledger, misfit), self._subject.shape.labels
+        expected, labels = outcome(self._open, trial.ledger, misfit), self._candidate.shape.labels
         # What a total or a stand-in for NULL says of a reading is left to the evaluator.
         special = {lookalike(labels, group) for group, _ in trial.answer if is_special(labels, group)}
         rows = [(group, amount) for group, amount in trial.answer if lookalike(labels, group) not in special]
@@ -140,7 +140,7 @@ class ReadingSearch:
             return build.or_(build.is_null(value), build.FALSE if expected.is_ratio else build.eq(value, build.ZERO))
         if not math.isfinite(got):
             return build.FALSE
-        target, leeway = Fraction(got), self._subject.yardstick(trial).leeway(group, got)
+        target, leeway = Fraction(got), self._candidate.expectation(trial).leeway(group, got)
         if not leeway:
             return build.eq(value, build.const(target))
         ends = ((Op.GE, target - leeway), (Op.LE, target + leeway))

@@ -11,7 +11,7 @@ from bizsem.evidence.verdict import Finding, Json, finding_to_json, setting_to_j
 from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Revision, Settings
-from bizsem.search.readings.sample import Teller
+from bizsem.search.readings.sample import Distinguisher
 from bizsem.search.settings import changes, is_valid
 
 
@@ -52,7 +52,7 @@ class Identification:
         }
 
 
-def disagreements(results: Sequence[Identification], teller: Teller) -> list[str]:
+def disagreements(results: Sequence[Identification], distinguisher: Distinguisher) -> list[str]:
     """The choices on which some two queries differ, in the metric's order."""
     distinct = {repr(each.definition.settings): each for each in results if each.match == Match.FOLLOWS}
     disputed: set[str] = set()
@@ -63,20 +63,20 @@ def disagreements(results: Sequence[Identification], teller: Teller) -> list[str
         disputed |= {
             name
             for name in moved - disputed
-            if _rules_out(one, theirs, name, teller) and _rules_out(other, ours, name, teller)
+            if _rules_out(one, theirs, name, distinguisher) and _rules_out(other, ours, name, distinguisher)
         }
-        if disputed.isdisjoint(moved) and teller.apart(ours, theirs):
+        if disputed.isdisjoint(moved) and distinguisher.apart(ours, theirs):
             disputed |= moved
-    return [name for name in teller.roles.definition.metric.choices if name in disputed]
+    return [name for name in distinguisher.roles.definition.metric.choices if name in disputed]
 
 
-def _rules_out(result: Identification, other: Settings, name: str, teller: Teller) -> bool:
+def _rules_out(result: Identification, other: Settings, name: str, distinguisher: Distinguisher) -> bool:
     """Whether the query's reading becomes a different one with the other's value for this choice."""
     own = result.definition.settings
     if name in result.determined:
         return True
     mixed = {**own, name: other[name]}
-    return not is_valid(result.definition.metric, mixed) or teller.apart(own, mixed) is not None
+    return not is_valid(result.definition.metric, mixed) or distinguisher.apart(own, mixed) is not None
 
 
 def exit_code(results: Sequence[Identification]) -> int:

@@ -30,7 +30,7 @@ _MOST_PAIRED = 6
 _ROWS_A_TERM = 4  # so that a split by time has something to show
 
 
-class Teller:
+class Distinguisher:
     """Finds ledgers that tell two readings apart."""
 
     def __init__(self, readings: Readings) -> None:
@@ -61,12 +61,12 @@ class Sample:
     parts: list[Ledger]  # the small ledgers that it was merged from
 
 
-def sample_for(readings: Readings, teller: Teller, progress: Progress) -> Sample:
+def sample_for(readings: Readings, distinguisher: Distinguisher, progress: Progress) -> Sample:
     schema, request = readings.policy.schema, readings.request
     key = repr((schema, readings.metric, readings.usual, request.period, request.cutoff))
     stored = cache.load("sample", key)
     if stored is None:
-        built = _Builder(readings, teller).run(progress)
+        built = _Builder(readings, distinguisher).run(progress)
         stored = json.dumps([to_json(schema, ledger) for ledger in (built.ledger, *built.parts)]).encode()
         cache.store("sample", key, stored)
     ledger, *parts = (from_json(schema, tables) for tables in json.loads(stored))
@@ -76,8 +76,8 @@ def sample_for(readings: Readings, teller: Teller, progress: Progress) -> Sample
 class _Builder:
     """Options must differ whatever was answered before, so each pair is tried beside each other single answer."""
 
-    def __init__(self, readings: Readings, teller: Teller) -> None:
-        self._readings, self._teller, self._schema = readings, teller, readings.policy.schema
+    def __init__(self, readings: Readings, distinguisher: Distinguisher) -> None:
+        self._readings, self._distinguisher, self._schema = readings, distinguisher, readings.policy.schema
         self._open = readings.definition({}, ())
         self._ledger: Ledger = {name: list(table.fixed_rows or ()) for name, table in self._schema.tables.items()}
         self._parts: list[Ledger] = []
@@ -86,9 +86,9 @@ class _Builder:
         self._searches = 0
 
     def run(self, progress: Progress) -> Sample:
-        for focus in focuses(self._teller.roles.definition):
+        for focus in focuses(self._distinguisher.roles.definition):
             for number in range(_ROWS_A_TERM if focus.term.sign > 0 else 1):
-                self._add(self._teller.meeting(focus.counts("").goal, f"{focus.name} {number}"))
+                self._add(self._distinguisher.meeting(focus.counts("").goal, f"{focus.name} {number}"))
         contexts = self._readings.single_answers()
         for done, context in enumerate(contexts):
             progress("Building a sample ledger", done, len(contexts))
@@ -115,7 +115,7 @@ class _Builder:
             return
         if self._figure(one) == self._figure(other):
             self._searches += 1
-            self._add(self._teller.apart(one, other, ()))
+            self._add(self._distinguisher.apart(one, other, ()))
             self._failures[label] += self._figure(one) == self._figure(other)
 
     def _figure(self, settings: Settings) -> object:

@@ -14,14 +14,14 @@ from bizsem.search.ledgers.obligations.focus import focuses
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.sampling import Between, Sampler
 from bizsem.search.readings.completion import Readings
-from bizsem.search.readings.sample import Teller
+from bizsem.search.readings.sample import Distinguisher
 
 _MOST_ISOLATED = 2
 _MOST_VARIED = 6
 _MOST_VARIATIONS = 60  # of one ledger
 
 
-def well_filled(readings: Readings, teller: Teller) -> list[Ledger]:
+def well_filled(readings: Readings, distinguisher: Distinguisher) -> list[Ledger]:
     """For each option, a row that counts and lacks none of the rows that it refers to, as inner joins need."""
     wholes = filter(None, map(readings.completed, readings.single_answers()))
     goals = (
@@ -29,7 +29,9 @@ def well_filled(readings: Readings, teller: Teller) -> list[Ledger]:
         for whole in wholes
         for focus in focuses(readings.definition(whole, ()))
     )
-    return list(filter(None, (teller.meeting(goal, f"filled {at}") for at, goal in enumerate(dict.fromkeys(goals)))))
+    return list(
+        filter(None, (distinguisher.meeting(goal, f"filled {at}") for at, goal in enumerate(dict.fromkeys(goals))))
+    )
 
 
 def one_amount_each(roles: Roles, ledgers: Sequence[Ledger]) -> list[Ledger]:
@@ -58,7 +60,7 @@ def _varied(roles: Roles, ledger: Ledger, seed: int) -> Iterator[Ledger]:
         for at, row in enumerate(ledger[name] if table.fixed_rows is None and cell not in table.key else ()):
             column = table.columns[cell]
             ends = column.declared or () if column.type.kind == Kind.NUMBER else ()
-            for value in (*ends, *sampler.wishes(table, column)):
+            for value in (*ends, *sampler.preferences(table, column)):
                 if not isinstance(value, Between) and value != row[cell]:
                     edited = repair.with_cells(ledger, {(name, at, cell): value})
                     yield from filter(None, [repair.by_editing(roles.schema, edited, {(name, at, cell)})])

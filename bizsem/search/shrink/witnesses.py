@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from bizsem.base.diagnostics import Code, QueryError
-from bizsem.evidence.trials import Contest, Subject, Trial, Tried
+from bizsem.evidence.trials import Candidate, Contest, Trial, Tried
 from bizsem.evidence.verdict import T
 from bizsem.evidence.wording import about_a_refutation
 from bizsem.ir.evaluate import violations
@@ -23,27 +23,27 @@ MOST_ROWS_SIFTED = 40
 
 
 def smallest_witness(
-    roles: ColumnRoles, subject: Contest[T], trials: Sequence[T], shows: Callable[[T], bool]
+    roles: ColumnRoles, contest: Contest[T], trials: Sequence[T], shows: Callable[[T], bool]
 ) -> T | None:
     """Nothing is returned that has not passed the legality check and a run of its own."""
     start = min(filter(shows, trials), key=lambda trial: _clutter(roles, trial)).ledger
-    for ledger in _shrunk(roles, subject, start, shows):
+    for ledger in _shrunk(roles, contest, start, shows):
         if broken := next(violations(roles.schema, ledger), None):
             raise AssertionError(f"built an illegal ledger: {broken.what}")
-        if shows(trial := subject.alone(ledger)):
+        if shows(trial := contest.alone(ledger)):
             return trial
     return None
 
 
-def _shrunk(roles: ColumnRoles, subject: Contest[T], start: Ledger, shows: Callable[[T], bool]) -> Iterator[Ledger]:
+def _shrunk(roles: ColumnRoles, contest: Contest[T], start: Ledger, shows: Callable[[T], bool]) -> Iterator[Ledger]:
     """By the translation first, if it shows the fault too: a ledger costs far more on a server than in DuckDB."""
-    guides = [subject]
+    guides = [contest]
     with contextlib.suppress(QueryError):
-        if subject.engine.name not in ("duckdb", "sqlite") and shows((translated := subject.on_duckdb()).alone(start)):
+        if contest.engine.name not in ("duckdb", "sqlite") and shows((translated := contest.on_duckdb()).alone(start)):
             guides.insert(0, translated)
     for guide in guides:
         yield _shrunk_by(roles, guide, start, shows)
-    if not subject.in_batches:
+    if not contest.in_batches:
         yield start
 
 
@@ -81,13 +81,13 @@ def _raises(trial: Tried) -> bool:
     return trial.failure is not None and not (trial.failure.is_costly or trial.failure.is_misshapen)
 
 
-def idle_rows(subject: Subject, witness: Trial) -> frozenset[tuple[str, int]]:
+def idle_rows(candidate: Candidate, witness: Trial) -> frozenset[tuple[str, int]]:
     """The rows without which both values stay as they are."""
     ledger = witness.ledger
     places = [(name, at) for name, rows in ledger.items() for at in range(len(rows))]
     if len(places) > MOST_ROWS_SIFTED:
         return frozenset()
-    trials = subject.screen([{**ledger, name: [*ledger[name][:at], *ledger[name][at + 1 :]]} for name, at in places])
+    trials = candidate.screen([{**ledger, name: [*ledger[name][:at], *ledger[name][at + 1 :]]} for name, at in places])
     return frozenset(place for place, trial in zip(places, trials, strict=False) if _values(trial) == _values(witness))
 
 
@@ -96,17 +96,17 @@ def _values(trial: Trial) -> tuple[object, ...]:
     return trial.failure, Counter(trial.answer), trial.expected.values, amounts
 
 
-def remarks(subject: Subject, witness: Trial) -> Iterator[str]:
+def remarks(candidate: Candidate, witness: Trial) -> Iterator[str]:
     """Causes that the rows and the arithmetic do not show."""
-    yield from about_a_refutation(subject.shape, witness.comparison.differing)
+    yield from about_a_refutation(candidate.shape, witness.comparison.differing)
     is_absent = any(group not in witness.expected.values for group in witness.comparison.differing)
-    if is_absent and subject.definition.tells_absence_from_zero:
+    if is_absent and candidate.definition.tells_absence_from_zero:
         yield "A group in which no row counts does not exist, so the metric's `result` gives it no value."
-    yield from dialect_causes(subject, witness)
+    yield from dialect_causes(candidate, witness)
     if any(isinstance(amount, float) and not math.isfinite(amount) for _, amount in witness.answer):
         yield "It divides by zero. NULLIF(divisor, 0) gives NULL instead."
-    elif subject.query.facts.uses_floats:
+    elif candidate.query.facts.uses_floats:
         from bizsem.search.proof.attempts import is_right_without_floats
 
-        if is_right_without_floats(subject, witness.ledger):
+        if is_right_without_floats(candidate, witness.ledger):
             yield "In exact arithmetic it would be right here: a float (as from `/`) tips a rounding or a comparison."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bizsem.base.diagnostics import Diagnostic
-from bizsem.evidence.trials import Runner
+from bizsem.evidence.trials import RunnableQuery
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.ir.definition import Definition
 from bizsem.ir.ledger import Ledger
@@ -16,7 +16,7 @@ from bizsem.search.zones import data as zone_data
 from bizsem.search.zones.session import depends_on_session, session_note
 
 
-def with_session(finding: J, queries: Sequence[Runner], schema: Schema, ledgers: Sequence[Ledger] = ()) -> J:
+def with_session(finding: J, queries: Sequence[RunnableQuery], schema: Schema, ledgers: Sequence[Ledger] = ()) -> J:
     """States the session's zone if a query depends on it, on the finding's own ledgers or on these."""
     zone = queries[0].clock.zone_in(queries[0].engine.target.dialect)
     finding = replace(finding, run_in_zone=zone)
@@ -30,7 +30,7 @@ def stating(finding: J, zone: str) -> J:
     return replace(finding, session_zone=zone, notes=(*finding.notes, session_note(zone)))
 
 
-def unless_disputed(finding: Finding, query: Runner, definition: Definition) -> Finding:
+def unless_disputed(finding: Finding, query: RunnableQuery, definition: Definition) -> Finding:
     """The definition's value comes from our zone data, and the query's from its engine's."""
     if finding.verdict == Verdict.UNRESOLVED:
         return finding
@@ -43,13 +43,13 @@ def unless_disputed(finding: Finding, query: Runner, definition: Definition) -> 
     return Finding(finding.source, Verdict.UNRESOLVED, problem)
 
 
-def disputed_proof(finding: J, queries: Sequence[Runner]) -> Diagnostic | None:
+def disputed_proof(finding: J, queries: Sequence[RunnableQuery]) -> Diagnostic | None:
     """Two compared queries run on one engine, so only their proof rests on our zone data."""
     if not finding.bound:
         return None
     return zone_data.dispute(queries[0].engine, _zones_in_use(finding, queries), [zone_data.ANY_TIME])
 
 
-def _zones_in_use(finding: J, queries: Sequence[Runner]) -> set[str]:
+def _zones_in_use(finding: J, queries: Sequence[RunnableQuery]) -> set[str]:
     named = {zone for each in queries for zone in zone_data.zones_in_sql(each.query.alone.text)}
     return named | {finding.session_zone or "UTC"}

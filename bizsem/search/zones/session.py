@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from bizsem.base.diagnostics import QueryError
 from bizsem.engines import Failure, Prepared, ResultSet
-from bizsem.evidence.trials import Runner, run_all
+from bizsem.evidence.trials import RunnableQuery, run_all
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.schema import Schema
 
@@ -39,7 +39,7 @@ def column_types(schema: Schema, tables: Iterable[str]) -> set[str]:
     return {column.sql_type for name in tables for column in schema.tables[name].columns.values()}
 
 
-def depends_on_session(query: Runner, schema: Schema, ledgers: Sequence[Ledger]) -> bool:
+def depends_on_session(query: RunnableQuery, schema: Schema, ledgers: Sequence[Ledger]) -> bool:
     engine, sample = query.engine, ledgers[:MOST_LEDGERS]
     if not may_meet_instants(query.source.text, engine.target.dialect, column_types(schema, query.query.tables)):
         return False

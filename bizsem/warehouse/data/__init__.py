@@ -11,7 +11,7 @@ from bizsem.warehouse.data.options import DataOptions, ServerOptions
 
 if TYPE_CHECKING:
     from bizsem.engines import Limits, Target
-    from bizsem.evidence.trials import Question
+    from bizsem.evidence.trials import MetricQuestion
     from bizsem.ir.definition import Definition
     from bizsem.ir.schema import Schema
     from bizsem.warehouse.data.results import DataRun, Evaluated, TotalsChange
@@ -69,7 +69,11 @@ def compare_totals(old: Definition, new: Definition, options: DataOptions | Serv
 
 
 def run_on_data(
-    question: Question, sources: Sequence[Source], options: DataOptions, limits: Limits, target: Target | None = None
+    question: MetricQuestion,
+    sources: Sequence[Source],
+    options: DataOptions,
+    limits: Limits,
+    target: Target | None = None,
 ) -> list[DataRun]:
     """One run for each query. A bad query raises nothing: its run has a `problem`."""
     from bizsem.warehouse.data.discretion import discreet_errors, discreet_run

@@ -10,7 +10,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from bizsem.evidence.trials import Subject
+from bizsem.evidence.trials import Candidate
 from bizsem.ir import rewrite
 from bizsem.ir.ledger_sql import quoted
 from bizsem.sql.generation import RuleCheck
@@ -21,9 +21,9 @@ ColumnId = tuple[str, str]
 _MOST_ROUNDS = 20
 
 
-def bearing_on(subject: Subject, checks: Sequence[RuleCheck]) -> list[RuleCheck]:
+def bearing_on(candidate: Candidate, checks: Sequence[RuleCheck]) -> list[RuleCheck]:
     """The rules about a column that the query or the metric reads, or that other rules tie to one."""
-    read = _columns_read(subject)
+    read = _columns_read(candidate)
     while True:
         bearing = [check for check in checks if read.intersection(check.columns)]
         tied = {column for check in bearing for column in check.columns}
@@ -32,12 +32,12 @@ def bearing_on(subject: Subject, checks: Sequence[RuleCheck]) -> list[RuleCheck]
         read |= tied
 
 
-def _columns_read(subject: Subject) -> set[ColumnId]:
-    definition, words = subject.definition, subject.query.facts.names
+def _columns_read(candidate: Candidate) -> set[ColumnId]:
+    definition, words = candidate.definition, candidate.query.facts.names
     read = set(rewrite.columns_read(*definition.expressions))
     # These compare whole rows, and so read columns that the query does not name.
     reads_all = "natural" in words or ("*" in words and bool(words & {"distinct", "union", "except", "intersect"}))
-    for table in subject.query.tables:
+    for table in candidate.query.tables:
         read |= {
             (table, name) for name in definition.schema.tables[table].columns if reads_all or name.lower() in words
         }

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from bizsem.evidence.expectation import Sums
 from bizsem.evidence.tolerance import EXTENT_SQL, Extent, Summed, extent_of_column, tables_with, widest, with_amounts
-from bizsem.evidence.yardstick import Sums
 from bizsem.ir import build
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Outcome

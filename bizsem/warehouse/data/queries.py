@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bizsem.base.diagnostics import QueryError, Source, query_error
 from bizsem.engines import Engine, Limits, Target
-from bizsem.evidence.trials import Question, Subject
+from bizsem.evidence.trials import Candidate, MetricQuestion
 from bizsem.warehouse.data.copies import DataEngine, data_engine
 from bizsem.warehouse.data.discretion import discreet_failure
 from bizsem.warehouse.data.excuses import bearing_on, without_offenders
@@ -20,60 +20,62 @@ from bizsem.warehouse.data.totals import outcome_of, totals_on
 
 
 def run_queries(
-    snapshot: Snapshot, question: Question, sources: Sequence[Source], limits: Limits, target: Target | None
+    snapshot: Snapshot, question: MetricQuestion, sources: Sequence[Source], limits: Limits, target: Target | None
 ) -> list[DataRun]:
     definition = question.definition
     with data_engine(target or Target(), limits) as engine:
         engine.use(definition.schema)
         snapshot.need(definition)
         checker = RuleChecker(snapshot)
-        subjects = [_subject(source, question, engine, snapshot) for source in sources]
+        candidates = [_candidate(source, question, engine, snapshot) for source in sources]
         snapshot.load()
         expected, rules = outcome_of(definition, totals_on(snapshot, definition)), checker.report()
-        engine.copy(snapshot, {t for s in subjects if isinstance(s, Subject) for t in s.query.tables})
+        engine.copy(snapshot, {t for s in candidates if isinstance(s, Candidate) for t in s.query.tables})
         data, runs = OnSnapshot(snapshot), []
-        for source, subject in zip(sources, subjects, strict=True):
+        for source, candidate in zip(sources, candidates, strict=True):
             run = DataRun(snapshot.options.path, rules, snapshot.notes, definition, source, expected)
-            runs.append(_run(run, subject, data, snapshot.options))
-        for at, subject in enumerate(subjects):
-            if isinstance(subject, Subject) and not runs[at].agrees:
-                runs[at] = replace(runs[at], is_excused=_is_excused(runs[at], subject, snapshot, engine, checker))
+            runs.append(_run(run, candidate, data, snapshot.options))
+        for at, candidate in enumerate(candidates):
+            if isinstance(candidate, Candidate) and not runs[at].agrees:
+                runs[at] = replace(runs[at], is_excused=_is_excused(runs[at], candidate, snapshot, engine, checker))
         return runs
 
 
-def _is_excused(run: DataRun, subject: Subject, snapshot: Snapshot, engine: DataEngine, checker: RuleChecker) -> bool:
+def _is_excused(
+    run: DataRun, candidate: Candidate, snapshot: Snapshot, engine: DataEngine, checker: RuleChecker
+) -> bool:
     """Whether the query agrees once the rows that break a rule are set aside. The engine keeps that copy."""
-    bearing = bearing_on(subject, checker.checks_as_read())
+    bearing = bearing_on(candidate, checker.checks_as_read())
     if {rule.name for rule in run.broken}.isdisjoint(check.name for check in bearing):
         return False
     with without_offenders(snapshot, bearing) as is_legal:
         if not is_legal:
             return False
-        engine.copy(snapshot, subject.query.tables)
+        engine.copy(snapshot, candidate.query.tables)
         rest = OnSnapshot(snapshot)
-        trial = subject.on_data(rest, rest.outcome(run.definition))
+        trial = candidate.on_data(rest, rest.outcome(run.definition))
         return not (trial.failure or trial.differs)
 
 
-def _subject(source: Source, question: Question, engine: Engine, snapshot: Snapshot) -> Subject | QueryError:
+def _candidate(source: Source, question: MetricQuestion, engine: Engine, snapshot: Snapshot) -> Candidate | QueryError:
     try:
-        subject = Subject(source, question, engine)
+        candidate = Candidate(source, question, engine)
     except QueryError as error:
         problem = error.diagnostics[0]
         is_untranslated = engine.target.is_translated and "--engine" in (problem.hint or "")
         return QueryError(replace(problem, hint="on files, a query is always translated")) if is_untranslated else error
-    for name in subject.query.tables:
+    for name in candidate.query.tables:
         if snapshot.offer(name, snapshot.schema.tables[name].columns) is None:
             return query_error(f"the query reads the table {name}, which {snapshot.options.path} lacks")
-        if mix_up := snapshot.other_table(name, subject.query.table_names.get(name, ())):
+        if mix_up := snapshot.other_table(name, candidate.query.table_names.get(name, ())):
             return mix_up
-    return subject
+    return candidate
 
 
-def _run(run: DataRun, subject: Subject | QueryError, data: OnSnapshot, options: DataOptions) -> DataRun:
-    if isinstance(subject, QueryError):
-        return replace(run, problem=subject.diagnostics[0])
-    trial = subject.on_data(data, run.expected)
+def _run(run: DataRun, candidate: Candidate | QueryError, data: OnSnapshot, options: DataOptions) -> DataRun:
+    if isinstance(candidate, QueryError):
+        return replace(run, problem=candidate.diagnostics[0])
+    trial = candidate.on_data(data, run.expected)
     if trial.failure:
         return replace(run, problem=discreet_failure(trial.failure, options))
     return replace(run, answer=trial.answer, differing=trial.comparison.differing, inexact=trial.inexact)

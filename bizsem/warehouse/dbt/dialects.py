@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from bizsem.base.diagnostics import QueryError, Source, Untranslatable
 from bizsem.engines import Engine, Prepared
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.ir.ledger_sql import quoted
 from bizsem.ir.schema import Column, Schema, Table
 from bizsem.ir.types import NULL
@@ -29,7 +29,7 @@ _POLICY_TYPES = {"TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ"}
 _UNTRANSLATED = "--dialect duckdb runs the models untranslated, where division, casts and zones may work differently"
 
 
-def translated(chain: Chain, question: Question, engine: Engine) -> Chain:
+def translated(chain: Chain, question: MetricQuestion, engine: Engine) -> Chain:
     """The same chain in DuckDB's SQL. Raises QueryError."""
     leaves = tuple(part for part in chain.parts if not part.tokens)
     models = replace(chain, parts=tuple(part for part in chain.parts if part.tokens))
@@ -46,7 +46,7 @@ def translated(chain: Chain, question: Question, engine: Engine) -> Chain:
     return Chain((*leaves, whole), quotient_scale=query.dialect.quotient_scale if query.dialect else None)
 
 
-def _as_table(leaf: Part, question: Question, engine: Engine, dialect: str) -> Table:
+def _as_table(leaf: Part, question: MetricQuestion, engine: Engine, dialect: str) -> Table:
     described = engine.prepare(Source(leaf.node.label, Chain((leaf,)).select()), question.clock).columns
     columns = {name: Column(name, NULL, _POLICY_TYPES.get(type_, type_), nullable=True) for name, type_ in described}
     if leaf.table:  # a column that keeps its type keeps its listed values
@@ -58,7 +58,7 @@ def _as_table(leaf: Part, question: Question, engine: Engine, dialect: str) -> T
     return Table(name, (name,), columns)
 
 
-def _translation(models: Chain, leaves: Schema, question: Question, engine: Engine) -> Prepared:
+def _translation(models: Chain, leaves: Schema, question: MetricQuestion, engine: Engine) -> Prepared:
     engine.use(leaves)
     try:
         source = Source(models.parts[-1].node.label, models.select())

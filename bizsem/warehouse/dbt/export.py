@@ -15,10 +15,10 @@ from collections.abc import Sequence
 from bizsem.base.diagnostics import Diagnostic, QueryError, UsageError, usage_error
 from bizsem.base.values import GRAINS, Number, Value, decimal_places, format_number
 from bizsem.engines import Engine, Failure, Limits
+from bizsem.evidence.expectation import Arithmetic, Expectation, OnLedger
 from bizsem.evidence.tolerance import widened
 from bizsem.evidence.trials import Trial
 from bizsem.evidence.verdict import Finding, Verdict
-from bizsem.evidence.yardstick import Arithmetic, OnLedger, Yardstick
 from bizsem.ir.definition import Definition
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.ledger_sql import literal, quoted
@@ -195,5 +195,5 @@ def _shown(reading: ModelOutput) -> list[str]:
 
 def _noise(definition: Definition, witness: Trial) -> str:
     """What the checker allows a float in any of the witness's groups, whichever way the model is mended."""
-    yardstick = Yardstick(definition, witness.expected, OnLedger(definition.schema, witness.ledger), Arithmetic())
-    return f"{float(widened(max(map(yardstick.allowance, witness.expected.values), default=0))):g}"
+    expectation = Expectation(definition, witness.expected, OnLedger(definition.schema, witness.ledger), Arithmetic())
+    return f"{float(widened(max(map(expectation.allowance, witness.expected.values), default=0))):g}"

@@ -9,10 +9,10 @@ from pathlib import Path
 from bizsem.base.diagnostics import Diagnostic, QueryError, Source, usage_error
 from bizsem.engines import Engine
 from bizsem.evidence.comparison import compare
+from bizsem.evidence.expectation import Arithmetic, Expectation, OnLedger
 from bizsem.evidence.labels import Labels
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.evidence.verdict import Finding, Verdict
-from bizsem.evidence.yardstick import Arithmetic, OnLedger, Yardstick
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import Progress, suite_for
 from bizsem.search.zones.findings import stating
@@ -37,7 +37,7 @@ class Model:
     source: Source  # one SELECT over the policy's tables: the request's groups, then the value
     problem: Diagnostic | None  # why it is unresolved
     graph: Graph = field(repr=False)
-    question: Question = field(repr=False)
+    question: MetricQuestion = field(repr=False)
     chain: Chain | None = field(default=None, repr=False)
     reading: ModelOutput | None = None
     notes: tuple[str, ...] = ()
@@ -72,8 +72,8 @@ class Model:
         if scale is None or witness is None or not (witness.differs and self.question.definition.divides):
             return False
         definition, arithmetic = self.question.definition, Arithmetic(through_floats=True, quotient_scale=scale)
-        yardstick = Yardstick(definition, witness.expected, OnLedger(definition.schema, witness.ledger), arithmetic)
-        differing = compare(yardstick, witness.answer, [Labels()] * len(definition.request.by)).differing
+        expectation = Expectation(definition, witness.expected, OnLedger(definition.schema, witness.ledger), arithmetic)
+        differing = compare(expectation, witness.answer, [Labels()] * len(definition.request.by)).differing
         return set(differing).isdisjoint(witness.comparison.differing)
 
 
@@ -87,7 +87,7 @@ def _counted_twice(column: str) -> Diagnostic:
 def load_models(
     target: Path,
     select: Sequence[str],
-    question: Question,
+    question: MetricQuestion,
     engine: Engine,
     progress: Progress = lambda *_: None,
     dialect: str | None = None,
@@ -118,7 +118,7 @@ def _unknown_adapter(adapter: str) -> Diagnostic:
     )
 
 
-def _load(graph: Graph, question: Question, engine: Engine, progress: Progress) -> Model:
+def _load(graph: Graph, question: MetricQuestion, engine: Engine, progress: Progress) -> Model:
     name, definition, notes = graph.selected.label, question.definition, _dialect_notes(graph)
     try:
         chain = _as_built(graph)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from bizsem.base.diagnostics import QueryError, Source, query_error
 from bizsem.engines import Engine, Failure, Prepared, ResultSet
-from bizsem.evidence.trials import Question, run_all
+from bizsem.evidence.trials import MetricQuestion, run_all
 from bizsem.ir.ledger import Ledger
 from bizsem.search.zones.session import MOST_LEDGERS, changes_with_zone, column_types, may_meet_instants
 from bizsem.sql.front.facts import MOST_BYTES
@@ -17,7 +17,7 @@ from bizsem.warehouse.dbt.graph import Chain
 
 @dataclass(frozen=True)
 class ChainRunner:
-    question: Question
+    question: MetricQuestion
     engine: Engine
     _translations: dict[str, Chain] = field(default_factory=dict)
 

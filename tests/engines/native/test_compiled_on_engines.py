@@ -6,7 +6,7 @@ from support import BILLING, SHOP, V2, definition
 
 from bizsem.base.diagnostics import QueryError, Source, UsageError
 from bizsem.engines import Engine, Limits
-from bizsem.evidence.trials import Question, Subject
+from bizsem.evidence.trials import Candidate, MetricQuestion
 from bizsem.language.compile import Overrides, select
 from bizsem.search.ledgers.roles import Roles
 from bizsem.sql.generation import metric_sql, rules_sql
@@ -18,10 +18,10 @@ POLICIES = pytest.mark.parametrize("path", [V2, SHOP / "v2.bz", BILLING / "v2.bz
 pytestmark = pytest.mark.parametrize("address", ["sqlite", "postgres", "mysql", "spark"], indirect=True)
 
 
-def compiled(write, subject, engine):
+def compiled(write, candidate, engine):
     """None for what SQLite has no words for."""
     try:
-        return Source("compiled", write(subject, engine.name))
+        return Source("compiled", write(candidate, engine.name))
     except UsageError:
         assert engine.name == "sqlite"
         return None
@@ -34,7 +34,7 @@ def test_a_metric(engine, path):
     for request in ({}, {"by": "day,week,month,quarter,year", "period": "all"}):
         reading = definition(path, **request)
         if source := compiled(metric_sql, reading, engine):
-            trials = Subject(source, Question(reading), engine).screen(ledgers)
+            trials = Candidate(source, MetricQuestion(reading), engine).screen(ledgers)
             assert [
                 (each.failure, each.answer, each.expected.values) for each in trials if each.differs or each.failure
             ] == []
@@ -44,7 +44,7 @@ def test_a_metric(engine, path):
 @POLICIES
 def test_the_rules(engine, path):
     reading = definition(path)
-    ledger, clock = scrambled(Roles(reading), suite(path)[0], 3, 0.15), Question(reading).clock
+    ledger, clock = scrambled(Roles(reading), suite(path)[0], 3, 0.15), MetricQuestion(reading).clock
     with Engine(Limits()) as duckdb:
         counts = []
         for each in (duckdb, engine):
@@ -63,11 +63,11 @@ def test_every_operator(engine, tmp_path):
         if engine.name == "spark" and amount in BEYOND_SPARK:
             with pytest.raises(QueryError, match="UNSUPPORTED_SUBQUERY"):
                 reading = select(policy, Overrides(f"m{at}"))
-                Subject(compiled(metric_sql, reading, engine), Question(reading), engine)
+                Candidate(compiled(metric_sql, reading, engine), MetricQuestion(reading), engine)
             continue
         reading = select(policy, Overrides(f"m{at}", by="id"))
         if source := compiled(metric_sql, reading, engine):
-            trial = Subject(source, Question(reading), engine).alone(ledger)
+            trial = Candidate(source, MetricQuestion(reading), engine).alone(ledger)
             if trial.differs or trial.failure:
                 group = trial.comparison.differing[:1]
                 wrong[amount] = trial.failure or (trial.expected.value(*group), dict(trial.answer).get(*group))

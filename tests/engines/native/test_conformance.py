@@ -14,7 +14,7 @@ import bizsem
 from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Failure, Limits, open_engine, target_of
 from bizsem.engines.native.spark import SparkSession
-from bizsem.evidence.trials import Question, Subject
+from bizsem.evidence.trials import Candidate, MetricQuestion
 
 AWKWARD = 'it\'s a \\ "test" %s :cutoff {0} ${x} -- é😀\n'
 MOMENT = datetime(2026, 3, 29, 2, 30, 15)
@@ -34,7 +34,7 @@ CROWD = {**EMPTY, "sales": [{**LEDGER["sales"][2], "id": n} for n in range(50)]}
 def prepared(engine, sql, clock=None):
     asked = definition(TILL)
     engine.use(asked.schema)
-    return engine.prepare(Source("q.sql", sql), clock or Question(asked).clock)
+    return engine.prepare(Source("q.sql", sql), clock or MetricQuestion(asked).clock)
 
 
 def rows(engine, sql, ledger=LEDGER):
@@ -229,7 +229,7 @@ def test_groups_are_read_whatever_their_types(engine):
     asked = definition(TILL, by="day,region,paid")
     engine.use(asked.schema)
     sql = f"SELECT sold_on, region, is_paid, sum(amount) FROM sales WHERE {IN_PERIOD} GROUP BY 1, 2, 3"
-    trial = Subject(Source("q", sql), Question(asked), engine).alone(LEDGER)
+    trial = Candidate(Source("q", sql), MetricQuestion(asked), engine).alone(LEDGER)
     assert (trial.differs, trial.failure, len(trial.answer)) == (False, None, 2)
 
 

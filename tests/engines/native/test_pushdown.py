@@ -11,7 +11,7 @@ from support import BILLING, SHOP, V1, V2, definition, run, write
 import bizsem
 from bizsem.base.diagnostics import Source
 from bizsem.engines import Engine, Limits
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.ir.evaluate import outcome
 from bizsem.language.compile import Overrides, select
 from bizsem.search.ledgers.roles import Roles
@@ -44,7 +44,7 @@ def test_totals_and_broken_rules_are_the_evaluators(warehouse, path):
     warehouse.load(reading.schema, broken)
     with Engine(Limits()) as duckdb:
         duckdb.use(reading.schema)
-        query = duckdb.prepare(Source("rules", rules_sql(reading.schema)), Question(reading).clock)
+        query = duckdb.prepare(Source("rules", rules_sql(reading.schema)), MetricQuestion(reading).clock)
         expected = {name: count for name, count in duckdb.run_alone(query, broken) if count}
     rules = evaluate_data(reading, options(warehouse)).rules
     assert {rule.name: rule.count for rule in rules.broken} == expected != {}

@@ -12,7 +12,7 @@ import bizsem
 from bizsem.base.diagnostics import Source
 from bizsem.base.values import format_number
 from bizsem.engines import Engine, Limits
-from bizsem.evidence.trials import Question, Subject
+from bizsem.evidence.trials import Candidate, MetricQuestion
 from bizsem.language.compile import Overrides, select
 
 POLICY = """
@@ -86,7 +86,7 @@ def test_noise_never_refutes_and_never_excuses(policy, metric, sql):
         engine.use(definition.schema)
 
         def tried(text):
-            trials = Subject(Source("q", text), Question(definition), engine).screen(ledgers)
+            trials = Candidate(Source("q", text), MetricQuestion(definition), engine).screen(ledgers)
             assert not any(trial.failure for trial in trials)
             return trials
 
@@ -119,7 +119,7 @@ def test_a_tiny_divisor_in_another_group_excuses_nothing(tmp_path):
         sql = "SELECT g, sum(won) / sum(staked) * CASE WHEN g = 1 THEN 1.000000001 ELSE 1 END FROM t GROUP BY g"
         with_a_detour = "SELECT g, sum(won) / sum(staked) + (g = 1)::INT * 0.001 FROM t GROUP BY g"
         for text in (sql, with_a_detour):
-            trial = Subject(Source("q", text), Question(definition), engine).alone(ledger)
+            trial = Candidate(Source("q", text), MetricQuestion(definition), engine).alone(ledger)
             assert trial.comparison.differing == ((1,),)
 
 

@@ -12,7 +12,7 @@ from support import BILLING, ROOT, SHOP, V1, V2, definition, run, write
 import bizsem
 from bizsem.base.diagnostics import Source, UsageError
 from bizsem.engines import Engine, Limits
-from bizsem.evidence.trials import Question, Subject
+from bizsem.evidence.trials import Candidate, MetricQuestion
 from bizsem.ir.constraints import offenders
 from bizsem.ir.evaluate import Evaluation, outcome
 from bizsem.ir.ledger import to_json
@@ -57,7 +57,7 @@ def test_compiled_sql_equals_the_evaluator_on_random_ledgers(path):
         engine.use(definition(path).schema)
         for request in requests:
             reading = definition(path, **request)
-            trials = Subject(Source("compiled", metric_sql(reading)), Question(reading), engine).screen(ledgers)
+            trials = Candidate(Source("compiled", metric_sql(reading)), MetricQuestion(reading), engine).screen(ledgers)
             assert [trial for trial in trials if trial.differs or trial.failure] == []
             assert sum(any(trial.expected.values.values()) for trial in trials) > 10
 

@@ -8,7 +8,7 @@ from support import BILLING, SHOP, V1, V2, definition, run, write
 
 from bizsem.base.diagnostics import Source
 from bizsem.engines import Limits, open_engine, target_of
-from bizsem.evidence.trials import Question, Subject
+from bizsem.evidence.trials import Candidate, MetricQuestion
 from bizsem.sql.dialects import DIALECTS
 from bizsem.sql.generation import metric_sql
 
@@ -25,8 +25,8 @@ def test_the_compiled_query_is_right_once_translated(dialect):
                 continue
             reading = definition(policy, by=by)
             engine.use(reading.schema)
-            subject = Subject(Source("compiled", metric_sql(reading, dialect)), Question(reading), engine)
-            trials = subject.screen(suite(policy)[:3])
+            candidate = Candidate(Source("compiled", metric_sql(reading, dialect)), MetricQuestion(reading), engine)
+            trials = candidate.screen(suite(policy)[:3])
             assert [trial for trial in trials if trial.differs or trial.failure] == [], policy
             assert any(any(trial.expected.values.values()) for trial in trials)
 

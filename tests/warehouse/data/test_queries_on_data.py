@@ -10,7 +10,7 @@ from bizsem.app.report.data import run_report
 from bizsem.base.diagnostics import Source
 from bizsem.engines import Limits
 from bizsem.engines.duckdb_session import DuckDbSession
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.evidence.verdict import Verdict
 from bizsem.warehouse.data import DataOptions, run_on_data
 from bizsem.warehouse.data.results import BrokenRule, RuleReport
@@ -46,7 +46,7 @@ QUERIES = {
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     write(folder, "sales.csv", SALES)
-    question = Question(definition(write(folder, "p.bz", POLICY), period="2026-03"))
+    question = MetricQuestion(definition(write(folder, "p.bz", POLICY), period="2026-03"))
     sources = [Source(name, sql) for name, sql in QUERIES.items()]
     return dict(zip(QUERIES, run_on_data(question, sources, DataOptions(folder), Limits(seconds=2)), strict=True))
 

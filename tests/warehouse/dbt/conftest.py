@@ -2,7 +2,7 @@ import pytest
 from dbt_targets import POLICY, write_target
 
 from bizsem.engines import Engine, Limits
-from bizsem.evidence.trials import Question
+from bizsem.evidence.trials import MetricQuestion
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.language.compile import Overrides, load, select
 from bizsem.search.check import Checker
@@ -23,7 +23,7 @@ def judge(tmp_path, dbt_engine):
     def judged(nodes, *, pick="mart", policy=POLICY, value=None, catalog=None, adapter="duckdb", **request):
         (tmp_path / "policy.bz").write_text(policy, encoding="utf-8")
         loaded = load(tmp_path / "policy.bz")
-        question = Question(select(loaded, Overrides(**request)), None, value)
+        question = MetricQuestion(select(loaded, Overrides(**request)), None, value)
         dbt_engine.use(question.definition.schema)
         (model,) = load_models(write_target(tmp_path, nodes, catalog, adapter), [pick], question, dbt_engine)
         if model.problem:

@@ -16,14 +16,14 @@ _MOST_ROWS = 700
 
 class Mutator:
     def __init__(self, drawer: Drawer) -> None:
-        self._drawer, self._palette, self._schema, self._pick = drawer, drawer.palette, drawer.schema, drawer.pick
+        self._drawer, self._value_pool, self._schema, self._pick = drawer, drawer.value_pool, drawer.schema, drawer.pick
         self._tables = [
             self._schema.tables[name] for name in drawer.read if self._schema.tables[name].fixed_rows is None
         ]
 
     def mutant(self, ledger: Ledger) -> Ledger | None:
         draft, pick = {name: list(rows) for name, rows in ledger.items()}, self._pick
-        self._drawer.set_mood()
+        self._drawer.vary_distribution()
         for _ in range(pick.choice((1, 1, 2, 2, 3, 4)) if self._tables else 0):
             table = pick.choice(self._tables)
             rows, action = draft[table.name], pick.random()
@@ -39,9 +39,9 @@ class Mutator:
 
     def neighbours(self, ledger: Ledger) -> Iterator[Ledger | None]:
         """Each column that only one query tests so, on and beside each boundary. Then each row twice, or gone."""
-        for name, column in self._palette.disputed:
-            table, choices = self._schema.tables[name], self._palette.choices[name, column]
-            for value in (*choices.near[:_MOST_NEIGHBOURS], None) if table in self._tables else ():
+        for name, column in self._value_pool.disputed:
+            table, column_values = self._schema.tables[name], self._value_pool.by_column[name, column]
+            for value in (*column_values.near[:_MOST_NEIGHBOURS], None) if table in self._tables else ():
                 draft = {each: list(rows) for each, rows in ledger.items()}
                 for at in range(len(ledger[name])):
                     self._set(draft, table, at, {column: value}, column)
@@ -72,9 +72,9 @@ class Mutator:
         changed = dict(row)
         for name, column in table.columns.items():
             id_ = (table.name, name)
-            if id_ in self._palette.read and not self._palette.is_label(id_) and not column.type.values:
+            if id_ in self._value_pool.read and not self._value_pool.is_label(id_) and not column.type.values:
                 value = unused(column, row[name], {each[name] for each in draft[table.name]})
-                passing = self._palette.choices[id_].passing
+                passing = self._value_pool.by_column[id_].passing
                 is_open = not passing or (
                     not isinstance(row[name], str) and row[name] == max(filter(None, passing), default=None)
                 )
@@ -83,20 +83,26 @@ class Mutator:
 
     def _change(self, draft: Draft, table: Table, at: int) -> None:
         pick, rows = self._pick, draft[table.name]
-        names = [name for name in table.columns if (table.name, name) in self._palette.read]
+        names = [name for name in table.columns if (table.name, name) in self._value_pool.read]
         if not names:
             return
         name = pick.choice(names)
-        column, choices = table.columns[name], self._palette.choices[table.name, name]
+        column, column_values = table.columns[name], self._value_pool.by_column[table.name, name]
         if column.nullable and pick.random() < 0.3:
             cells: Row = {name: None}
         elif reference := next((each for each in table.references if name in each.columns), None):
             cells = self._drawer.parent(draft, reference, {}, before=at)
         else:
             options = pick.choice(
-                (choices.near, choices.near, choices.passing, choices.usual, [row[name] for row in rows])
+                (
+                    column_values.near,
+                    column_values.near,
+                    column_values.passing,
+                    column_values.usual,
+                    [row[name] for row in rows],
+                )
             )
-            cells = {name: pick.choice(options or choices.every or [None])}
+            cells = {name: pick.choice(options or column_values.every or [None])}
         self._set(draft, table, at, cells, name)
 
     def _set(self, draft: Draft, table: Table, at: int, cells: Row, name: str) -> None:

@@ -44,7 +44,7 @@ class Drawing:
     def later_rounds(self, trials: Sequence[Tried], seeds: Iterable[Ledger] = ()) -> Iterator[Round]:
         """`seeds` are asked for only if chance has seldom made the standard say anything."""
         if len(self.telling(trials)) < _FEW_TELLING:
-            yield self.untried([*seeds, *self._drawn(self._size, 2, keenness=1)])
+            yield self.untried([*seeds, *self._drawn(self._size, 2, pass_rate=1)])
             latest = [self._own_tables(each.ledger) for each in trials[-self._size - 3 :]]
             yield self.untried(self._mutants(self.telling(trials) or latest, self._size))
         smallest = sorted(self.telling(trials), key=row_count)[:_STARTS]
@@ -54,7 +54,7 @@ class Drawing:
 
     def grown(self, trials: Sequence[Tried], offsets: Sequence[int] = ()) -> Round:
         """A row is copied until its table passes each limit that a query names, or one of these `offsets`."""
-        limits = self._drawer.palette.row_limits
+        limits = self._drawer.value_pool.row_limits
         sizes = sorted({size for size in (*limits, *offsets) if 2 <= size <= MOST_GROWN_ROWS})[-_MOST_SIZES:]
         beyond = [limit for limit in limits if limit > MOST_GROWN_ROWS][:1]
         notes = [f"A query names {plural(n, 'row')}, but no table was grown past {MOST_GROWN_ROWS}." for n in beyond]
@@ -71,10 +71,10 @@ class Drawing:
     def _own_tables(self, ledger: Ledger) -> Ledger:
         return {name: ledger[name] for name in self._drawer.schema.tables}
 
-    def _drawn(self, count: int, most_rows: int, keenness: float | None = None) -> list[Ledger]:
+    def _drawn(self, count: int, most_rows: int, pass_rate: float | None = None) -> list[Ledger]:
         ledgers = []
         for _ in range(count):
-            self._drawer.set_mood(keenness)
+            self._drawer.vary_distribution(pass_rate)
             ledgers.append(self._drawer.ledger(most_rows))
         return [each for each in ledgers if each is not None]
 
@@ -100,7 +100,7 @@ class Drawing:
         drawer, plain, grown = self._drawer, sorted(self.telling(trials), key=row_count)[:20], []
         for size in sizes if drawer.read else ():
             for attempt in range(max(6 * len(drawer.read), min(60, 400 // size))):
-                drawer.set_mood(keenness=1)
+                drawer.vary_distribution(pass_rate=1)
                 name = drawer.read[attempt // 2 % len(drawer.read)]
                 start = drawer.pick.choice(plain) if plain and attempt % 3 == 2 else self._with_one_row(name)
                 if start and start[name]:

@@ -18,7 +18,7 @@ from bizsem.evidence.worlds import Constraint
 from bizsem.ir.ledger import Ledger, Row
 from bizsem.ir.schema import Column, Table
 from bizsem.ir.types import Kind, type_of
-from bizsem.search.ledgers.drawn.palette import Palette
+from bizsem.search.ledgers.drawn.value_pool import ValuePool
 from bizsem.search.ledgers.roles import ColumnId
 from bizsem.search.ledgers.sampling import made_up_text
 
@@ -61,14 +61,14 @@ def _after(column: Column, like: Any) -> Iterator[Any]:
 class Passing:
     """For the columns of each table's one-row checks, combinations of values that the engine has let through."""
 
-    def __init__(self, palette: Palette, constraints: Constraints, draw: Callable[[Table], Row]) -> None:
-        self._schema, self._constraints = palette.schema, constraints
+    def __init__(self, value_pool: ValuePool, constraints: Constraints, draw: Callable[[Table], Row]) -> None:
+        self._schema, self._constraints = value_pool.schema, constraints
         self._known: dict[str, list[tuple[tuple[str, ...], dict[tuple[Any, ...], None]]]] = {}
         for table in self._schema.tables.values():
             checks = [each for each in constraints.runnable if each.table == table.name and each.is_about_one_row]
             referring = {name for reference in table.references for name in reference.columns}
             for columns, group in _overlapping([each for each in checks if referring.isdisjoint(each.columns)]):
-                rows = self._passing(table, group, list(_rows_to_test(palette, table, columns, draw)))
+                rows = self._passing(table, group, list(_rows_to_test(value_pool, table, columns, draw)))
                 found = dict.fromkeys(tuple(row[name] for name in columns) for row in rows)
                 self._known.setdefault(table.name, []).extend([(columns, found)] if found else [])
 
@@ -110,17 +110,17 @@ class Passing:
 
 
 def _rows_to_test(
-    palette: Palette, table: Table, columns: Sequence[str], draw: Callable[[Table], Row]
+    value_pool: ValuePool, table: Table, columns: Sequence[str], draw: Callable[[Table], Row]
 ) -> Iterator[Row]:
     for name in columns:
-        values = _worth_testing(palette, (table.name, name))
+        values = _worth_testing(value_pool, (table.name, name))
         yield from ({**draw(table), name: value} for value in values[: 2 * _VARIANTS_TESTED // len(columns) ** 2 + 50])
     yield from (draw(table) for _ in range(_ROWS_TESTED if len(columns) > 1 else 0))
 
 
-def _worth_testing(palette: Palette, id_: ColumnId) -> list[Any]:
+def _worth_testing(value_pool: ValuePool, id_: ColumnId) -> list[Any]:
     """The column's own values, then many like them: a check may want a certain shape, and a key many values."""
-    column, own = palette.columns[id_], palette.choices[id_].every
+    column, own = value_pool.columns[id_], value_pool.by_column[id_].every
     pick, more = random.Random(0), list[Any]()
     for _ in range(_VARIANTS_TESTED if own else 0):
         value = pick.choice(own)

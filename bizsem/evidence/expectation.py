@@ -68,13 +68,13 @@ class Arithmetic:
     quotient_scale: int | None = None  # both sides divide, and the engine keeps only so many decimals of a quotient
 
 
-class Yardstick:
+class Expectation:
     def __init__(self, definition: Definition, expected: Outcome, data: Data, arithmetic: Arithmetic) -> None:
         self.definition, self.expected, self._data, self._arithmetic = definition, expected, data, arithmetic
 
-    def of(self, definition: Definition) -> Yardstick:
+    def of(self, definition: Definition) -> Expectation:
         """For the same query and data."""
-        return Yardstick(definition, self._data.outcome(definition), self._data, self._arithmetic)
+        return Expectation(definition, self._data.outcome(definition), self._data, self._arithmetic)
 
     def is_exactly(self, group: Group, got: Amount) -> bool:
         wanted = self.expected.value(group)

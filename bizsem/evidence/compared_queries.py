@@ -14,7 +14,7 @@ from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
 from bizsem.engines.client import layouts
 from bizsem.engines.protocol import EditedSql
 from bizsem.evidence.tolerance import COMPARISON_NUDGE, ROUNDING_NUDGE
-from bizsem.evidence.trials import Runner, run_all
+from bizsem.evidence.trials import RunnableQuery, run_all
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.schema import Schema
 from bizsem.sql.front import tie_breaks
@@ -30,7 +30,7 @@ class Output:
     rows: ResultSet
     ranked: ResultSet | None = None
     variations: Sequence[ResultSet] = ()
-    is_murky: bool = False  # the engine had choices whose effect could not be found out
+    is_inconclusive: bool = False  # the engine had choices whose effect could not be found out
 
 
 def tables_of(schema: Schema) -> Tables:
@@ -38,15 +38,15 @@ def tables_of(schema: Schema) -> Tables:
     return {name.lower(): [column for column, _ in layout.columns] for layout, name in pairs}
 
 
-class Contestant(Runner):
+class ComparedQuery(RunnableQuery):
     def __init__(self, source: Source, schema: Schema, clock: Clock, engine: Engine, without: str | None) -> None:
         super().__init__(source, clock, engine, without)
         self._tables, self._dialect = tables_of(schema), engine.target.dialect
         self.ordering = ordering_of(source, self._dialect, self._tables)
-        self.unlimited: Runner | None = None
+        self.unlimited: RunnableQuery | None = None
         if self.ordering and self.ordering.sql:
             with contextlib.suppress(QueryError):
-                self.unlimited = Runner(Source(source.name, self.ordering.sql), clock, engine, without)
+                self.unlimited = RunnableQuery(Source(source.name, self.ordering.sql), clock, engine, without)
         self._variations: dict[int, Prepared | None] = {}
         self.fails_somewhere = False  # on some ledger so far
 
@@ -54,19 +54,19 @@ class Contestant(Runner):
     def is_ordered(self) -> bool:
         return bool(self.ordering and self.ordering.is_ordered)
 
-    def outputs(self, ledgers: Sequence[Ledger], shelf: str | None) -> list[Output | Failure]:
-        results = run_all(self.engine, self.query, ledgers, shelf)
+    def outputs(self, ledgers: Sequence[Ledger], batch_name: str | None) -> list[Output | Failure]:
+        results = run_all(self.engine, self.query, ledgers, batch_name)
         self.fails_somewhere |= any(isinstance(each, Failure) for each in results)
         if not self.unlimited or any(isinstance(each, Failure) and each.is_costly for each in results):
             return [each if isinstance(each, Failure) else Output(each) for each in results]
-        ranked = _padded(run_all(self.engine, self.unlimited.query, ledgers, shelf), len(ledgers))
+        ranked = _padded(run_all(self.engine, self.unlimited.query, ledgers, batch_name), len(ledgers))
         return [
-            rows if isinstance(rows, Failure) else Output(rows, whole, is_murky=whole is None)
+            rows if isinstance(rows, Failure) else Output(rows, whole, is_inconclusive=whole is None)
             for rows, whole in zip(results, ranked, strict=True)
         ]
 
     def varied(
-        self, ledgers: Sequence[Ledger], outputs: Sequence[Output], shelf: str | None, numbers: Sequence[int]
+        self, ledgers: Sequence[Ledger], outputs: Sequence[Output], batch_name: str | None, numbers: Sequence[int]
     ) -> Sequence[Output]:
         """The outputs, with the results of these variations."""
         if not ledgers or not self.has_choices:
@@ -74,15 +74,19 @@ class Contestant(Runner):
         columns = []
         for number in numbers:
             query, given = self._variation(number), _reordered(ledgers, number) if self._minds_row_order else ledgers
-            columns.append(_padded(run_all(self.engine, query, given, shelf) if query else [], len(ledgers)))
+            columns.append(_padded(run_all(self.engine, query, given, batch_name) if query else [], len(ledgers)))
         return [
-            replace(output, variations=[r for r in found if r is not None], is_murky=output.is_murky or None in found)
+            replace(
+                output,
+                variations=[r for r in found if r is not None],
+                is_inconclusive=output.is_inconclusive or None in found,
+            )
             for output, found in zip(outputs, zip(*columns, strict=True), strict=True)
         ]
 
-    def nudged(self, ledgers: Sequence[Ledger], shelf: str | None) -> list[ResultSet | None]:
+    def nudged(self, ledgers: Sequence[Ledger], batch_name: str | None) -> list[ResultSet | None]:
         """Its results with each rounding and comparison tipped as exact arithmetic would, if it has any."""
-        runs = (_padded(run_all(self.engine, query, ledgers, shelf), len(ledgers)) for query in self._nudged)
+        runs = (_padded(run_all(self.engine, query, ledgers, batch_name), len(ledgers)) for query in self._nudged)
         return next((run for run in runs if any(each is not None for each in run)), _padded([], len(ledgers)))
 
     @cached_property
@@ -97,7 +101,7 @@ class Contestant(Runner):
     def _running_dialect(self) -> str:
         return "duckdb" if self.engine.name == "duckdb" else self._dialect
 
-    def _trees_of(self, query: Runner) -> list[Any]:
+    def _trees_of(self, query: RunnableQuery) -> list[Any]:
         """On DuckDB, of the texts that run alone and in a batch. A translation spells out such choices as ROWNUM's."""
         texts = (query.query.alone.text, query.query.batched) if self.engine.name == "duckdb" else (query.source.text,)
         return [parsed(Source("", text), self._running_dialect) for text in dict.fromkeys(texts)]

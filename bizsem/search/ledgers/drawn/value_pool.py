@@ -15,7 +15,7 @@ from bizsem.base.diagnostics import Source
 from bizsem.base.values import DAY, format_value
 from bizsem.engines.client import layouts
 from bizsem.evidence.constraints import Constraints
-from bizsem.evidence.trials import Runner
+from bizsem.evidence.trials import RunnableQuery
 from bizsem.evidence.worlds import World
 from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
@@ -55,7 +55,7 @@ _SPELLED = {op: str(op) for op in COMPARISONS} | {Op.IN: "="}
 
 
 @dataclass(frozen=True)
-class Choices:
+class ColumnValues:
     passing: Sequence[Any]  # each passes some test that a query makes
     best: Sequence[Any]  # they pass the most
     near: Sequence[Any]  # on and beside the tests' boundaries
@@ -66,14 +66,14 @@ class Choices:
         return list(dict.fromkeys(each for each in (*self.usual, *self.near, *self.passing) if each is not None))
 
 
-class Palette:
+class ValuePool:
     """For the `queries` that will run, and the `definition` that they are held to, if that is the standard."""
 
     def __init__(
         self,
         world: World,
         today: date,
-        queries: Sequence[Runner],
+        queries: Sequence[RunnableQuery],
         constraints: Constraints,
         definition: Definition | None = None,
     ) -> None:
@@ -99,9 +99,9 @@ class Palette:
         self.families = self._families()
         checked = ((each.table, name) for each in constraints.runnable for name in each.columns)
         self.varied = self.read.union(self._rule_clues.uses, checked)
-        self.choices = {id_: self._choices(id_) for id_ in self.columns}
+        self.by_column = {id_: self._column_values(id_) for id_ in self.columns}
 
-    def _clues_of(self, query: Runner) -> Clues:
+    def _clues_of(self, query: RunnableQuery) -> Clues:
         if tree := parsed(query.source, self._dialect):
             return clues_in([tree], layouts(self.schema))
         # sqlglot cannot read it, so any of its constants may meet any column that it names.
@@ -137,7 +137,7 @@ class Palette:
         is_ordered = any(clue.test[0] in "<>" and number_in(clue.text) is not None for clue in compared)
         return Kind.NUMBER if is_plain and (is_ordered or any(map(_AS_NUMBER.fullmatch, uses))) else Kind.TEXT
 
-    def _choices(self, id_: ColumnId) -> Choices:
+    def _column_values(self, id_: ColumnId) -> ColumnValues:
         column, family = self.columns[id_], self.families[id_]
         clues = [clue for clue in dict.fromkeys(self._clues.tests) if clue.column in family]
         others = [clue for clue in self._checks if clue.column == id_]
@@ -167,7 +167,7 @@ class Palette:
             passing, best, near, usual = (
                 [spellings[fold(str(v))] for v in each] for each in (passing, best, near, usual)
             )
-        return Choices(
+        return ColumnValues(
             passing, best or passing, near, usual or near or self._fitting(column, form, [made_up_text(column, 1), 0])
         )
 
