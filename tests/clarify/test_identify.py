@@ -51,7 +51,7 @@ def test_a_compiled_commerce_reading_comes_back(tmp_path):
 
 @pytest.mark.slow
 def test_the_dashboards_come_back_as_the_docs_show():
-    page = (ROOT / "docs" / "how-to" / "clarify.md").read_text("utf-8")
+    page = (ROOT / "docs" / "how-to" / "identify.md").read_text("utf-8")
     (shown,) = re.findall(r"```text\n(.*?)```", page, re.S)
     code, output, _ = call("identify", EXAMPLE / "dashboards", "-p", BOOKINGS)
     pieces = (

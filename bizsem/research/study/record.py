@@ -1,4 +1,4 @@
-"""A study's folder, read back. docs/how-to/studies.md describes its files."""
+"""A study's folder, read back. docs/reference/studies.md describes its files."""
 
 from __future__ import annotations
 

@@ -117,6 +117,6 @@ def test_every_flag_is_documented(capsys):
         main(["compare", "--help"])
     flags, page = (
         set(re.findall("--[a-z-]+", capsys.readouterr().out)),
-        (ROOT / "docs" / "how-to" / "compare.md").read_text("utf-8"),
+        (ROOT / "docs" / "reference" / "compare.md").read_text("utf-8"),
     )
     assert [flag for flag in flags - {"--help"} if f"`{flag}" not in page] == []
