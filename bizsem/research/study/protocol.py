@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bizsem.base.diagnostics import Diagnostic, UsageError, suggest
+from bizsem.base.diagnostics import UsageError, suggest
 from bizsem.engines import Limits, Target, target_of
 from bizsem.research.study import keys
-from bizsem.research.study.keys import Reader
 from bizsem.warehouse.project.document import Document, KeyPath
+from bizsem.warehouse.project.tables import Keys, TableReader, flag, text, zone
 
 FORMAT = 1
 LEDGER_ARMS = ("snapshot", "generic", "obligation-guided", "equal-weight", "current-obligation")
@@ -77,34 +77,34 @@ class Protocol:
         return Limits(self.timeout, self.memory)
 
 
-_TOP: dict[str, Reader] = {
-    "title": keys.text,
+_TOP: Keys = {
+    "title": text,
     "seed": keys.whole(0, 2**31 - 1),
-    "families": keys.texts,
+    "families": keys.some_texts,
     "arms": keys.some_of((*LEDGER_ARMS, FULL_CHECK, JUDGE)),
     "budget": keys.whole(1, 1000),
     "weight": keys.number(1, 10**6),
     "dialect": keys.dialect,
-    "session_zone": keys.zone,
+    "session_zone": zone,
     "timeout": keys.number(0.1, 3600),
     "memory": keys.whole(64, 2**20),
 }
-_TABLES: dict[str, dict[str, Reader]] = {
+_TABLES: dict[str, Keys] = {
     "pools": {"candidates": keys.whole(1, 100_000), "random": keys.whole(0, 10_000)},
     "analysis": {
         "primary": keys.some_of((*LEDGER_ARMS, FULL_CHECK, JUDGE)),
         "resamples": keys.whole(100, 100_000),
         "secondary": keys.some_of(ANALYSES, may_be_empty=True),
     },
-    "prompt": {"notes": keys.text, "declaration": keys.flag},
+    "prompt": {"notes": text, "declaration": flag},
 }
-_ASKED: dict[str, Reader] = {"timeout": keys.number(0.1, 86_400), "parallel": keys.whole(1, 64)}
-_KINDS: dict[str, dict[str, Reader]] = {
-    FOLDER: {FOLDER: keys.text},
-    COMMAND: {COMMAND: keys.words, "files": keys.texts, **_ASKED},
+_ASKED: Keys = {"timeout": keys.number(0.1, 86_400), "parallel": keys.whole(1, 64)}
+_KINDS: dict[str, Keys] = {
+    FOLDER: {FOLDER: text},
+    COMMAND: {COMMAND: keys.words, "files": keys.some_texts, **_ASKED},
     ENDPOINT: {
         ENDPOINT: keys.address,
-        "model": keys.text,
+        "model": text,
         "key_env": keys.variable,
         "temperature": keys.number(0, 2),
         "max_tokens": keys.whole(1, 10**6),
@@ -125,30 +125,20 @@ def read_protocol(document: Document) -> Protocol:
     return protocol
 
 
-class _Reader:
-    def __init__(self, document: Document) -> None:
-        self._document, self._content = document, document.content
-        self.faults: list[Diagnostic] = []
-
-    def _at_key(self, path: KeyPath, message: str, hint: str | None = None) -> None:
-        self.faults.append(Diagnostic(message, self._document.key(path), hint))
-
-    def _at_value(self, path: KeyPath, message: str, hint: str | None = None, item: str | None = None) -> None:
-        self.faults.append(Diagnostic(message, self._document.value(path, item), hint))
-
+class _Reader(TableReader):
     def protocol(self) -> Protocol | None:
-        content = self._content
+        content = self.document.content
         if "format" in content and (type(content["format"]) is not int or content["format"] != FORMAT):
-            self._at_value(("format",), f"this bizsem reads protocols of format {FORMAT}")
+            self.at_value(("format",), f"this bizsem reads protocols of format {FORMAT}")
             return None
-        values = self._read(content, (), _TOP, ("format", "producer", JUDGE, *_TABLES))
+        values = self.read(content, (), _TOP, ("format", "producer", JUDGE, *_TABLES))
         for name, readers in _TABLES.items():
-            values |= self._read(self._table(name), (name,), readers)
+            values |= self.read(self._table(name), (name,), readers)
         values |= {"producers": self._producers(), JUDGE: self._judge()}
         self._require(content, (), {"format": FORMAT, "seed": 1, "families": '"families"'})
         if isinstance(analysis := content.get("analysis", {}), dict) and "primary" not in analysis:
             hint = f'under [analysis], write primary = ["{GUIDED}", "{GENERIC}"]'
-            self._at_key(("analysis",) * ("analysis" in content), "the primary comparison is not stated", hint)
+            self.at_key(("analysis",) * ("analysis" in content), "the primary comparison is not stated", hint)
         if self.faults:
             return None
         values.setdefault("arms", (*Protocol.arms, *[JUDGE] * (JUDGE in content)))
@@ -157,79 +147,65 @@ class _Reader:
 
     def _require(self, table: Mapping[str, Any], path: KeyPath, examples: Mapping[str, object]) -> None:
         for name in (name for name in examples if name not in table):
-            self._at_key(path, f"{name} is not stated", f"add {name} = {examples[name]}{'' if path else ' at the top'}")
+            self.at_key(path, f"{name} is not stated", f"add {name} = {examples[name]}{'' if path else ' at the top'}")
 
     def _table(self, name: str) -> dict[str, Any]:
-        if isinstance(table := self._content.get(name, {}), dict):
+        if isinstance(table := self.document.content.get(name, {}), dict):
             return table
-        self._at_key((name,), f"{name} must be one table", f"start it with [{name}]")
+        self.at_key((name,), f"{name} must be one table", f"start it with [{name}]")
         return {}
 
-    def _read(
-        self, table: Mapping[str, Any], path: KeyPath, readers: Mapping[str, Reader], others: tuple[str, ...] = ()
-    ) -> dict[str, Any]:
-        values = {}
-        for name, value in table.items():
-            try:
-                if name in readers:
-                    values[name] = readers[name](value)
-                elif name.lower() in _SECRETS:  # shown without its line, which holds the secret
-                    place, hint = self._document.key((*path, name)), 'write key_env = "NAME_OF_A_VARIABLE"'
-                    self.faults.append(Diagnostic(f"{place}: a protocol is published, so it takes no key", None, hint))
-                elif name not in others:
-                    self._at_key((*path, name), f"there is no key {name} here", _where(name, [*readers, *others]))
-            except keys.Secret as secret:
-                self.faults.append(Diagnostic(f"{self._document.key((*path, name))}: {name} {secret}"))
-            except keys.Wrong as wrong:
-                self._at_value((*path, name), f"{name} {wrong.message}", wrong.hint, wrong.item)
-        return values
+    def unknown_key(self, path: KeyPath, name: str, known: list[str]) -> None:
+        if name.lower() in _SECRETS:
+            hint = 'write key_env = "NAME_OF_A_VARIABLE"'
+            self.without_line((*path, name), "a protocol is published, so it takes no key", hint)
+        else:
+            self.at_key((*path, name), f"there is no key {name} here", _where(name, known))
 
     def _producers(self) -> tuple[Producer, ...]:
-        tables, seen = self._content.get("producer"), set()
+        tables, seen = self.document.content.get("producer"), set()
         if not (isinstance(tables, list) and tables and all(isinstance(each, dict) for each in tables)):
-            path = ("producer",) * ("producer" in self._content)
-            self._at_key(path, "a study needs producers", "start each with [[producer]], and give it a name")
+            path = ("producer",) * ("producer" in self.document.content)
+            self.at_key(path, "a study needs producers", "start each with [[producer]], and give it a name")
             return ()
         producers = []
         for at, table in enumerate(tables):
             self._require(table, ("producer", at), {"name": '"mine"'})
             producers.append(self._producer(table, ("producer", at), list(_KINDS), {"name": keys.name}))
             if (name := str(table.get("name", at)).lower()) in seen:
-                self._at_value(("producer", at, "name"), f"two producers are called {name}")
+                self.at_value(("producer", at, "name"), f"two producers are called {name}")
             seen.add(name)
         return tuple(filter(None, producers))
 
     def _judge(self) -> Producer | None:
-        if JUDGE not in self._content:
+        if JUDGE not in self.document.content:
             return None
         return self._producer(self._table(JUDGE), (JUDGE,), [COMMAND, ENDPOINT], {})
 
-    def _producer(
-        self, table: Mapping[str, Any], path: KeyPath, kinds: list[str], readers: Mapping[str, Reader]
-    ) -> Producer | None:
+    def _producer(self, table: Mapping[str, Any], path: KeyPath, kinds: list[str], readers: Keys) -> Producer | None:
         given = [kind for kind in kinds if kind in table]
         if len(given) != 1:
-            self._at_key((*path, *given[1:2]), f"a {path[0]} needs exactly one of {', '.join(kinds)}")
+            self.at_key((*path, *given[1:2]), f"a {path[0]} needs exactly one of {', '.join(kinds)}")
             return None
         self._require(table, path, {"model": '"its-name"'} if given == [ENDPOINT] else {})
         if "max_tokens" in table and "max_completion_tokens" in table:
-            self._at_key((*path, "max_completion_tokens"), "the limit on tokens is stated twice", "keep one of the two")
-        values = self._read(table, path, {**readers, "about": keys.text, **_KINDS[given[0]]})
+            self.at_key((*path, "max_completion_tokens"), "the limit on tokens is stated twice", "keep one of the two")
+        values = self.read(table, path, {**readers, "about": text, **_KINDS[given[0]]})
         return Producer(values.pop("name", JUDGE), **values)
 
     def _cross_check(self, protocol: Protocol) -> None:
         primary = ("analysis", "primary")
         if len(protocol.primary) != 2:
-            self._at_value(primary, "primary must name two arms", "the study tests the first against the second")
+            self.at_value(primary, "primary must name two arms", "the study tests the first against the second")
         for arm in (arm for arm in protocol.primary if arm not in protocol.arms):
-            self._at_value(primary, f"{arm} is not among this study's arms", item=arm)
+            self.at_value(primary, f"{arm} is not among this study's arms", item=arm)
         if JUDGE in protocol.arms and protocol.judge is None:
-            self._at_value(("arms",), "the judge arm needs a [judge] table", item=JUDGE)
+            self.at_value(("arms",), "the judge arm needs a [judge] table", item=JUDGE)
         if protocol.judge and JUDGE not in protocol.arms:
-            self._at_key((JUDGE,), "there is a judge, but arms leaves it out", f'add "{JUDGE}" to arms')
+            self.at_key((JUDGE,), "there is a judge, but arms leaves it out", f'add "{JUDGE}" to arms')
         if protocol.candidates is not None and protocol.candidates < protocol.budget - 1:
             message = f"a budget of {protocol.budget} needs at least {protocol.budget - 1} candidates"
-            self._at_value(("pools", "candidates"), message)
+            self.at_value(("pools", "candidates"), message)
 
 
 def _where(name: str, known: list[str]) -> str | None:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bizsem.base.diagnostics import Diagnostic, Span, UsageError, did_you_mean, suggest
-from bizsem.base.encoding import Encodings, parse_encodings
+from bizsem.base.diagnostics import Span, UsageError, did_you_mean, suggest
+from bizsem.base.encoding import Encodings
 from bizsem.warehouse.project.document import Document, KeyPath
-from bizsem.warehouse.project.settings import PATHS, SETTINGS, SUBJECTS, SYNONYMS
+from bizsem.warehouse.project.settings import PATHS, SETTINGS, SUBJECTS, SYNONYMS, encodings
+from bizsem.warehouse.project.tables import TableReader
 
 FORMAT = 1
 
@@ -48,71 +49,56 @@ def read_project(document: Document, top: KeyPath, folder: Path) -> Project:
     return Project(document.source.name, tuple(bindings), reader.encodings)
 
 
-class _Reader:
+class _Reader(TableReader):
     def __init__(self, document: Document, top: KeyPath, folder: Path) -> None:
-        self._document, self._top, self._folder = document, top, folder
+        super().__init__(document)
+        self._top, self._folder = top, folder
         self._header = f"[[{'.'.join(map(str, (*top, 'check')))}]]"
-        self.faults: list[Diagnostic] = []
         self.encodings: Encodings = ()
 
-    def _fault(self, message: str, span: Span, hint: str | None = None) -> None:
-        self.faults.append(Diagnostic(message, span, hint))
-
     def bindings(self) -> list[Binding]:
-        table: Any = self._document.content
+        table: Any = self.document.content
         for step in self._top:
             table = table[step]
         if not isinstance(table, dict):
-            self._fault("bizsem's settings must be a table", self._document.key(self._top), "write [tool.bizsem]")
+            self.at_key(self._top, "bizsem's settings must be a table", "write [tool.bizsem]")
             return []
         if "format" in table and not self._is_known_format(table["format"]):
             return []  # its other keys may mean anything
-        shared = self._read(table, self._top, {"format": _as_is, "check": _as_is, "encoding": _encodings, **SETTINGS})
+        shared = self.read(table, self._top, {"encoding": encodings, **SETTINGS}, others=("format", "check"))
         self.encodings = shared.pop("encoding", ())
-        own = [self._read(each, path, {**SUBJECTS, **SETTINGS}) for path, each in self._tables(table)]
+        own = [self.read(each, path, {**SUBJECTS, **SETTINGS}) for path, each in self._tables(table)]
         if self.faults:
             return []
-        start = self._document.key
         if "format" not in table:
-            self._fault("the format is not stated", start(self._top), f"add format = {FORMAT} above the bindings")
+            self.at_key(self._top, "the format is not stated", f"add format = {FORMAT} above the bindings")
         if not own:
-            self._fault("nothing is bound to a policy", start(self._top), f'add {self._header} and queries = "*.sql"')
+            self.at_key(self._top, "nothing is bound to a policy", f'add {self._header} and queries = "*.sql"')
         bindings = (self._binding(shared, each, (*self._top, "check", at)) for at, each in enumerate(own))
         return [binding for binding in bindings if binding]
 
     def _is_known_format(self, stated: object) -> bool:
         if type(stated) is int and stated == FORMAT:
             return True
-        place = self._document.value((*self._top, "format"))
+        place = (*self._top, "format")
         if type(stated) is int and stated > FORMAT:
-            self._fault(f"this bizsem reads format {FORMAT}, not {stated}", place, "upgrade bizsem")
+            self.at_value(place, f"this bizsem reads format {FORMAT}, not {stated}", "upgrade bizsem")
         else:
             message = f"format is this file's version, and must be the number {FORMAT}"
-            self._fault(message, place, "write no quotes" if stated == str(FORMAT) else "--format chooses the output")
+            self.at_value(place, message, "write no quotes" if stated == str(FORMAT) else "--format chooses the output")
         return False
 
     def _tables(self, table: dict[str, Any]) -> list[tuple[KeyPath, dict[str, Any]]]:
         path, tables = (*self._top, "check"), table.get("check", [])
         if isinstance(tables, list) and all(isinstance(each, dict) for each in tables):
             return [((*path, at), each) for at, each in enumerate(tables)]
-        self._fault("check must be a list of bindings", self._document.key(path), f"start each with {self._header}")
+        self.at_key(path, "check must be a list of bindings", f"start each with {self._header}")
         return []
 
-    def _read(
-        self, table: dict[str, Any], path: KeyPath, readers: Mapping[str, Callable[[object], object]]
-    ) -> dict[str, Any]:
-        values = {}
-        for key, value in table.items():
-            if key not in readers:
-                self._fault(f"unknown key {key}", self._document.key((*path, key)), self._key_hint(key, readers))
-                continue
-            try:
-                values[key] = readers[key](value)
-            except ValueError as error:
-                self._fault(f"{key} {error}", self._document.value((*path, key)))
-        return values
+    def unknown_key(self, path: KeyPath, name: str, known: list[str]) -> None:
+        self.at_key((*path, name), f"unknown key {name}", self._key_hint(name, known))
 
-    def _key_hint(self, key: str, known: Mapping[str, object]) -> str | None:
+    def _key_hint(self, key: str, known: list[str]) -> str | None:
         meant = SYNONYMS.get(key, key)
         if meant in known:
             return f"did you mean {meant}?"
@@ -128,15 +114,14 @@ class _Reader:
         settings = {key: value for key, value in given.items() if key in SETTINGS}
         settings |= {key: self._path(settings[key].replace("\\", "/")) for key in PATHS if key in settings}
         if "policy" not in settings:
-            self._fault("this binding has no policy", self._document.key(path), 'add policy = "FILE.bz"')
+            self.at_key(path, "this binding has no policy", 'add policy = "FILE.bz"')
             return None
         if not own.get("queries") and not own.get("models"):
-            self._fault("this binding names nothing to check", self._document.key(path), "add queries or models")
+            self.at_key(path, "this binding names nothing to check", "add queries or models")
         if own.get("models") and "dbt" not in settings:
-            place = self._document.key(origins["models"])
-            self._fault("models need dbt's target folder", place, 'add dbt = "target"')
+            self.at_key(origins["models"], "models need dbt's target folder", 'add dbt = "target"')
         files = self._files(own, origins)
-        return Binding(settings.pop("policy"), settings, files, own.get("models", ()), self._document, origins)
+        return Binding(settings.pop("policy"), settings, files, own.get("models", ()), self.document, origins)
 
     def _files(self, own: dict[str, Any], origins: Mapping[str, KeyPath]) -> tuple[str, ...]:
         excluded = {file for pattern in own.get("exclude", ()) for file in self._matches(pattern)}
@@ -146,8 +131,7 @@ class _Reader:
             files += [file for file in found if file not in excluded]
             if excluded.issuperset(found):
                 message = f"all that {pattern} matches is excluded" if found else f"{pattern} matches no .sql file"
-                place = self._document.value(origins["queries"], pattern)
-                self._fault(message, place, None if found else self._path_hint(pattern))
+                self.at_value(origins["queries"], message, None if found else self._path_hint(pattern), pattern)
         return tuple(dict.fromkeys(files))
 
     def _path(self, written: str) -> str:
@@ -178,18 +162,4 @@ class _Reader:
             beside = glob.glob("*", root_dir=self._folder.joinpath(*parts[:at]))  # noqa: PTH207
             if part not in beside and not glob.has_magic(part) and (hint := did_you_mean(part, beside)):
                 return hint
-        return f"paths start at the folder of {self._document.source.name}"
-
-
-def _encodings(value: object) -> Encodings:
-    named: list[Any] = value if isinstance(value, list) else [value]
-    if not all(isinstance(each, str) for each in named):
-        raise ValueError('must be text like "sales.csv=windows-1252", or a list of such texts')
-    try:
-        return parse_encodings(named)
-    except UsageError as error:
-        raise ValueError(f"is wrong: {error.diagnostics[0].summary()}") from None
-
-
-def _as_is(value: object) -> object:
-    return value
+        return f"paths start at the folder of {self.document.source.name}"

@@ -1,62 +1,48 @@
-"""The keys of a project's file. Each reader returns the value, or raises ValueError with the rest of a sentence."""
+"""The keys of a project's file, and what each takes."""
 
 from __future__ import annotations
 
-import math
+import sys
 from collections.abc import Callable
-from datetime import date, time
+from datetime import date
 
-from bizsem.base import zones
+from msgspec import Meta
+
+from bizsem.base.diagnostics import UsageError
+from bizsem.base.encoding import Encodings, parse_encodings
 from bizsem.base.values import Period, parse_date
+from bizsem.warehouse.project.tables import Keys, ValueType, WrongValue, flag, mistyped, text, texts, zone
 
-_KINDS = {bool: "true or false", int: "a whole number", float: "a fraction", str: "text", list: "a list"}
-
-
-def _wrong(wanted: str, value: object) -> ValueError:
-    found = "a date or time" if isinstance(value, date | time) else _KINDS.get(type(value), "a table")
-    return ValueError(f"must be {wanted}, not {found}")
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise _wrong("text in quotes", value)
-    if not value.strip() or "\0" in value:
-        raise ValueError("must not hold a NUL character" if "\0" in value else "must not be empty")
-    return value
-
-
-def _texts(value: object) -> tuple[str, ...]:
-    items = value if isinstance(value, list) else [value]
-    for item in items:
-        if not isinstance(item, str):
-            raise _wrong("text in quotes, or a list of texts", item)
-    return tuple(map(_text, items))
+_count = ValueType(int, "a whole number", Meta(ge=1), "must be at least 1")
+_seconds = ValueType(
+    float, "a number of seconds", Meta(gt=0, le=sys.float_info.max), "must be a positive number of seconds"
+)
 
 
 def _dimensions(value: object) -> str:
-    return "" if value == "" else ",".join(_texts(value))
+    return "" if value == "" else ",".join(texts(value))
 
 
 def _revision(value: object) -> int | str:
-    return value if type(value) is int else _text(value)
+    return value if type(value) is int else text(value)
 
 
-def _parsed(text: str, parse: Callable[[str], object]) -> str:
+def _parsed(given: str, parse: Callable[[str], object]) -> str:
     try:
-        parse(text)
+        parse(given)
     except ValueError as error:
-        raise ValueError(f"is wrong: {error}") from None
-    return text
+        raise WrongValue(f"is wrong: {error}") from None
+    return given
 
 
 def _period(value: object) -> str:
-    text = str(value) if type(value) is int else _text(value)
-    return text if text == "all" else _parsed(text, Period.parse)
+    given = str(value) if type(value) is int else text(value)
+    return given if given == "all" else _parsed(given, Period.parse)
 
 
 def _date(value: object) -> str:
     if not isinstance(value, date | str):
-        raise _wrong("a date like 2026-04-15", value)
+        raise mistyped("a date like 2026-04-15", value)
     return _parsed(str(value), parse_date)
 
 
@@ -64,51 +50,31 @@ def _cutoff(value: object) -> str:
     return "none" if value == "none" else _date(value)
 
 
-def _zone(value: object) -> str:
-    if (name := zones.spelled(given := _text(value))) is None:
-        raise ValueError(f"names no time zone: {zones.naming_hint(given)}")
-    return name
-
-
-def _count(value: object) -> int:
-    if type(value) is not int:
-        raise _wrong("a whole number", value)
-    if value < 1:
-        raise ValueError("must be at least 1")
-    return value
-
-
-def _flag(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise _wrong("true or false", value)
-    return value
-
-
-def _seconds(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise _wrong("a number of seconds", value)
-    if not 0 < value < math.inf:
-        raise ValueError("must be a positive number of seconds")
-    return value
+def encodings(value: object) -> Encodings:
+    named = ValueType(str | list[str], 'text like "sales.csv=windows-1252", or a list of such texts')(value)
+    try:
+        return parse_encodings(named if isinstance(named, list) else [named])
+    except UsageError as error:
+        raise WrongValue(f"is wrong: {error.diagnostics[0].summary()}") from None
 
 
 PATHS = ("policy", "dbt")
 # These stand at the top, for every binding, or in one. Each is named after its flag.
-SETTINGS: dict[str, Callable[[object], object]] = {
-    **dict.fromkeys((*PATHS, "metric", "value", "dialect", "engine"), _text),
+SETTINGS: Keys = {
+    **dict.fromkeys((*PATHS, "metric", "value", "dialect", "engine"), text),
     "revision": _revision,
     "period": _period,
     "cutoff": _cutoff,
     "by": _dimensions,
     "today": _date,
-    "session_zone": _zone,
+    "session_zone": zone,
     "ledgers": _count,
     "bound": _count,
-    "require_proof": _flag,
+    "require_proof": flag,
     "timeout": _seconds,
     "memory": _count,
 }
-SUBJECTS: dict[str, Callable[[object], object]] = dict.fromkeys(("queries", "exclude", "models"), _texts)
+SUBJECTS: Keys = dict.fromkeys(("queries", "exclude", "models"), texts)
 # What people try first, where no spelling is near.
 SYNONYMS = {
     **dict.fromkeys(("files", "file", "paths", "path", "include", "sql", "query"), "queries"),
