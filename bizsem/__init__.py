@@ -12,13 +12,27 @@ from typing import TYPE_CHECKING
 from bizsem.base.version import __version__
 
 if TYPE_CHECKING:
-    from bizsem.app.api import Comparison, Diff, Replay, Report, Result, check, compare, diff, load_policy, replay
+    from bizsem.app.api import (
+        Comparison,
+        Diff,
+        Replay,
+        Report,
+        Result,
+        Session,
+        check,
+        compare,
+        diff,
+        load_policy,
+        replay,
+    )
+    from bizsem.base.cancellation import Cancelled
     from bizsem.base.diagnostics import BizsemError, PolicyError, UsageError
     from bizsem.evidence.verdict import Verdict
     from bizsem.ir.policy import Policy
 
 __all__ = [
     "BizsemError",
+    "Cancelled",
     "Comparison",
     "Diff",
     "Policy",
@@ -26,6 +40,7 @@ __all__ = [
     "Replay",
     "Report",
     "Result",
+    "Session",
     "UsageError",
     "Verdict",
     "__version__",
@@ -38,9 +53,10 @@ __all__ = [
 
 # Worker processes import this package too, and must not pay for the compiler.
 _HOMES = {
-    **dict.fromkeys(("Comparison", "Diff", "Replay", "Report", "Result"), "app.api"),
+    **dict.fromkeys(("Comparison", "Diff", "Replay", "Report", "Result", "Session"), "app.api"),
     **dict.fromkeys(("check", "compare", "diff", "load_policy", "replay"), "app.api"),
     **dict.fromkeys(("BizsemError", "PolicyError", "UsageError"), "base.diagnostics"),
+    "Cancelled": "base.cancellation",
     "Verdict": "evidence.verdict",
     "Policy": "ir.policy",
 }

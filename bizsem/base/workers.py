@@ -19,6 +19,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
+from bizsem.base.cancellation import stop_if_cancelled
+
 _POLL_SECONDS = 0.05
 _START_SECONDS = 120
 _LEAVING_SECONDS = 10
@@ -81,6 +83,11 @@ class Worker:
             arguments = (self._process.stdout, self._replies.put)
             threading.Thread(target=_receive, args=arguments, daemon=True).start()
 
+    @property
+    def has_died(self) -> bool:
+        """Whether its process has ended without being told to."""
+        return self._process is not None and self._process.poll() is not None
+
     def call(self, method: str, *arguments: object, seconds: float) -> Any:
         self.start()
         assert self._process and self._process.stdin
@@ -109,6 +116,7 @@ class Worker:
     def _wait(self, deadline: float) -> Any:
         assert self._process
         while True:
+            stop_if_cancelled()
             try:
                 reply = self._replies.get(timeout=_POLL_SECONDS)
             except queue.Empty:

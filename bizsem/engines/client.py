@@ -75,7 +75,14 @@ class Engine:
         self._worker.stop()
 
     def use(self, schema: Schema) -> None:
-        self._layouts, self._version = layouts(schema, self.target.is_translated), None
+        """If the tables are those that it has already, the database stays open and its shelves stay loaded."""
+        wanted = layouts(schema, self.target.is_translated)
+        if wanted != self._layouts:
+            self._layouts, self._version = wanted, None
+
+    @property
+    def has_died(self) -> bool:
+        return self._worker.has_died or self.translator._worker.has_died
 
     def reset(self) -> None:
         """The next call gets a new process and an empty database."""

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Any
 
+from bizsem.base.cancellation import interruptible
 from bizsem.base.diagnostics import Code, CutShort, Diagnostic
 from bizsem.smt.terms import Symbol, Term, Terms, text
 
@@ -93,7 +94,8 @@ class Solver:
         if milliseconds <= 0:
             raise CutShort(_CUT_SHORT)
         limits = f"(set-option :timeout {milliseconds})(set-option :rlimit {min(effort or self._effort, 2**31)})"
-        reply = self._ask(f"{limits}(check-sat-assuming ({' '.join(self._assumed)})){_NO_LIMITS}")
+        with interruptible(self._context.interrupt):
+            reply = self._ask(f"{limits}(check-sat-assuming ({' '.join(self._assumed)})){_NO_LIMITS}")
         answer = Answer(reply.strip())
         if answer == Answer.UNKNOWN and time.monotonic() >= deadline:
             raise CutShort(_CUT_SHORT)

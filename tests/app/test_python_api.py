@@ -14,7 +14,7 @@ from bizsem.app.cli import main
 POLICY = ROOT / "tests" / "engines" / "tiny.bz"
 FUNCTIONS = ["check", "compare", "diff", "load_policy", "replay"]
 RESULTS = ["Comparison", "Diff", "Replay", "Report", "Result"]
-OTHERS = ["BizsemError", "Policy", "PolicyError", "UsageError", "Verdict"]
+OTHERS = ["BizsemError", "Cancelled", "Policy", "PolicyError", "Session", "UsageError", "Verdict"]
 
 
 def page(name):

@@ -1,9 +1,21 @@
 """The public functions and their results. `bizsem` exports them, and the command line is built on them."""
 
-from bizsem.app.api.checking import check
-from bizsem.app.api.comparing import Comparison, compare
+from bizsem.app.api.comparing import Comparison
 from bizsem.app.api.policies import Diff, diff, load_policy
 from bizsem.app.api.replaying import Replay, replay
 from bizsem.app.api.results import Report, Result
+from bizsem.app.api.session import Session, check, compare
 
-__all__ = ["Comparison", "Diff", "Replay", "Report", "Result", "check", "compare", "diff", "load_policy", "replay"]
+__all__ = [
+    "Comparison",
+    "Diff",
+    "Replay",
+    "Report",
+    "Result",
+    "Session",
+    "check",
+    "compare",
+    "diff",
+    "load_policy",
+    "replay",
+]

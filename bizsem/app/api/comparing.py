@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bizsem.app.api.options import Options, limits, zone_named
+from bizsem.app.api.options import Options, zone_named
 from bizsem.app.api.policies import PathLike
 from bizsem.app.api.queries import Query, gather
 from bizsem.base.diagnostics import Diagnostic, usage_error
-from bizsem.base.encoding import parse_encodings, reading_as
 from bizsem.base.files import write_output
-from bizsem.engines import open_engine
+from bizsem.engines import Engine
 from bizsem.evidence.bundle import pair_bundle
 from bizsem.evidence.verdict import Verdict, exit_code
 from bizsem.ir.policy import Policy
@@ -60,54 +57,33 @@ class Comparison:
         return f"Comparison(verdict={str(self.verdict)!r}, reason={self.reason!r})"
 
 
-def compare(
-    gold: PathLike | None = None,
-    candidate: PathLike | None = None,
-    schema: PathLike | None = None,
-    *,
-    gold_sql: str | None = None,
-    candidate_sql: str | None = None,
-    policy: Policy | PathLike | None = None,
-    sets: bool = False,
-    today: date | str | None = None,
-    session_zone: str | None = None,
-    dialect: str | None = None,
-    engine: str | None = None,
-    bound: int | None = None,
-    require_proof: bool | None = None,
-    timeout: float | None = None,
-    memory: int | None = None,
-    encoding: str | Iterable[str] | None = None,
+def compare_queries(
+    one: Query,
+    other: Query,
+    schema: PathLike | None,
+    policy: Policy | PathLike | None,
+    sets: bool,
+    options: Options,
+    engine: Engine,
 ) -> Comparison:
-    """Look for a small database that obeys the schema, and on which the two queries give different results.
+    """`one` is the gold query, and `other` the candidate."""
+    from bizsem.evidence.pairs import USUAL_TODAY, Gold, PairFinding
+    from bizsem.search.compare import compare_pair
 
-    `gold`, `candidate` and `schema` are files; `gold_sql` and `candidate_sql` give a query's text instead. The other
-    arguments are the command line's flags.
-    Raises `PolicyError` or `UsageError`. A bad query raises nothing: the verdict is `unresolved`.
-    """
-    options = Options(dialect=dialect, engine=engine, bound=bound, require_proof=require_proof, timeout=timeout)
-    # The engine starts while the rest is read.
-    with reading_as(parse_encodings(encoding)), open_engine(options.target, limits(timeout, memory)) as running:
-        from bizsem.evidence.pairs import USUAL_TODAY, Gold, PairFinding
-        from bizsem.search.compare import compare_pair
-
-        if gold == candidate == "-":
-            raise usage_error("only one of the queries can come from standard input")
-        one, other = _query("gold", gold, gold_sql), _query("candidate", candidate, candidate_sql)
-        world = _world(schema, policy, options.target.dialect, one.source.text, other.source.text)
-        day = USUAL_TODAY if today is None else as_date(today, "today")
-        standard = Gold(one.source, world, sets, day, zone_named(session_zone))
-        if one.problem or other.problem:
-            problem = Diagnostic(one.problem.message.replace("the query", "the gold query")) if one.problem else None
-            finding = PairFinding(
-                other.source, Verdict.UNRESOLVED, problem or other.problem, gold=standard, gold_at_fault=bool(problem)
-            )
-        else:
-            finding = compare_pair(standard, other.source, running, options.depth)
-        return Comparison(finding, running.to_json())
+    world = _world(schema, policy, options.target.dialect, one.source.text, other.source.text)
+    day = USUAL_TODAY if options.today is None else as_date(options.today, "today")
+    standard = Gold(one.source, world, sets, day, zone_named(options.session_zone))
+    if one.problem or other.problem:
+        problem = Diagnostic(one.problem.message.replace("the query", "the gold query")) if one.problem else None
+        finding = PairFinding(
+            other.source, Verdict.UNRESOLVED, problem or other.problem, gold=standard, gold_at_fault=bool(problem)
+        )
+    else:
+        finding = compare_pair(standard, other.source, engine, options.depth)
+    return Comparison(finding, engine.to_json())
 
 
-def _query(role: str, file: PathLike | None, sql: str | None) -> Query:
+def one_query(role: str, file: PathLike | None, sql: str | None) -> Query:
     if (file is None) == (sql is None):
         raise usage_error(f"there must be one {role} query", f"pass either {role}= or {role}_sql=")
     if file is None:

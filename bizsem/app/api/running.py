@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,8 +14,9 @@ from bizsem.app.api.plans import Batch, Plan, pointing_at
 from bizsem.app.api.queries import Query
 from bizsem.app.api.results import Checked, Report
 from bizsem.app.api.snapshots import in_the_light_of
+from bizsem.app.api.warm import WarmParts
 from bizsem.base.diagnostics import CutShort, QueryError, UsageError, usage_error
-from bizsem.engines import Engine, Limits, Target, open_engine
+from bizsem.engines import Engine
 from bizsem.evidence.trials import MetricQuestion
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.search.check import Checker
@@ -31,21 +31,14 @@ if TYPE_CHECKING:
 MOST_USUAL_JOBS = 4  # each has an engine with its own memory cap
 
 
-class Runner(ExitStack):
-    """Bindings with the same dialect, engine and limits share an engine. Leaving the context ends them all."""
+class PlanRunner:
+    """Bindings with the same dialect, engine and limits share an engine."""
 
-    def __init__(self, progress: Progress) -> None:
-        super().__init__()
+    def __init__(self, warm: WarmParts, progress: Progress) -> None:
+        self._warm = warm
         self._progress = progress
-        self._engines: dict[tuple[Target, Limits], Engine] = {}
         self._done = self._total = 0
         self._counting = threading.Lock()
-
-    def engine(self, options: Options) -> Engine:
-        wanted = options.target, limits(options.timeout, options.memory)
-        if wanted not in self._engines:
-            self._engines[wanted] = self.enter_context(open_engine(*wanted))
-        return self._engines[wanted]
 
     def run(self, plan: Plan) -> Report:
         self._total = sum((len(each.queries) + len(each.models)) * (2 if each.previous else 1) for each in plan.batches)
@@ -71,13 +64,13 @@ class Runner(ExitStack):
 
     def _check_queries(self, batch: Batch, options: Options, models: Sequence[str]) -> list[Checked]:
         """The models if there are any, else the batch's files."""
-        engine = self.engine(options)
+        engine = self._warm.engine(options)
         engine.use(batch.policy.schema)
         if engine.target.address:
             assert engine.version  # a server out of reach is reported before the suite is built
         checker: Checker | CutShort
         try:
-            checker = Checker(batch.question, batch.policy.revisions, engine, options.depth, self._progress)
+            checker = self._warm.checker(batch, engine, self._progress)
         except CutShort as stop:
             checker = stop
         try:
@@ -88,7 +81,7 @@ class Runner(ExitStack):
         # A batch's models are all of one dialect, and so all run in one zone.
         running = (query.model.running_zone for query in queries if query.model and not query.problem)
         question = replace(batch.question, session_zone=next(running, batch.question.session_zone))
-        if isinstance(checker, Checker):
+        if isinstance(checker, Checker) and question.session_zone != batch.question.session_zone:
             checker = checker.in_session(question.session_zone)
         runs = self._on_data(question, options, queries)
         checked, findings = [], iter(self._findings(checker, options, queries))

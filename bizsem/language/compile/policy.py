@@ -23,15 +23,15 @@ from bizsem.language.syntax import Syntax, parse
 
 def load(path: Path, unfinished: bool = False) -> Policy:
     """With `unfinished`, even a metric's last revision may leave choices open."""
-    return _assemble(read_all(path), unfinished)
+    return assemble(read_all(path), unfinished)
 
 
 def compile_files(files: Sequence[PolicyFile]) -> Policy:
     """From sources at hand, as evidence holds them."""
-    return _assemble([ParsedFile(file, parse(file.source)) for file in files])
+    return assemble([ParsedFile(file, parse(file.source)) for file in files])
 
 
-def _assemble(files: list[ParsedFile], unfinished: bool = False) -> Policy:
+def assemble(files: list[ParsedFile], unfinished: bool = False) -> Policy:
     def declared(kind: str) -> list[Syntax]:
         return [node for file in files for node in file.declarations if node.kind == kind]
 

@@ -1,0 +1,56 @@
+"""What a session keeps between calls. Each thing is kept under all that it depends on, so keeping changes no result."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from bizsem.app.api.options import Options, limits
+from bizsem.app.api.plans import Batch
+from bizsem.app.api.policies import PathLike
+from bizsem.base.recent import RecentlyUsed
+from bizsem.engines import Engine, open_engine
+from bizsem.ir.policy import Policy
+from bizsem.language.compile.loader import read_all
+from bizsem.language.compile.policy import assemble
+from bizsem.search.check import Checker
+from bizsem.search.ledgers.suite import Progress
+
+_MOST_ENGINES = 8  # each is a process
+_MOST_POLICIES = _MOST_CHECKERS = 16
+
+
+class WarmParts:
+    def __init__(self) -> None:
+        self._engines = RecentlyUsed[Engine](_MOST_ENGINES)
+        self._policies = RecentlyUsed[Policy](_MOST_POLICIES)
+        self._checkers = RecentlyUsed[Checker](_MOST_CHECKERS)
+
+    def engine(self, options: Options) -> Engine:
+        """Its process starts in the background."""
+        wanted = options.target, limits(options.timeout, options.memory)
+        return self._engines.opened(wanted, lambda: open_engine(*wanted))
+
+    def policy(self, policy: Policy | PathLike) -> Policy:
+        """Its files are read each time, since their dates and sizes can miss a change. Only compiling is spared."""
+        if isinstance(policy, Policy):
+            return policy
+        parsed = read_all(Path(policy))
+        return self._policies.made(tuple(each.file for each in parsed), lambda: assemble(parsed))
+
+    def checker(self, batch: Batch, engine: Engine, progress: Progress) -> Checker:
+        """It holds the policy's suite, and the definition's values on it."""
+        policy, question, depth = batch.policy, batch.question, batch.options.depth
+        # The options choose the metric, revision, clock and depth. In a project, the request may be another policy's.
+        key = policy.files, repr(batch.options), question.definition.request, engine
+        return self._checkers.made(key, lambda: Checker(question, policy.revisions, engine, depth, progress))
+
+    def close_dead_engines(self) -> None:
+        """Else the next query would be blamed for a process that was killed while it was idle."""
+        self._engines.close(lambda engine: engine.has_died)
+
+    def close_connections(self) -> None:
+        """An idle connection holds a server's resources, and the server may drop it at any time."""
+        self._engines.close(lambda engine: engine.target.address is not None)
+
+    def close_engines(self) -> None:
+        self._engines.close()
