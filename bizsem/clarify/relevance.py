@@ -18,7 +18,7 @@ from bizsem.ir.policy import REQUEST_PARAMETERS, Metric, Settings
 from bizsem.ir.schema import Column
 from bizsem.search.ledgers.obligations.focus import focuses
 from bizsem.search.ledgers.roles import Roles
-from bizsem.search.ledgers.synthesis import Space
+from bizsem.search.ledgers.synthesis import LedgerSpace
 from bizsem.search.proof.bounded import sizes_for
 from bizsem.search.readings.choices import ROW, TABLE, cells_of, mapped, no_set_is_empty, opened, with_choices
 from bizsem.search.readings.completion import Readings
@@ -130,7 +130,7 @@ def _tests_size(node: Apply) -> bool:
 
 def _search(roles: Roles, sizes: dict[str, int], given: Expr, goals: list[Expr], counting: list[Expr]) -> Answer:
     try:
-        space = Space(roles, sizes, _EFFORT, exhaustive=True)
+        space = LedgerSpace(roles, sizes, _EFFORT, exhaustive=True)
         encoder = Encoder(space.universe, endless_calendar=True, most_steps=_MOST_STEPS)
 
         def check(goal: Expr) -> Answer:

@@ -89,8 +89,8 @@ def pair_bundle(engine: Json, finding: PairFinding) -> str:
     gold = finding.gold
     subject = {
         "gold": {"query": gold.source.name, "sql": gold.source.text, "sets": gold.as_sets},
-        "schema": gold.world.to_json(),
-        "policy": _policy_to_json(gold.world.policy),
+        "schema": gold.spec.to_json(),
+        "policy": _policy_to_json(gold.spec.policy),
         "today": value_to_json(gold.today),
     }
     ledgers = (pair_trial_to_json(gold, trial, finding.is_ordered) for trial in finding.trials)

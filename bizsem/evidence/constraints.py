@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
+from bizsem.evidence.schema_spec import Constraint, SchemaSpec
 from bizsem.evidence.spellings import Spellings
 from bizsem.evidence.trials import run_all
-from bizsem.evidence.worlds import Constraint, World
 from bizsem.ir.ledger import Ledger, Row
 from bizsem.ir.schema import Schema, Table
 from bizsem.sql.front.trees import respelled
@@ -27,10 +27,10 @@ _KEEPS_NULL = frozenset((
 
 
 class Constraints:
-    def __init__(self, world: World, clock: Clock, engine: Engine) -> None:
-        self._engine, self._clock, self._schema = engine, clock, world.schema
-        self.spellings = Spellings(world)
-        self._queries = {each: self._prepared(each, each.offenders) for each in world.constraints}
+    def __init__(self, spec: SchemaSpec, clock: Clock, engine: Engine) -> None:
+        self._engine, self._clock, self._schema = engine, clock, spec.schema
+        self.spellings = Spellings(spec)
+        self._queries = {each: self._prepared(each, each.offenders) for each in spec.constraints}
         self.runnable = [each for each, query in self._queries.items() if query]
 
     def _prepared(self, constraint: Constraint, sql: str) -> Prepared | None:

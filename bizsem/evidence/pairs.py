@@ -15,11 +15,11 @@ from bizsem.engines import Clock, Engine, Failure, ResultSet
 from bizsem.evidence.compared_queries import ComparedQuery, Output
 from bizsem.evidence.constraints import Constraints
 from bizsem.evidence.relations import Comparer, ResultRelation
+from bizsem.evidence.schema_spec import SchemaSpec
 from bizsem.evidence.spellings import in_one_spelling
 from bizsem.evidence.tables import row_order, same_rows
 from bizsem.evidence.tolerance import LedgerExtents, Noise, cancelled_by, casts_to_single, stored_floats
 from bizsem.evidence.verdict import Json, Judgement, format_amount, judgement_to_json
-from bizsem.evidence.worlds import World
 from bizsem.ir.declared import TypeName
 from bizsem.ir.ledger import Ledger, row_count, to_json
 from bizsem.sql.front.flow import Step
@@ -39,7 +39,7 @@ class Gold:
     """All that a verdict depends on, besides the candidate."""
 
     source: Source
-    world: World
+    spec: SchemaSpec
     as_sets: bool = False
     today: date = USUAL_TODAY
     session_zone: str | None = None  # None for the vendor's default
@@ -81,7 +81,7 @@ class PairTrial:
         return _says_something(rows)
 
     @property
-    def telling_answer(self) -> str | None:
+    def informative_answer(self) -> str | None:
         return repr(self.expected.rows) if self.expected and self.is_plain else None
 
 
@@ -114,22 +114,22 @@ def _about(gold: Gold, error_type: type[QueryError] | None) -> Iterator[None]:
         problem = error.diagnostics[0]
         if problem.code == Code.NO_TABLE:
             name = problem.detail
-            hint = suggest(name, gold.world.table_names, "tables") or problem.hint
+            hint = suggest(name, gold.spec.table_names, "tables") or problem.hint
             problem = replace(problem, message=f"the schema has no table {name}", hint=hint)
         raise (error_type or type(error))(problem) from None
 
 
 class Pair:
-    """Raises QueryError, or GoldError, if a query cannot be judged. The engine must have the world's tables."""
+    """Raises QueryError, or GoldError, if a query cannot be judged. The engine must have the spec's tables."""
 
     def __init__(self, gold: Gold, source: Source, engine: Engine, without: str | None = None) -> None:
-        self.gold, self.engine, schema = gold, engine, gold.world.schema
+        self.gold, self.engine, schema = gold, engine, gold.spec.schema
         with _about(gold, GoldError):
             self.reference = ComparedQuery(gold.source, schema, gold.clock, engine, without)
         with _about(gold, None):
             self.candidate = ComparedQuery(source, schema, gold.clock, engine, without)
         refuse_other_tables(self.reference.query.table_names, self.candidate.query.table_names)
-        self.query, self.constraints = self.candidate.query, Constraints(gold.world, gold.clock, engine)
+        self.query, self.constraints = self.candidate.query, Constraints(gold.spec, gold.clock, engine)
         self._in_batches = not self._sorts_text_its_own_way()
         self._variations: Sequence[int] = _PLAIN  # the ways of breaking ties that screening tries
         self.noise = self._noise()
@@ -145,7 +145,7 @@ class Pair:
         if not sorting or self.gold.as_sets:
             return False
         words = frozenset().union(*(each.query.facts.names for each in sorting))
-        columns = (column for table in self.gold.world.schema.tables.values() for column in table.columns.values())
+        columns = (column for table in self.gold.spec.schema.tables.values() for column in table.columns.values())
         special = {column.name.lower() for column in columns if column.collation or column.is_declared(TypeName.ENUM)}
         return bool(words & {"collate", "binary", *special})
 
@@ -189,7 +189,7 @@ class Pair:
         scales = [each.quotient_scale for each in self.queries] if divide else []
         width = max(len((each.unlimited or each).query.columns) for each in self.queries)
         flows = [steps for position in range(width) for steps in self._flows(position)]
-        stored = [stored_floats(self.gold.world.schema, steps) for steps in flows]
+        stored = [stored_floats(self.gold.spec.schema, steps) for steps in flows]
         singles = (at for at in range(width) if any(map(self._is_single, self._flows(at))))
         return Noise(
             through_floats=any(stored) or any(each.uses_floats for each in facts),
@@ -198,11 +198,11 @@ class Pair:
         )
 
     def _is_single(self, steps: dict[int, Step]) -> bool:
-        is_stored_so = self.engine.name != "sqlite" and any(stored_floats(self.gold.world.schema, steps))
+        is_stored_so = self.engine.name != "sqlite" and any(stored_floats(self.gold.spec.schema, steps))
         return is_stored_so or casts_to_single(steps, self.engine.name)
 
     def noise_on(self, ledger: Ledger) -> Noise:
-        extents = LedgerExtents(self.gold.world.schema, ledger)
+        extents = LedgerExtents(self.gold.spec.schema, ledger)
         return replace(self.noise, rows=row_count(ledger), cancelled=cancelled_by(self._flows, extents))
 
     def _flows(self, position: int) -> Iterator[dict[int, Step]]:
@@ -301,7 +301,7 @@ def pair_trial_to_json(gold: Gold, trial: PairTrial, is_ordered: bool) -> Json:
         output and [list(map(cell_to_json, row)) for row in shown_rows(output, is_ordered)]
         for output in (trial.expected, trial.actual)
     )
-    return {"tables": to_json(gold.world.schema, trial.ledger), "expected": expected, "actual": actual}
+    return {"tables": to_json(gold.spec.schema, trial.ledger), "expected": expected, "actual": actual}
 
 
 def pair_finding_to_json(finding: PairFinding) -> Json:

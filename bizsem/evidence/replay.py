@@ -91,7 +91,7 @@ class Replayed:
 
 
 @dataclass(frozen=True)
-class Replay:
+class FileReplay:
     problem: str | None  # with the file as a whole
     results: tuple[Replayed, ...] = ()
     subject: str = ""
@@ -115,12 +115,12 @@ class Replay:
         }
 
 
-def replay_file(path: Path, engine_for: EngineFor) -> Replay:
+def replay_file(path: Path, engine_for: EngineFor) -> FileReplay:
     try:
         document = _read(path)
         return _replay(document, engine_for)
     except _Unsupported as problem:
-        return Replay(str(problem))
+        return FileReplay(str(problem))
 
 
 def _read(path: Path) -> Json:
@@ -142,7 +142,7 @@ def _read(path: Path) -> Json:
     return document
 
 
-def _replay(document: Json, engine_for: EngineFor) -> Replay:
+def _replay(document: Json, engine_for: EngineFor) -> FileReplay:
     import msgspec  # every check imports this module
 
     try:
@@ -162,7 +162,7 @@ def _replay(document: Json, engine_for: EngineFor) -> Replay:
     results = tuple(Replayed(c.source.name, c.verdict, len(c.ledgers), c.problem(engine)) for c in claims)
     then, now = f"{recorded.engine.name} {recorded.engine.version}", f"{engine.name} {engine.version}"
     notes = () if now == then else (f"Recorded on {then}, replayed on {now}.",)
-    return Replay(None, results, standard.title, notes)
+    return FileReplay(None, results, standard.title, notes)
 
 
 def _standard(document: Json) -> RecordedStandard:
@@ -171,7 +171,7 @@ def _standard(document: Json) -> RecordedStandard:
         raise _Unsupported("the file was altered: the policy's digest does not match its sources")
     policy = [PolicyFile(Source(file["name"], file["text"]), tuple(file["uses"])) for file in files]
     if "gold" not in document:
-        return _Definition(_question(document, policy))
+        return _RecordedDefinition(_question(document, policy))
     from bizsem.evidence.replay_pairs import RecordedGold
 
     return RecordedGold(document, policy)
@@ -227,7 +227,7 @@ class _Claim:
         return mismatch
 
 
-class _Definition:
+class _RecordedDefinition:
     def __init__(self, question: MetricQuestion) -> None:
         self._question, definition = question, question.definition
         self.schema, self.title = definition.schema, f"{definition.title}   ({definition.request})"

@@ -12,10 +12,10 @@ from bizsem.engines import Engine
 from bizsem.evidence.compared_queries import Output
 from bizsem.evidence.pairs import Gold, Pair, PairTrial, cell_to_json
 from bizsem.evidence.relations import ResultRelation
+from bizsem.evidence.schema_spec import SchemaSpec
 from bizsem.evidence.tables import same_rows, shared_rows
 from bizsem.evidence.tolerance import Noise
 from bizsem.evidence.verdict import Json, Verdict
-from bizsem.evidence.worlds import World
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.policy import PolicyFile
 from bizsem.language.compile.selection import as_date
@@ -25,11 +25,11 @@ _AGREEING = (ResultRelation.SAME, ResultRelation.GOLD_TIE, ResultRelation.LOOSE)
 
 class RecordedGold:
     def __init__(self, document: Json, policy: Sequence[PolicyFile]) -> None:
-        given, world = document["gold"], World.from_json(document["schema"], policy)
+        given, spec = document["gold"], SchemaSpec.from_json(document["schema"], policy)
         source = Source(str(given["query"]), str(given["sql"]))
         source.text.encode()
-        self._gold = Gold(source, world, bool(given["sets"]), as_date(document["today"], "today"))
-        self.schema, self.title = world.schema, f"the gold query {source.name}   ({world.name})"
+        self._gold = Gold(source, spec, bool(given["sets"]), as_date(document["today"], "today"))
+        self.schema, self.title = spec.schema, f"the gold query {source.name}   ({spec.name})"
 
     def mismatch(
         self,

@@ -8,15 +8,15 @@ from typing import Any
 
 from bizsem.engines import ResultSet
 from bizsem.evidence.compared_queries import Output
-from bizsem.evidence.worlds import World
+from bizsem.evidence.schema_spec import SchemaSpec
 from bizsem.ir.collations import BINARY, Collation
 from bizsem.ir.ledger import Ledger
 
 
 class Spellings:
-    def __init__(self, world: World) -> None:
-        self._tables = world.schema.tables
-        found = {(t.name, c.name): world.collation_of(c) for t in self._tables.values() for c in t.columns.values()}
+    def __init__(self, spec: SchemaSpec) -> None:
+        self._tables = spec.schema.tables
+        found = {(t.name, c.name): spec.collation_of(c) for t in self._tables.values() for c in t.columns.values()}
         self._collations = {column: each for column, each in found.items() if each and each.folds}
 
     def keys_are_distinct(self, ledger: Ledger) -> bool:

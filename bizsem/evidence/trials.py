@@ -71,7 +71,7 @@ class Trial:
         return any((self.expected.value(group) or 0) > 0 for group in self.comparison.differing)
 
     @property
-    def telling_answer(self) -> str | None:
+    def informative_answer(self) -> str | None:
         return repr(self.expected.values) if self.expected.contributions else None
 
 
@@ -96,7 +96,7 @@ class Tried(Protocol):
         """Whether it would read easily as a witness."""
 
     @property
-    def telling_answer(self) -> str | None:
+    def informative_answer(self) -> str | None:
         """The standard's answer as a key, if that says more than it would of no data."""
 
 

@@ -49,7 +49,7 @@ def compare_pair(gold: Gold, candidate: Source, engine: Engine, depth: Depth | N
 def _compared(blank: PairFinding, engine: Engine, depth: Depth) -> PairFinding:
     try:
         pair = _opened(blank.gold, blank.source, engine)
-        value_pool = ValuePool(pair.gold.world, pair.gold.today, pair.queries, pair.constraints)
+        value_pool = ValuePool(pair.gold.spec, pair.gold.today, pair.queries, pair.constraints)
         search = _PairSearch(pair, Drawer(value_pool, pair.constraints, pair.tables), depth)
         return judge(GoldStandard(pair, value_pool), [search], [search], depth).finding
     except GoldError as error:
@@ -58,13 +58,13 @@ def _compared(blank: PairFinding, engine: Engine, depth: Depth) -> PairFinding:
 
 def _opened(gold: Gold, candidate: Source, engine: Engine) -> Pair:
     """A word that merely looks like a table's name brings that table in, until the engine says which are read."""
-    engine.use(gold.world.schema)
+    engine.use(gold.spec.schema)
     pair = Pair(gold, candidate, engine)
-    world = gold.world.narrowed(pair.tables)
-    if world is gold.world:
+    spec = gold.spec.narrowed(pair.tables)
+    if spec is gold.spec:
         return pair
-    engine.use(world.schema)
-    return Pair(replace(gold, world=world), candidate, engine)
+    engine.use(spec.schema)
+    return Pair(replace(gold, spec=spec), candidate, engine)
 
 
 class _PairSearch:
@@ -224,7 +224,7 @@ class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
         )
 
     def qualified(self, contest: Pair, finding: PairFinding) -> PairFinding:
-        finding = with_session(finding, contest.queries, contest.gold.world.schema)
+        finding = with_session(finding, contest.queries, contest.gold.spec.schema)
         doubt = disputed_proof(finding, contest.queries)
         return replace(finding, bound=None, unproved=doubt) if doubt else finding
 

@@ -21,7 +21,7 @@ from bizsem.ir.schema import Schema, Table
 from bizsem.search import settings as readings
 from bizsem.search.ledgers.consistency import least_scale
 from bizsem.search.ledgers.roles import Roles
-from bizsem.search.ledgers.synthesis import Space, sizes_at
+from bizsem.search.ledgers.synthesis import LedgerSpace, sizes_at
 from bizsem.search.shrink.shrinker import shrink
 from bizsem.smt.solver import EFFORT, Answer
 
@@ -199,7 +199,7 @@ def _illustrate(change: Change, goals: Iterator[Expr], old: Definition, roles: R
     candidates, bound = list(goals), None
     for size in (scale, scale + 1):
         sizes = sizes_at(roles, size)
-        space = Space(roles, sizes, _EFFORT)
+        space = LedgerSpace(roles, sizes, _EFFORT)
         answers = []
         for goal in candidates:
             answers.append(found := space.find(goal, "difference"))
@@ -222,7 +222,7 @@ def _smallest(goal: Expr, ledger: Ledger, old: Definition, roles: Roles) -> Exam
         ledger = shrink(roles, ledger, keeps)
         fewer = row_count(ledger) - 1
         slots = min(fewer - fixed, _MOST_SLOTS)
-        found = Space(roles, dict.fromkeys(roles.schema.tables, slots), _EFFORT).find(
+        found = LedgerSpace(roles, dict.fromkeys(roles.schema.tables, slots), _EFFORT).find(
             goal, "difference", most_rows=fewer
         )
         if isinstance(found, Answer):

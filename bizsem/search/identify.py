@@ -79,7 +79,7 @@ class Identifier:
         return Identification(Match.UNRESOLVED, self.question.definition, Finding(source, Verdict.UNRESOLVED, problem))
 
 
-def _busyness(trial: Trial) -> int:
+def _nonzero_cells(trial: Trial) -> int:
     """The fewer cells that are not zero, the fewer choices an answer hangs on, and the less it costs to explain."""
     return sum(cell != 0 for rows in trial.ledger.values() for row in rows for cell in row.values())
 
@@ -123,7 +123,7 @@ class _Inquiry:
             if failure.is_costly or failure.is_misshapen:
                 raise QueryError(failure.problem)
         self._trials += [trial for trial in trials if trial.is_answered]
-        self._trials.sort(key=_busyness)
+        self._trials.sort(key=_nonzero_cells)
 
     def _fits(self, settings: Settings) -> bool:
         return next(self._search.misfits(settings, self._trials), None) is None

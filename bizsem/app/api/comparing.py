@@ -21,7 +21,7 @@ from bizsem.language.compile.selection import as_date
 
 if TYPE_CHECKING:
     from bizsem.evidence.pairs import PairFinding
-    from bizsem.evidence.worlds import World
+    from bizsem.evidence.schema_spec import SchemaSpec
 
 
 class Comparison:
@@ -46,7 +46,7 @@ class Comparison:
     def to_json(self) -> dict[str, Any]:
         """What `bizsem compare --format json` prints."""
         gold = self._finding.gold
-        subject = {"gold": gold.source.name, "schema": gold.world.name, "today": gold.today.isoformat()}
+        subject = {"gold": gold.source.name, "schema": gold.spec.name, "today": gold.today.isoformat()}
         return {"format": 1, **subject, "engine": dict(self._engine), "results": [dict(self._result)]}
 
     def write_evidence(self, path: PathLike) -> None:
@@ -70,9 +70,9 @@ def compare_queries(
     from bizsem.evidence.pairs import USUAL_TODAY, Gold, PairFinding
     from bizsem.search.compare import compare_pair
 
-    world = _world(schema, policy, options.target.dialect, one.source.text, other.source.text)
+    spec = _spec(schema, policy, options.target.dialect, one.source.text, other.source.text)
     day = USUAL_TODAY if options.today is None else as_date(options.today, "today")
-    standard = Gold(one.source, world, sets, day, zone_named(options.session_zone))
+    standard = Gold(one.source, spec, sets, day, zone_named(options.session_zone))
     if one.problem or other.problem:
         problem = Diagnostic(one.problem.message.replace("the query", "the gold query")) if one.problem else None
         finding = PairFinding(
@@ -95,8 +95,8 @@ def one_query(role: str, file: PathLike | None, sql: str | None) -> Query:
     return gather([os.fspath(file)])[0]
 
 
-def _world(schema: PathLike | None, policy: Policy | PathLike | None, dialect: str, *queries: str) -> World:
-    from bizsem.evidence.worlds import World
+def _spec(schema: PathLike | None, policy: Policy | PathLike | None, dialect: str, *queries: str) -> SchemaSpec:
+    from bizsem.evidence.schema_spec import SchemaSpec
     from bizsem.warehouse.draft.schemas import read_schema
 
     if schema is None and policy is None:
@@ -105,6 +105,6 @@ def _world(schema: PathLike | None, policy: Policy | PathLike | None, dialect: s
         policy.files if isinstance(policy, Policy) else [each.file for each in read_all(Path(policy))] if policy else []
     )
     if schema is not None:
-        return read_schema(Path(schema), dialect).world(*queries, policy=files)
+        return read_schema(Path(schema), dialect).spec(*queries, policy=files)
     own = compile_files(files).schema
-    return World(Path(files[-1].source.name).name, "", tuple(files), own)
+    return SchemaSpec(Path(files[-1].source.name).name, "", tuple(files), own)

@@ -17,7 +17,7 @@ from bizsem.evidence import replay as evidence
 class Replay:
     """Whether an evidence file's verdicts reproduce."""
 
-    def __init__(self, outcome: evidence.Replay) -> None:
+    def __init__(self, outcome: evidence.FileReplay) -> None:
         self._outcome = outcome
 
     @property

@@ -17,7 +17,7 @@ from bizsem.ir.policy import spell_revision
 from bizsem.ir.schema import Schema
 
 if TYPE_CHECKING:
-    from bizsem.evidence.replay import Replay
+    from bizsem.evidence.replay import FileReplay
 
 _MOST_GROUPS = 6
 
@@ -132,7 +132,7 @@ def _values(definition: Definition, trial: Trial) -> list[str]:
     return side_by_side(groups)
 
 
-def replay_report(name: str, replay: Replay) -> list[Line]:
+def replay_report(name: str, replay: FileReplay) -> list[Line]:
     if replay.problem:
         return [Line(f"✗ {name}: {replay.problem}", "bold red")]
     lines = [Line(f"{name}: {replay.subject}", "bold")]

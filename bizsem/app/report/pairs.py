@@ -28,7 +28,7 @@ def pair_report(finding: PairFinding, engine: Json, verbose: bool) -> list[Line]
     if finding.verdict == Verdict.AGREES:
         scope = plural(finding.ledgers_checked, "database")
         headline = Line(f"✓ {name} agrees with {gold.source.name} on {scope}   ({how})", "green")
-        return [headline, *indented([*scope_lines(gold.world.schema, finding, "database"), ran])]
+        return [headline, *indented([*scope_lines(gold.spec.schema, finding, "database"), ran])]
     if finding.problem:
         headline = Line(f"? {name} is unresolved: {finding.problem.message}", "yellow")
         body = list(map(Line, finding.problem.details()))
@@ -48,7 +48,7 @@ def witness_lines(finding: PairFinding, engine: Json) -> list[str]:
 
 def _database(finding: PairFinding, witness: PairTrial, verbose: bool) -> list[Line]:
     """Without the tables that only hold parents, and the columns that neither query reads."""
-    tables, lines = finding.gold.world.schema.tables.values(), list[Line]()
+    tables, lines = finding.gold.spec.schema.tables.values(), list[Line]()
     shown = [table for table in tables if verbose or table.name in finding.tables_read]
     width = max((len(table.name) for table in shown), default=0)
     for table in shown:

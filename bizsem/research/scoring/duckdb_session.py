@@ -114,7 +114,7 @@ def _relations(database: Database) -> Iterator[tuple[Workspace, Mapping[tuple[st
 
     assert database.schema
     declared = read_schema(database.schema)
-    schema = declared.world(*declared.table_names).schema
+    schema = declared.spec(*declared.table_names).schema
     with open_snapshot(schema, DataOptions(database.path)) as snapshot:
         tables = [table for table in schema.tables.values() if snapshot.offer(table.name, table.columns) is not None]
         snapshot.load()

@@ -12,8 +12,8 @@ from bizsem.base.values import listed
 from bizsem.engines import Limits, ResultSet, open_engine
 from bizsem.evidence.bundle import pair_bundle
 from bizsem.evidence.pairs import Gold, PairFinding, pair_finding_to_json
+from bizsem.evidence.schema_spec import SchemaSpec
 from bizsem.evidence.verdict import Json, Verdict
-from bizsem.evidence.worlds import World
 from bizsem.research.scoring.answers import Standard
 from bizsem.research.scoring.bank import Question
 from bizsem.research.scoring.constructs import foreign_to
@@ -122,9 +122,9 @@ class _Judge:
 
     def _searched(self, score: Score) -> Score:
         settings, target = self._task.settings, self._database.target
-        world = self._declared().world(self._gold.text, self._predicted.text)
+        spec = self._declared().spec(self._gold.text, self._predicted.text)
         engine = kept((target, settings.limits), lambda: open_engine(target, settings.limits))
-        gold = Gold(self._gold, world, settings.as_sets, settings.today, settings.session_zone)
+        gold = Gold(self._gold, spec, settings.as_sets, settings.today, settings.session_zone)
         finding = compare_pair(gold, self._predicted, engine, settings.depth)
         is_confirmed, comparison = finding.verdict == Verdict.NONCONFORMING, pair_finding_to_json(finding)
         if is_confirmed:
@@ -155,8 +155,8 @@ class _Judge:
 
     def _with_session(self, score: Score) -> Score:
         """States the session's zone, if the search has not and a query's rows on the data depend on it."""
-        note, world = session_note(self._database.zone), self._world(self._predicted)
-        types = column_types(world.schema, world.schema.tables) if world else {"TIMESTAMPTZ"}
+        note, spec = session_note(self._database.zone), self._spec(self._predicted)
+        types = column_types(spec.schema, spec.schema.tables) if spec else {"TIMESTAMPTZ"}
         counts = ((self._gold, score.gold_rows), (self._predicted, score.predicted_rows))
         ran = [query for query, rows in counts if rows is not None]
         in_doubt = [query for query in ran if may_meet_instants(query.text, self._task.dialect, types)]
@@ -167,12 +167,12 @@ class _Judge:
     def _described(self, score: Score) -> Score:
         # A gold query that the engine could not parse in time would hold us up too.
         tree = self._gold_wording.tree() if score.gold_rows is not None else None
-        world = self._world()
+        spec = self._spec()
         return replace(
             score,
-            **asdict(features_of(tree, world.schema if world else None)),
+            **asdict(features_of(tree, spec.schema if spec else None)),
             dialect=self._task.dialect,
-            schema_tables=len(world.table_names) if world else None,
+            schema_tables=len(spec.table_names) if spec else None,
             gold_constructs=self._gold_wording.constructs,
             predicted_constructs=self._wording.constructs,
         )
@@ -182,9 +182,9 @@ class _Judge:
             raise usage_error(f"the search stopped: {self._task.crash}")
         return self._database.declared
 
-    def _world(self, *more: Source) -> World | None:
+    def _spec(self, *more: Source) -> SchemaSpec | None:
         try:
-            return self._declared().world(self._gold.text, *(each.text for each in more))
+            return self._declared().spec(self._gold.text, *(each.text for each in more))
         except BizsemError:
             return None
 

@@ -16,7 +16,7 @@ from bizsem.research.study.snapshots import Search
 from bizsem.search.ledgers.consistency import least_scale
 from bizsem.search.ledgers.roles import Roles, days_after
 from bizsem.search.ledgers.suite import Progress, suite_for, suite_key
-from bizsem.search.ledgers.synthesis import Space, sizes_at
+from bizsem.search.ledgers.synthesis import LedgerSpace, sizes_at
 from bizsem.smt.solver import Answer
 
 Item = TypeVar("Item")
@@ -96,11 +96,11 @@ def _draw(draws: _Draws) -> Bank:
     scale = least_scale(roles)
     first, last = roles.window
     roles.window = days_after(first, -_MARGIN_DAYS), days_after(last, _MARGIN_DAYS)
-    space = Space(roles, sizes_at(roles, scale))
+    space = LedgerSpace(roles, sizes_at(roles, scale))
     return tuple(_one(roles, space, f"random {draws.seed} {number}") for number in draws.numbers)
 
 
-def _one(roles: Roles, space: Space, seed: str) -> str:
+def _one(roles: Roles, space: LedgerSpace, seed: str) -> str:
     """Each table gets a random least number of rows, and each cell a preferred value. The rules decide the rest."""
     dice, schema = random.Random(seed), roles.schema
     for _ in range(_TRIES_A_DRAW):

@@ -7,7 +7,7 @@ from bizsem.base.values import listed
 from bizsem.ir import build
 from bizsem.search.ledgers.obligations.focus import focuses
 from bizsem.search.ledgers.roles import Roles
-from bizsem.search.ledgers.synthesis import Space, sizes_at
+from bizsem.search.ledgers.synthesis import LedgerSpace, sizes_at
 from bizsem.smt.encoder import Encoder
 from bizsem.smt.solver import Answer, Solver
 from bizsem.smt.terms import Symbol
@@ -27,7 +27,7 @@ def least_scale(roles: Roles) -> int:
     counting = [focus.counts("").goal for focus in focuses(roles.definition)]
     waiting, least = [build.TRUE, *filled, *counting], SCALES[0]
     for scale in SCALES:
-        space = Space(roles, sizes_at(roles, scale))
+        space = LedgerSpace(roles, sizes_at(roles, scale))
         still = [goal for goal in waiting if space.check(space.encoder.holds(goal)) == Answer.UNSAT]
         least, waiting = scale if still != waiting else least, still
         if not waiting or (scale >= _MOST_FOR_A_TERM and set(waiting) <= set(counting)):

@@ -75,7 +75,7 @@ class Drawn:
 
 def _drawing(roles: Roles, candidate: Candidate) -> Drawing:
     from bizsem.evidence.constraints import Constraints
-    from bizsem.evidence.worlds import World
+    from bizsem.evidence.schema_spec import SchemaSpec
     from bizsem.search.ledgers.drawn.drawing import Drawer
     from bizsem.search.ledgers.drawn.rounds import Drawing
     from bizsem.search.ledgers.drawn.value_pool import ValuePool
@@ -84,9 +84,9 @@ def _drawing(roles: Roles, candidate: Candidate) -> Drawing:
     read = list(
         dict.fromkeys([*candidate.query.tables, *(scan.table for scan in scans), *(term.table for term in roles.terms)])
     )
-    world = World("", "", (), roles.schema).narrowed(read)
-    constraints = Constraints(world, candidate.clock, candidate.engine)
-    value_pool = ValuePool(world, roles.window[1], [candidate], constraints, roles.definition)
+    spec = SchemaSpec("", "", (), roles.schema).narrowed(read)
+    constraints = Constraints(spec, candidate.clock, candidate.engine)
+    value_pool = ValuePool(spec, roles.window[1], [candidate], constraints, roles.definition)
     size = _CHARACTERS_A_ROUND // len(candidate.source.text) if candidate.engine.name != "spark" else 0
     size = min(max(size, _SMALLEST_ROUND), _LARGEST_ROUND)
     return Drawing(Drawer(value_pool, constraints, read), roles.schema, size)

@@ -39,7 +39,7 @@ def sizes_at(roles: ColumnRoles, scale: int) -> dict[str, int]:
     return sizes
 
 
-class Space:
+class LedgerSpace:
     """All the legal ledgers within some table sizes."""
 
     def __init__(
@@ -187,7 +187,7 @@ class Synthesizer:
 
     def __init__(self, roles: ColumnRoles, scale: int) -> None:
         self._roles, self._scale = roles, scale
-        self._spaces: dict[int, Space] = {}
+        self._spaces: dict[int, LedgerSpace] = {}
 
     def find(self, goal: Expr, seed: str, rows: int = 1) -> Ledger | Answer:
         """`rows` is how many rows of one table the goal asks for; each may need companions."""
@@ -195,7 +195,7 @@ class Synthesizer:
         found = self._space(scale).find(goal, seed)
         return self._space(scale + 1).find(goal, seed) if found is Answer.UNSAT and rows > 1 else found
 
-    def _space(self, scale: int) -> Space:
+    def _space(self, scale: int) -> LedgerSpace:
         if scale not in self._spaces:
-            self._spaces[scale] = Space(self._roles, sizes_at(self._roles, scale))
+            self._spaces[scale] = LedgerSpace(self._roles, sizes_at(self._roles, scale))
         return self._spaces[scale]

@@ -17,7 +17,7 @@ from bizsem.ir.types import Kind
 
 def is_float_noise(pair: Pair, witness: PairTrial) -> bool:
     assert witness.expected and witness.actual
-    stored = (column.sql_type for table in pair.gold.world.schema.tables.values() for column in table.columns.values())
+    stored = (column.sql_type for table in pair.gold.spec.schema.tables.values() for column in table.columns.values())
     floats = ("DOUBLE", "DECIMAL") if pair.candidate.engine.name == "sqlite" else ("DOUBLE",)
     if not (pair.noise.through_floats or any(each.startswith(floats) for each in stored)):
         return False
@@ -51,7 +51,7 @@ def _agree_exactly(pair: Pair, ledger: Ledger) -> bool:
     from bizsem.search.proof.pair_claim import rows_of
 
     with contextlib.suppress(QueryError, RecursionError):
-        found = [lowered(each, _with_its_texts(pair.gold.world.schema, ledger)) for each in pair.queries]
+        found = [lowered(each, _with_its_texts(pair.gold.spec.schema, ledger)) for each in pair.queries]
         if any(by_floats for *_, by_floats in found):
             one, other = (rows_of(view, ledger) for view, _, _ in found)
             return _are_alike(pair, ledger, one, other)

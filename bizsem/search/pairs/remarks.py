@@ -63,7 +63,7 @@ def on_scope(pair: Pair, trials: Sequence[PairTrial], is_seen: bool) -> Iterator
     if failures := [each.gold_failure for each in trials if each.gold_failure]:
         reason = failures[0].problem.detail or failures[0].problem.message
         yield f"{plural(len(failures), 'database')} on which the gold query fails went unused: {reason}."
-    yield from (note for table, note in pair.gold.world.notes if table in pair.gold.world.schema.tables)
+    yield from (note for table, note in pair.gold.spec.notes if table in pair.gold.spec.schema.tables)
 
 
 def on_witness(pair: Pair, witness: PairTrial) -> Iterator[str]:
@@ -82,4 +82,4 @@ def on_witness(pair: Pair, witness: PairTrial) -> Iterator[str]:
         yield "The rows are the same, in another order."
     elif same_rows(expected, actual, as_sets=True):
         yield "They differ only in how often a row appears, which --sets ignores."
-    yield from (note for table, note in pair.gold.world.notes if table in pair.gold.world.schema.tables)
+    yield from (note for table, note in pair.gold.spec.notes if table in pair.gold.spec.schema.tables)

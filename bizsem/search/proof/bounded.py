@@ -18,7 +18,7 @@ from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Expr, Lookup
 from bizsem.ir.schema import UNSIZED_PLACES
 from bizsem.search.ledgers.roles import ColumnRoles
-from bizsem.search.ledgers.synthesis import Space
+from bizsem.search.ledgers.synthesis import LedgerSpace
 from bizsem.smt.encoder import Encoder
 from bizsem.smt.polynomials import Expander, Monomial, Polynomial, as_fraction
 from bizsem.smt.solver import Answer
@@ -122,7 +122,7 @@ class _Proof:
         differs: Callable[[Ledger], bool],
     ) -> None:
         self._roles, self._claim, self._budget, self._differs = roles, claim, budget, differs
-        self._space = Space(roles, sizes, exhaustive=True)
+        self._space = LedgerSpace(roles, sizes, exhaustive=True)
         self._terms, self._solver = self._space.universe.terms, self._space.solver
         self._solver.deadline = budget.deadline
         self._encoder = Encoder(

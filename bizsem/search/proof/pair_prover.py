@@ -21,7 +21,7 @@ from bizsem.ir.types import Kind
 from bizsem.search.judge import Attempt, Depth
 from bizsem.search.ledgers.drawn.drawing import Drawer
 from bizsem.search.ledgers.drawn.roles import PairRoles
-from bizsem.search.ledgers.synthesis import Space, sizes_at
+from bizsem.search.ledgers.synthesis import LedgerSpace, sizes_at
 from bizsem.search.proof.attempts import budget_of, lowered, obstacle_of, rows_to_try, settle
 from bizsem.search.proof.pair_claim import SameRows
 from bizsem.smt.solver import Answer
@@ -97,7 +97,7 @@ class PairSolver:
 
     def attempt(self, agreeing: Sequence[PairTrial], depth: Depth) -> Attempt[PairTrial]:
         """Listed values prove nothing of others, so they serve only to search on where the proof has failed."""
-        constraints = self._value_pool.world.constraints
+        constraints = self._value_pool.spec.constraints
         rows, seconds = rows_to_try(depth), depth.seconds
         result, is_lowered = self._attempt(self._value_pool.schema, agreeing, rows, seconds)
         is_unconfirmed = result.obstacle is not None and result.obstacle.code == Code.UNCONFIRMED
@@ -152,7 +152,7 @@ class PairSolver:
 
 def _found(roles: PairRoles, goal: Expr) -> list[Ledger]:
     for scale in (2, 3):
-        space = Space(roles, sizes_at(roles, scale), exhaustive=True)
+        space = LedgerSpace(roles, sizes_at(roles, scale), exhaustive=True)
         if not isinstance(first := space.find(goal, "seed"), Answer):
             more = (space.find(goal, f"seed {number}") for number in range(2))
             return [first, *(each for each in more if not isinstance(each, Answer))]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bizsem.base.diagnostics import Source, UsageError, usage_error
 from bizsem.base.files import UnreadableFile, read_text
-from bizsem.evidence.worlds import World, declared_tables
+from bizsem.evidence.schema_spec import SchemaSpec, declared_tables
 from bizsem.ir.collations import Collation, collation_named
 from bizsem.ir.policy import PolicyFile
 from bizsem.language.compile.tables import table_name
@@ -75,7 +75,7 @@ class DeclaredSchema:
         self._collation = collation_named(default) if default else None
         self._nulls_are_equal = self.dialect in ("tsql", "oracle") or bool(_NULLS_ARE_EQUAL.search(source.text))
 
-    def world(self, *queries: str, policy: Sequence[PolicyFile] = ()) -> World:
+    def spec(self, *queries: str, policy: Sequence[PolicyFile] = ()) -> SchemaSpec:
         """Raises PolicyError if the policy does not fit, and UsageError for a fault in a long script's tables."""
         text = "\n".join([*queries, *(file.source.text for file in policy)]).lower()
         known = self._tables or read_ddl(self._excerpts.about(text), self.dialect).tables
@@ -87,7 +87,7 @@ class DeclaredSchema:
         for table in tables if self._nulls_are_equal else ():
             filling.keep_nulls_apart(table, self.dialect)
         return replace(
-            World.compiled(Path(self.name).name, "\n".join(lines) + "\n", policy),
+            SchemaSpec.compiled(Path(self.name).name, "\n".join(lines) + "\n", policy),
             constraints=tuple(each for table in tables for each in constraints_of(table, self.dialect, text)),
             collation=self._collation,
             forms={(t.name, c): form for t, found in zip(copies, forms, strict=True) for c, form in found.items()},

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from bizsem.evidence.worlds import Constraint
+from bizsem.evidence.schema_spec import Constraint
 from bizsem.warehouse.draft.model import Check, DraftTable, PartlyUnique, Untestable
 
 _STAR = re.compile(r"(select|distinct|[.,])\s*\*")

@@ -84,7 +84,7 @@ def test_every_witness_loads_into_the_real_ddl_and_replays(results):
 def test_the_labels_hold_on_random_databases(dialect):
     """Each wrong prediction differs on one of them, and no equivalent one on any."""
     declared = read_schema(BANK / "college" / "schema.sql")
-    schema, ledgers = declared.world(*declared.table_names).schema, []
+    schema, ledgers = declared.spec(*declared.table_names).schema, []
     for tables in map(random_rows, range(RANDOM_DATABASES)):
         strict_sqlite().executescript(inserts(tables))
         columns = {name: table.columns for name, table in schema.tables.items()}

@@ -30,7 +30,7 @@ def wording(sql, dialect="duckdb"):
     ],
 )
 def test_joins(sql, features):
-    schema = read_schema(BANK / "college" / "schema.sql").world(sql).schema
+    schema = read_schema(BANK / "college" / "schema.sql").spec(sql).schema
     assert features_of(wording(sql).tree(), schema) == Features(*features)
 
 

@@ -31,8 +31,8 @@ def cases(schema):
 
 
 def judged(engine, ddl, gold, candidate, ddl_dialect=None, bound=2, **options):
-    world = DeclaredSchema(Source("schema.sql", ddl), ddl_dialect).world(gold, candidate)
-    standard = Gold(Source("gold.sql", gold), world, **options)
+    spec = DeclaredSchema(Source("schema.sql", ddl), ddl_dialect).spec(gold, candidate)
+    standard = Gold(Source("gold.sql", gold), spec, **options)
     return compare_pair(standard, Source("candidate.sql", candidate), engine, Depth(bound=bound))
 
 

@@ -126,8 +126,8 @@ def test_a_long_script_gives_what_its_needed_part_does(end):
     others = [f"CREATE TABLE t{number} (x int REFERENCES t (x))" for number in range(60)]
     short, long = (DeclaredSchema(Source("s.sql", end.join(each)), "postgres") for each in (needed, [*needed, *others]))
     assert len(long.table_names) == 62
-    assert long.world(COUNT).drafted == short.world(COUNT).drafted
-    assert list(long.world("SELECT * FROM t7").schema.tables) == ["The Parent", "t", "t7"]
+    assert long.spec(COUNT).drafted == short.spec(COUNT).drafted
+    assert list(long.spec("SELECT * FROM t7").schema.tables) == ["The Parent", "t", "t7"]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from bizsem.search.ledgers.drawn.drawing import Drawer
 from bizsem.search.ledgers.drawn.mutation import Mutator
 
 MOST_GROWN_ROWS = 120
-_FEW_TELLING = 15
+_FEW_INFORMATIVE = 15
 _MOST_ROWS_VARIED = 150
 _STARTS = 4
 _MOST_SIZES = 3
@@ -39,18 +39,18 @@ class Drawing:
     def first_rounds(self, trials: Sequence[Tried]) -> Iterator[Round]:
         empty = [self._empty] if is_legal(self._schema, self._empty) else []
         yield self.untried([*empty, *self._drawn(self._size * 2 // 3, 3)])
-        yield self.untried(self._drawn(self._size // 2, 6) + self._mutants(self.telling(trials), self._size))
+        yield self.untried(self._drawn(self._size // 2, 6) + self._mutants(self.informative(trials), self._size))
 
     def later_rounds(self, trials: Sequence[Tried], seeds: Iterable[Ledger] = ()) -> Iterator[Round]:
         """`seeds` are asked for only if chance has seldom made the standard say anything."""
-        if len(self.telling(trials)) < _FEW_TELLING:
+        if len(self.informative(trials)) < _FEW_INFORMATIVE:
             yield self.untried([*seeds, *self._drawn(self._size, 2, pass_rate=1)])
             latest = [self._own_tables(each.ledger) for each in trials[-self._size - 3 :]]
-            yield self.untried(self._mutants(self.telling(trials) or latest, self._size))
-        smallest = sorted(self.telling(trials), key=row_count)[:_STARTS]
+            yield self.untried(self._mutants(self.informative(trials) or latest, self._size))
+        smallest = sorted(self.informative(trials), key=row_count)[:_STARTS]
         neighbours = (islice(self._mutator.neighbours(ledger), self._size) for ledger in smallest)
         near = islice((each for found in neighbours for each in found if each), self._size)
-        yield self.untried([*near, *self._mutants(self.telling(trials), self._size)])
+        yield self.untried([*near, *self._mutants(self.informative(trials), self._size)])
 
     def grown(self, trials: Sequence[Tried], offsets: Sequence[int] = ()) -> Round:
         """A row is copied until its table passes each limit that a query names, or one of these `offsets`."""
@@ -78,13 +78,13 @@ class Drawing:
             ledgers.append(self._drawer.ledger(most_rows))
         return [each for each in ledgers if each is not None]
 
-    def telling(self, trials: Sequence[Tried]) -> list[Ledger]:
+    def informative(self, trials: Sequence[Tried]) -> list[Ledger]:
         """Small ledgers on which the standard said something: a few for each answer, so that rare ones count."""
         by_answer: dict[str, list[Ledger]] = {}
         for trial in trials:
-            if (answer := trial.telling_answer) and row_count(trial.ledger) <= _MOST_ROWS_VARIED:
+            if (answer := trial.informative_answer) and row_count(trial.ledger) <= _MOST_ROWS_VARIED:
                 by_answer.setdefault(answer, []).append(trial.ledger)
-        return [self._own_tables(ledger) for alike in by_answer.values() for ledger in alike[:_FEW_TELLING]]
+        return [self._own_tables(ledger) for alike in by_answer.values() for ledger in alike[:_FEW_INFORMATIVE]]
 
     def _mutants(self, ledgers: Sequence[Ledger], count: int) -> list[Ledger]:
         """The greater a ledger, the fewer of its mutants are made."""
@@ -97,7 +97,7 @@ class Drawing:
 
     def _grown(self, trials: Sequence[Tried], sizes: Sequence[int]) -> list[Ledger]:
         """For LIMIT 10 or COUNT(*) > 10, one row of some table becomes 10 alike, or one more."""
-        drawer, plain, grown = self._drawer, sorted(self.telling(trials), key=row_count)[:20], []
+        drawer, plain, grown = self._drawer, sorted(self.informative(trials), key=row_count)[:20], []
         for size in sizes if drawer.read else ():
             for attempt in range(max(6 * len(drawer.read), min(60, 400 // size))):
                 drawer.vary_distribution(pass_rate=1)

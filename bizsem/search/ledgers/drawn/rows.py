@@ -14,7 +14,7 @@ from typing import Any
 
 from bizsem.base.values import exact
 from bizsem.evidence.constraints import Constraints
-from bizsem.evidence.worlds import Constraint
+from bizsem.evidence.schema_spec import Constraint
 from bizsem.ir.ledger import Ledger, Row
 from bizsem.ir.schema import Column, Table
 from bizsem.ir.types import Kind, type_of

@@ -15,8 +15,8 @@ from bizsem.base.diagnostics import Source
 from bizsem.base.values import DAY, format_value
 from bizsem.engines.client import layouts
 from bizsem.evidence.constraints import Constraints
+from bizsem.evidence.schema_spec import SchemaSpec
 from bizsem.evidence.trials import RunnableQuery
-from bizsem.evidence.worlds import World
 from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import COMPARISONS, Apply, Const, Expr, Op
@@ -71,13 +71,13 @@ class ValuePool:
 
     def __init__(
         self,
-        world: World,
+        spec: SchemaSpec,
         today: date,
         queries: Sequence[RunnableQuery],
         constraints: Constraints,
         definition: Definition | None = None,
     ) -> None:
-        self.world, self.schema, self.today = world, world.schema, today
+        self.spec, self.schema, self.today = spec, spec.schema, today
         self.columns = {(t.name, c.name): c for t in self.schema.tables.values() for c in t.columns.values()}
         self._facts = [each.query.facts for each in queries]
         self._dialect = queries[0].engine.target.dialect
@@ -93,7 +93,7 @@ class ValuePool:
         lone = set(sides[0].tests) ^ set(sides[-1].tests)
         self.disputed = list(dict.fromkeys(clue.column for clue in self._clues.tests if clue in lone))
 
-        checks = (parsed(Source("", each.keepers), each.dialect) for each in world.constraints)
+        checks = (parsed(Source("", each.keepers), each.dialect) for each in spec.constraints)
         self._checks = clues_in(list(filter(None, checks)), layouts(self.schema)).tests
         self._rule_clues = _clues_of_expressions([rule.condition for rule in self.schema.rules])
         self.families = self._families()
@@ -124,7 +124,7 @@ class ValuePool:
         column, family = self.columns[id_], self.families[id_]
         if column.type.kind != Kind.TEXT or column.type.values or column.sql_type != "VARCHAR":
             return column.type.kind
-        if known := self.world.forms.get(id_):
+        if known := self.spec.forms.get(id_):
             return known
         if other := next((k for each in family if (k := self.columns[each].type.kind) != Kind.TEXT), None):
             return other
@@ -173,7 +173,7 @@ class ValuePool:
 
     def _folding(self, column: Column) -> Callable[[str], str] | None:
         """How the engine folds the column's text, if each value is to have only one spelling."""
-        collation = self.world.collation_of(column)
+        collation = self.spec.collation_of(column)
         if collation:  # two queries both follow it, but a definition compares text exactly
             return collation.fold if self._is_held_to_definition else None
         return str.lower if self._dialect in ("mysql", "tsql") else None  # no key would be tested under it

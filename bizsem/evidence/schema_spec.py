@@ -39,7 +39,7 @@ class Constraint:
 
 
 @dataclass(frozen=True)
-class World:
+class SchemaSpec:
     name: str
     drafted: str  # the DDL, as a policy
     policy: tuple[PolicyFile, ...]  # the user's own
@@ -52,7 +52,7 @@ class World:
     table_names: tuple[str, ...] = ()  # all that the DDL has
 
     @classmethod
-    def compiled(cls, name: str, drafted: str, policy: Sequence[PolicyFile] = ()) -> World:
+    def compiled(cls, name: str, drafted: str, policy: Sequence[PolicyFile] = ()) -> SchemaSpec:
         """Raises PolicyError. A policy with no tables of its own speaks of the DDL's."""
         draft = PolicyFile(Source(f"<{name}>", drafted), ())
         if declared_tables(policy):
@@ -64,7 +64,7 @@ class World:
     def collation_of(self, column: Column) -> Collation | None:
         return column.collation or self.collation if column.sql_type == "VARCHAR" else None
 
-    def narrowed(self, names: Iterable[str]) -> World:
+    def narrowed(self, names: Iterable[str]) -> SchemaSpec:
         """To these tables, their parents, and any that a rule ties them to."""
         schema, kept = self.schema, set(names)
         implied = {rule.condition for rule in implied_rules(schema)}
@@ -87,13 +87,13 @@ class World:
         return {**content, "collation": self.collation.name} if self.collation else content
 
     @classmethod
-    def from_json(cls, content: Json, policy: Sequence[PolicyFile]) -> World:
+    def from_json(cls, content: Json, policy: Sequence[PolicyFile]) -> SchemaSpec:
         import msgspec  # only a replay needs it
 
-        world = cls.compiled(str(content["name"]), content["text"], policy)
+        spec = cls.compiled(str(content["name"]), content["text"], policy)
         constraints = msgspec.convert(content["checks"], tuple[Constraint, ...])
         collation = collation_named(content["collation"]) if "collation" in content else None
-        return replace(world, constraints=constraints, collation=collation).narrowed(content["tables"])
+        return replace(spec, constraints=constraints, collation=collation).narrowed(content["tables"])
 
 
 def declared_tables(policy: Sequence[PolicyFile]) -> list[Syntax]:
