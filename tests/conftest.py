@@ -1,10 +1,14 @@
+import gc
 import os
 import shutil
 import signal
 
+import forks
 import pytest
 from extras import absent, needs
 from hypothesis import settings
+
+from bizsem.base import workers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -17,6 +21,10 @@ os.environ["BIZSEM_DEBUG"] = "1"
 # Else each command that a test runs would compile the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+_launch_child = workers._launch
+if forks.IS_SUPPORTED:
+    workers._launch = forks.launch_worker
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
@@ -28,13 +36,25 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
+def pytest_collection_finish():
+    """Checks build millions of small objects and few cycles, and each full collection would visit every test."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@pytest.fixture
+def child_workers(monkeypatch):
+    """Workers start as they do for users, for a test that looks at this process's children."""
+    monkeypatch.setattr(workers, "_launch", _launch_child)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
-    """One cache for the whole run, shared by its workers, and never the user's own."""
+    """One cache for the whole run, shared by its workers, and never the user's own. CI names one for all its runs."""
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("BIZSEM_CACHE_DIR", str(shared / "cache"))
+        patch.setenv("BIZSEM_CACHE_DIR", os.environ.get("BIZSEM_TEST_CACHE") or str(shared / "cache"))
         yield
 
 

@@ -14,7 +14,7 @@ from bizsem.engines.protocol import timed_out
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
 
 
-def test_queries_after_a_time_out_are_still_judged():
+def test_queries_after_a_time_out_are_still_judged(child_workers):
     before = set(psutil.Process().children())
     found = verdicts({"before": RIGHT, "endless": ENDLESS, "right": RIGHT, "wrong": "SELECT 1"}, timeout=2)
     assert "did not end within 2 seconds" in found.pop("endless")

@@ -33,7 +33,7 @@ def test_a_task_that_hangs_is_stopped():
     assert results == [(0, Crash("it did not end within 2 seconds")), (1, 2)]
 
 
-def test_results_come_as_they_finish_and_leaving_early_ends_every_process():
+def test_results_come_as_they_finish_and_leaving_early_ends_every_process(child_workers):
     before = set(psutil.Process().children())
     with open_executor(jobs=2) as executor:
         assert next(executor.run(chore, ["hang", 1])) == (1, 2)
