@@ -1,6 +1,8 @@
 """A CSV file as a table of text.
 
-DuckDB reads a regular file directly. Any other is first copied into regular form, which also finds the line at fault.
+DuckDB reads a regular file directly, in its strict mode. Any other is first copied into regular form, which also finds
+the line at fault. DuckDB's sniffer and its lenient mode cannot take that over: they drop the last cell of a row that is
+too long, take an unclosed quote to hold the rest of the file, and pass over rows of data as if they were a title.
 """
 
 from __future__ import annotations
@@ -70,9 +72,9 @@ class CsvTable(StoredTable):
                 yield line, cells
 
     def _directly(self, layout: CsvLayout) -> str | None:
-        if layout.header_end == 1 and len(layout.header) > 1 and layout.is_utf8:
+        if layout.suits_duckdb:
             with contextlib.suppress(duckdb.InvalidInputException, duckdb.ConversionException):
-                return self._read(self._file, layout.delimiter, layout.header, is_original=True)
+                return self._read(self._file, layout.delimiter, layout.header, skipped=layout.header_end)
         return None
 
     def _from_copy(self, layout: CsvLayout, expected: Mapping[str, bool]) -> str:
@@ -89,7 +91,7 @@ class CsvTable(StoredTable):
                 if len(cells) < least or is_long or "".join(cells[width:]).strip():
                     raise self._ragged(layout, line, cells)
                 writer.writerow(cells[:width] + [""] * (width - len(cells)))
-        return self._read(copy, ",", layout.header, is_original=False)
+        return self._read(copy, ",", layout.header, skipped=0)
 
     def _ragged(self, layout: CsvLayout, line: int, cells: list[str]) -> Exception:
         width = len(layout.header)
@@ -104,10 +106,11 @@ class CsvTable(StoredTable):
         row, fault = f"{self.origin}:{line}: the row", f"has {plural(len(cells), 'cell')}, but the header has {width}"
         return usage_error(f"{row} {text!r} {fault}", hint, without_values=f"{row} {fault}")
 
-    def _read(self, file: Path, delimiter: str, header: tuple[str, ...], is_original: bool) -> str:
+    def _read(self, file: Path, delimiter: str, header: tuple[str, ...], skipped: int) -> str:
+        is_original = file == self._file
         columns = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(len(header)))
         source = (
-            f"read_csv({file_literal(file)}, columns = {{{columns}}}, header = {is_original}, "
+            f"read_csv({file_literal(file)}, columns = {{{columns}}}, header = false, skip = {skipped}, "
             f"""delim = {literal(delimiter)}, quote = '"', escape = '"', auto_detect = false, strict_mode = true, """
             f"hive_partitioning = false, nullstr = '{_NEVER}')"
         )

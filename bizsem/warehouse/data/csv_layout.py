@@ -9,14 +9,14 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, cast
 
 from bizsem.base.diagnostics import usage_error
 from bizsem.base.encoding import UTF8, Decoder
 from bizsem.base.files import UnreadableFile, not_text
-from bizsem.warehouse.data.csv_titles import Body
+from bizsem.warehouse.data.csv_titles import TableBody
 from bizsem.warehouse.data.stored import loosely
 
 _DELIMITERS = ",;\t|"
@@ -27,11 +27,11 @@ _BLOCK_BYTES = 2**18
 
 @dataclass(frozen=True)
 class CsvLayout:
-    is_utf8: bool
     delimiter: str
     header: tuple[str, ...]
     header_start: int  # the number of the header's first line
     header_end: int
+    suits_duckdb: bool = False  # its reader can take the file as it is, if the rows are regular too
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -84,7 +84,7 @@ def find_layout(path: Path, expected: Mapping[str, bool]) -> CsvLayout:
     head = list(itertools.islice(lines_of(path, decoder), _HEAD_LINES))
     if binary := next((number for number, line in enumerate(head, 1) if "\0" in line), None):
         raise not_text(path, binary)
-    delimiters = _DELIMITERS
+    as_written, delimiters = list(head), _DELIMITERS
     if head and (stated := re.fullmatch(r'"?sep=(.)"?\W*', head[0].rstrip("\r\n"), re.I)):
         delimiters, head[0] = stated[1], "\n"
     names = set(map(loosely, expected))
@@ -100,11 +100,25 @@ def find_layout(path: Path, expected: Mapping[str, bool]) -> CsvLayout:
             score = (len(names & set(map(loosely, filled))), is_wide, is_wordy, -last, len(filled))
             if best is None or score > best[0]:
                 header = tuple(cell.strip() for cell in cells)
-                best = score, CsvLayout(decoder.encoding == UTF8, delimiter, header, first, last)
+                best = score, CsvLayout(delimiter, header, first, last)
     if best is None:
         raise UnreadableFile("it is empty, and even a table without rows needs a line with the columns' names")
-    _refuse_rows_above(path, head, best[1], expected)
-    return best[1]
+    _, layout = best
+    _refuse_rows_above(path, head, layout, expected)
+    return replace(layout, suits_duckdb=decoder.encoding == UTF8 and _starts_plainly(as_written, layout))
+
+
+def _starts_plainly(head: list[str], layout: CsvLayout) -> bool:
+    """Whether DuckDB finds the first row where we do.
+
+    It skips rows, not lines, and says nothing if it skips too much: a title with a quote in it, or with other line ends
+    than the header's, would take rows of data with it.
+    """
+    title, header = head[: layout.header_start - 1], head[layout.header_start - 1]
+    line_ends = {line[len(line.rstrip("\r\n")) :] for line in (*title, header)}
+    if len(line_ends) > 1 or any('"' in line for line in title):
+        return False
+    return layout.header_start == layout.header_end and len(layout.header) > 1 and layout.delimiter in _DELIMITERS
 
 
 def _refuse_rows_above(path: Path, head: list[str], layout: CsvLayout, expected: Mapping[str, bool]) -> None:
@@ -112,7 +126,7 @@ def _refuse_rows_above(path: Path, head: list[str], layout: CsvLayout, expected:
     above, below = head[: layout.header_start - 1], head[layout.header_end :]
     if not above:
         return
-    body = Body(layout.header, [cells for _, _, cells in records(iter(below), layout.delimiter, False)], expected)
+    body = TableBody(layout.header, [cells for _, _, cells in records(iter(below), layout.delimiter, False)], expected)
     for delimiter in dict.fromkeys(layout.delimiter + _DELIMITERS):  # joined exports need not share one
         previous: list[str] = []
         for line, _, cells in records(iter(above), delimiter, strict=False):

@@ -36,7 +36,7 @@ def _is_marked_as_title(cells: Sequence[str]) -> bool:
     return cells[0].startswith("#") or cells[0].rstrip().endswith(":")
 
 
-class Body:
+class TableBody:
     """What the rows below a header are like. `expected` says of the policy's columns whether they may be NULL."""
 
     def __init__(self, header: Sequence[str], rows: Sequence[Sequence[str]], expected: Mapping[str, bool]) -> None:

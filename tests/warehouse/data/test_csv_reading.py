@@ -8,6 +8,7 @@ import pytest
 from stores import cells, evaluated
 
 from bizsem.base.diagnostics import UsageError
+from bizsem.warehouse.data.csv_files import CsvTable
 
 PLAIN = "id,v\n1,café\n2,b\n"
 MONEY = "decimal(14, 3)"
@@ -37,6 +38,7 @@ def refusal(folder, column_type, **options):
         "id,v\n1,café\n\ufeffid,v\r\n2,b\n\x1a".encode(),
         'id,v\n1,   "café"\n2,"b"  \n'.encode(),
         "id,v\n1,café,\n2,b,\n".encode(),
+        *((title + PLAIN).encode() for title in ('"Sales\nof March"\n', "Sales\r\nMarch\n", '"sep=,"\n', "\ufeff\n\n")),
         "id,v,note\n1,café\n2,b,x\n".encode(),
         "id,v\n1,cafe\u0301\n2,b\n".encode(),
     ],
@@ -44,6 +46,14 @@ def refusal(folder, column_type, **options):
 def test_layouts(content, tmp_path):
     (tmp_path / "t.csv").write_bytes(content)
     assert cells(tmp_path, 'text in ["café", "b"]') == ["café", "b"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("title", ["", "sep=,\n", "Sales, March\n\n"])
+def test_duckdb_reads_a_regular_file_itself(title, end, tmp_path, monkeypatch):
+    monkeypatch.delattr(CsvTable, "_from_copy")
+    (tmp_path / "t.csv").write_bytes((title + PLAIN).replace("\n", end).encode())
+    assert cells(tmp_path, "text") == ["café", "b"]
 
 
 def test_a_compressed_file(tmp_path):
