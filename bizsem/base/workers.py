@@ -21,7 +21,7 @@ from typing import IO, Any
 
 from bizsem.base.cancellation import stop_if_cancelled
 
-_POLL_SECONDS = 0.05
+POLL_SECONDS = 0.05
 _START_SECONDS = 120
 _LEAVING_SECONDS = 10
 _CLOSED = object()
@@ -74,14 +74,25 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._replies: queue.Queue[Any] = queue.Queue()
         self._ready = False
+        self._is_retired = False
+        self._starting = threading.Lock()
 
     def start(self) -> None:
         """Returns at once, so that the child's imports overlap the caller's own work."""
-        if self._process is None:
-            self._process = _waiting.pop(self._target, None) or _launch(self._target)
-            self._replies, self._ready = queue.Queue(), False
-            arguments = (self._process.stdout, self._replies.put)
-            threading.Thread(target=_receive, args=arguments, daemon=True).start()
+        with self._starting:
+            if self._is_retired:
+                raise WorkerStopped("the run was stopped")
+            if self._process is None:
+                self._process = _waiting.pop(self._target, None) or _launch(self._target)
+                self._replies, self._ready = queue.Queue(), False
+                arguments = (self._process.stdout, self._replies.put)
+                threading.Thread(target=_receive, args=arguments, daemon=True).start()
+
+    def retire(self) -> None:
+        """Stops it for good, even if another thread is about to call it."""
+        with self._starting:
+            self._is_retired = True
+        self.stop()
 
     @property
     def has_died(self) -> bool:
@@ -118,7 +129,7 @@ class Worker:
         while True:
             stop_if_cancelled()
             try:
-                reply = self._replies.get(timeout=_POLL_SECONDS)
+                reply = self._replies.get(timeout=POLL_SECONDS)
             except queue.Empty:
                 if _resident_bytes(self._process.pid) > self._most_bytes:
                     raise OutOfMemory from None

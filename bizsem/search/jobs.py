@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import math
-import threading
-from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from bizsem.base.diagnostics import BizsemError, Source
-from bizsem.base.workers import Worker
+from bizsem.base.diagnostics import Source
+from bizsem.base.pool import ProcessPool
 from bizsem.engines import Limits, Target, open_engine
 from bizsem.evidence.trials import MetricQuestion, Trial
 from bizsem.evidence.verdict import Finding
@@ -23,93 +21,53 @@ from bizsem.search.judge import Depth
 _QUERIES_A_JOB = 3  # a process takes about as long to start as these do to check
 
 
-class Job:
-    """A checker in a process of its own, with its own engine."""
+@dataclass(frozen=True)
+class _Packed:
+    """A finding on its way from a helper. The caller has the suite and the definition, so those do not travel."""
 
-    def open(
-        self, question: MetricQuestion, revisions: Sequence[Revision], depth: Depth, target: Target, limits: Limits
-    ) -> None:
-        engine = open_engine(target, limits).__enter__()  # it ends with this process
-        engine.use(question.definition.schema)
-        self._checker = Checker(question, revisions, engine, depth, lambda *_: None)
-        self._positions = {id(ledger): at for at, ledger in enumerate(self._checker.suite.ledgers)}
-        assert engine.version
-
-    def check(self, source: Source) -> tuple[Finding, list[tuple[Any, ...]]]:
-        """The caller has the suite and the definition already, so trials travel without them."""
-        finding = self._checker.check(source)
-        packed = [
-            (self._positions.get(id(t.ledger), t.ledger), t.answer, t.comparison, t.failure) for t in finding.trials
-        ]
-        return replace(finding, trials=()), packed
-
-
-def _unpacked(checker: Checker, finding: Finding, packed: list[tuple[Any, ...]]) -> Finding:
-    trials = [
-        Trial(checker.suite.ledgers[ledger], checker.expected[ledger], *rest)
-        if isinstance(ledger, int)
-        else Trial(ledger, outcome(checker.question.definition, ledger), *rest)
-        for ledger, *rest in packed
-    ]
-    return replace(finding, trials=trials)
+    finding: Finding  # without its trials
+    trials: list[tuple[Any, ...]]  # a ledger of the suite is given by its position
 
 
 def check_all(checker: Checker, sources: Sequence[Source], jobs: int, tick: Callable[[], None]) -> list[Finding]:
-    """This process works too, and takes over whatever another one leaves."""
-    waiting, remote = deque(enumerate(sources)), dict[int, tuple[Finding, list[tuple[Any, ...]]]]()
-    helpers = [_Helper(checker, waiting, remote, tick) for _ in range(min(jobs, len(sources) // _QUERIES_A_JOB) - 1)]
+    """In the order of the sources. `tick` is called as each is done."""
+    engine = checker.engine
+    elsewhere = partial(_helper, checker.question, checker.revisions, checker.depth, engine.target, engine.limits)
     findings: dict[int, Finding] = {}
-    try:
-        while task := _next(waiting):
-            findings[task[0]] = checker.check(task[1])
+    with ProcessPool(max(1, min(jobs, len(sources) // _QUERIES_A_JOB))) as pool:
+        for at, found in pool.share(checker.check, elsewhere, sources):
+            findings[at] = _unpacked(checker, found) if isinstance(found, _Packed) else found
             tick()
-        for helper in helpers:
-            helper.finish()
-    finally:
-        waiting.clear()
-        for helper in helpers:
-            helper.worker.stop()
-    findings |= {at: _unpacked(checker, *result) for at, result in remote.items()}
-    return [findings.get(at) or checker.check(source) for at, source in enumerate(sources)]
+    return [findings[at] for at in range(len(sources))]
 
 
-def _next(waiting: deque[tuple[int, Source]]) -> tuple[int, Source] | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None
+@contextlib.contextmanager
+def _helper(
+    question: MetricQuestion, revisions: Sequence[Revision], depth: Depth, target: Target, limits: Limits
+) -> Iterator[Callable[[Source], Finding | _Packed]]:
+    """A checker in another process, with its own engine."""
+    with open_engine(target, limits) as engine:
+        engine.use(question.definition.schema)
+        checker = Checker(question, revisions, engine, depth, lambda *_: None)
+        positions = {id(ledger): at for at, ledger in enumerate(checker.suite.ledgers)}
+        assert engine.version  # it is ready before it takes a query
+
+        def check(source: Source) -> _Packed:
+            finding = checker.check(source)
+            trials = [
+                (positions.get(id(trial.ledger), trial.ledger), trial.answer, trial.comparison, trial.failure)
+                for trial in finding.trials
+            ]
+            return _Packed(replace(finding, trials=()), trials)
+
+        yield check
 
 
-class _Helper:
-    def __init__(
-        self,
-        checker: Checker,
-        waiting: deque[tuple[int, Source]],
-        results: dict[int, Any],
-        tick: Callable[[], None],
-    ) -> None:
-        self.worker = Worker("bizsem.search.jobs:Job", 2**62, passes=BizsemError)
-        self._busy = threading.Lock()
-        self.worker.start()
-
-        def work() -> None:
-            with contextlib.suppress(Exception):  # the main process repeats the query, and reports what goes wrong
-                setting = (
-                    checker.question,
-                    checker.revisions,
-                    checker.depth,
-                    checker.engine.target,
-                    checker.engine.limits,
-                )
-                self.worker.call("open", *setting, seconds=math.inf)
-                with self._busy:
-                    while task := _next(waiting):
-                        results[task[0]] = self.worker.call("check", task[1], seconds=math.inf)
-                        tick()
-
-        threading.Thread(target=work, daemon=True).start()
-
-    def finish(self) -> None:
-        """Waits for a query under way, but not for a process that is still starting."""
-        with self._busy:
-            pass
+def _unpacked(checker: Checker, packed: _Packed) -> Finding:
+    trials = []
+    for ledger, *rest in packed.trials:
+        if isinstance(ledger, int):
+            trials.append(Trial(checker.suite.ledgers[ledger], checker.expected[ledger], *rest))
+        else:
+            trials.append(Trial(ledger, outcome(checker.question.definition, ledger), *rest))
+    return replace(packed.finding, trials=trials)

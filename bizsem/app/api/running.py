@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +37,6 @@ class PlanRunner:
         self._warm = warm
         self._progress = progress
         self._done = self._total = 0
-        self._counting = threading.Lock()
 
     def run(self, plan: Plan) -> Report:
         self._total = sum((len(each.queries) + len(each.models)) * (2 if each.previous else 1) for each in plan.batches)
@@ -106,9 +104,8 @@ class PlanRunner:
         return check_all(checker, sources, jobs, lambda: self._advance(1))
 
     def _advance(self, queries: int) -> None:
-        with self._counting:
-            self._done += queries
-            self._progress("Checking queries", self._done, self._total)
+        self._done += queries
+        self._progress("Checking queries", self._done, self._total)
 
     def _on_data(self, question: MetricQuestion, options: Options, queries: list[Query]) -> dict[int, DataRun]:
         """By the queries' positions. One that could not be read is not run."""

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 
 from bizsem.base.diagnostics import BizsemError, Source, UsageError, usage_error
-from bizsem.base.executors import kept
+from bizsem.base.pool import kept
 from bizsem.base.values import listed
 from bizsem.engines import Limits, ResultSet, open_engine
 from bizsem.evidence.bundle import pair_bundle

@@ -15,7 +15,8 @@ import msgspec
 
 from bizsem.base import cache
 from bizsem.base.diagnostics import UsageError
-from bizsem.base.executors import Crash, Executor
+from bizsem.base.executors import Executor
+from bizsem.base.pool import Crash
 from bizsem.research.scoring.bank import Question
 from bizsem.research.scoring.databases import Database, Form, find_databases
 from bizsem.research.scoring.judging import Settings, Task, score_task

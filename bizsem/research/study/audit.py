@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bizsem.base.diagnostics import BizsemError, usage_error
-from bizsem.base.executors import Crash, Executor
+from bizsem.base.executors import Executor
 from bizsem.base.files import UnreadableFile
+from bizsem.base.pool import Crash
 from bizsem.base.values import plural
 from bizsem.evidence.verdict import Json, Verdict
 from bizsem.research.study import analysis, conformity, incomplete, integrity, record

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from bizsem.base.diagnostics import usage_error
-from bizsem.base.executors import Crash, Executor
+from bizsem.base.executors import Executor
+from bizsem.base.pool import Crash
 from bizsem.ir.definition import Definition
 from bizsem.research.study.families import Family
 from bizsem.research.study.pools import as_line, from_line, mingled

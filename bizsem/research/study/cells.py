@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bizsem.base.diagnostics import Diagnostic, QueryError, Source
-from bizsem.base.executors import kept
+from bizsem.base.pool import kept
 from bizsem.engines import Engine, Limits, Target, open_engine
 from bizsem.evidence.bundle import digest
 from bizsem.evidence.trials import Candidate, MetricQuestion, Trial

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bizsem.base.executors import Crash, Executor
+from bizsem.base.executors import Executor
+from bizsem.base.pool import Crash
 from bizsem.evidence.bundle import digest
 from bizsem.evidence.verdict import Finding, Json
 from bizsem.ir.definition import Definition

@@ -60,9 +60,9 @@ def suite_key(definition: Definition) -> str:
 
 def build_suite(roles: Roles, progress: Progress) -> Suite:
     # A cached suite needs none of these.
-    from bizsem.search.ledgers.lanes import fulfil_policy
     from bizsem.search.ledgers.obligations.focus import focuses
     from bizsem.search.ledgers.obligations.histories import beyond_reach
+    from bizsem.search.ledgers.parallel import fulfil_policy
 
     done, scale = fulfil_policy(roles, lambda at, total: progress("Building ledgers", at, total))
     small = [ledger for _, ledger in done.built]

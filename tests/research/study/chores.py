@@ -6,7 +6,7 @@ import signal
 import time
 
 from bizsem.base.diagnostics import usage_error
-from bizsem.base.executors import kept
+from bizsem.base.pool import kept
 
 
 def chore(item):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 from bizsem.app.cli import main
-from bizsem.base.executors import Crash
+from bizsem.base.pool import Crash
 from bizsem.evidence.bundle import digest
 from bizsem.research.study.log import file_digest, json_bytes
 

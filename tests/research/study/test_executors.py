@@ -6,8 +6,9 @@ from studies import SMALL
 from support import definition
 
 from bizsem.base.diagnostics import UsageError
-from bizsem.base.executors import Crash, Runner, open_executor
-from bizsem.search.ledgers import lanes
+from bizsem.base.executors import open_executor
+from bizsem.base.pool import Crash, TaskProcess
+from bizsem.search.ledgers import parallel
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import build_suite
 
@@ -63,9 +64,9 @@ def test_a_malformed_address_is_refused_at_once(address):
 
 
 def test_a_suite_is_the_same_in_a_task_as_outside(monkeypatch):
-    monkeypatch.setattr(lanes, "_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(parallel, "_WORTH_A_PROCESS", 1)
     roles = Roles(definition(SMALL / "families" / "tax.bz"))
     outside = build_suite(roles, lambda *_: None)
-    monkeypatch.setattr(Runner, "has_started", True)
-    monkeypatch.delattr(lanes, "Worker")
+    monkeypatch.setattr(TaskProcess, "has_started", True)
+    monkeypatch.delattr("bizsem.base.pool.Worker")
     assert build_suite(roles, lambda *_: None) == outside
