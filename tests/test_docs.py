@@ -7,6 +7,8 @@ import shutil
 import pytest
 from support import ROOT, run, write
 
+from bizsem.app.cli import main
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 WALKTHROUGHS = [page for page in PAGES if "```console" in page.read_text(encoding="utf-8")]
 
@@ -60,3 +62,35 @@ def test_pages_that_the_code_names_exist():
     named = {name for source in sources for name in re.findall(r"docs/[\w/-]+\.md", source.read_text("utf-8"))}
     assert named
     assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_modules_and_tests_that_a_page_names_exist(page):
+    packages = [path.name for path in (ROOT / "bizsem").iterdir() if path.is_dir()]
+    tops = "|".join(["bizsem", "tests", *packages])
+    named = re.findall(rf"[` ]((?:{tops})/[\w./-]*\w)", page.read_text(encoding="utf-8"))
+    assert [name for name in named if not (ROOT / name).exists() and not (ROOT / "bizsem" / name).exists()] == []
+
+
+# `check`, `diff`, `replay` and `compare` are held to their pages beside their own tests.
+PAGE_OF_COMMAND = {
+    "compile": "reference/compile.md",
+    "eval": "reference/data.md",
+    "clarify": "reference/clarify.md",
+    "identify": "reference/clarify.md",
+    "score": "reference/score.md",
+    "init": "reference/init.md",
+    "fmt": "reference/init.md",
+    **{f"family {step}": "how-to/families.md" for step in ("new", "check", "generate")},
+    **{f"study {step}": "reference/studies.md" for step in ("register", "run", "report", "audit")},
+}
+
+
+@pytest.mark.parametrize("command", PAGE_OF_COMMAND)
+def test_every_flag_is_on_its_commands_page(command, capsys):
+    with pytest.raises(SystemExit):
+        main([*command.split(), "--help"])
+    flags = set(re.findall("--[a-z-]+", capsys.readouterr().out)) - {"--help", "--encoding"}
+    page = (ROOT / "docs" / PAGE_OF_COMMAND[command]).read_text(encoding="utf-8")
+    assert flags
+    assert [flag for flag in flags if flag not in page] == []
