@@ -44,11 +44,10 @@ def on_data(readings: Readings, options: DataOptions) -> Iterator[Figures]:
     from bizsem.warehouse.data.totals import outcome_of, totals_on
 
     metric = readings.metric
-    counted = [term.table for total in metric.totals for term in total.terms]
     scanned = [scan.table for scan in rewrite.find(Scan, *metric.expressions)]
     read = rewrite.columns_read(*metric.expressions)
     with open_snapshot(readings.policy.schema, options) as snapshot:
-        for name in dict.fromkeys([*counted, *scanned]):
+        for name in dict.fromkeys([*metric.tables, *scanned]):
             snapshot.offer(name, [column for table, column in read if table == name])
         checker = RuleChecker(snapshot)
         snapshot.load()

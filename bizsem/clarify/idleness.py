@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from bizsem.clarify.relevance import proved_idle
-from bizsem.ir.definition import unsettled
 from bizsem.ir.evaluate import outcome
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.policy import Settings
+from bizsem.ir.sum_of_terms import unsettled
 from bizsem.language.compile.thresholds import operator_of
 from bizsem.search.readings.completion import Readings
 from bizsem.search.readings.sample import Distinguisher

@@ -8,10 +8,10 @@ from functools import partial
 
 from bizsem.base.values import Period
 from bizsem.ir import build, rewrite, types
-from bizsem.ir.definition import Definition, define
+from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Expr, Parameter
 from bizsem.ir.policy import Request
-from bizsem.search.readings.choices import mapped
+from bizsem.ir.sum_of_terms import define
 from bizsem.sql.dialects import dialect_named
 from bizsem.sql.generation import metric_sql
 from bizsem.sql.generation.fragments import Spelling
@@ -30,7 +30,7 @@ def parameterised(definition: Definition, period: bool, cutoff: bool) -> Definit
     """Its expressions read :period_start, :period_end and :cutoff."""
     marked, days = _marked(definition, period, cutoff)
     parameters: dict[Expr, Expr] = {build.const(day): Parameter(types.DATE, name) for name, day in days.items()}
-    return mapped(marked, partial(rewrite.replace, replacements=parameters))
+    return marked.mapped(partial(rewrite.replace, replacements=parameters))
 
 
 def parameterised_sql(definition: Definition, dialect: str) -> str:

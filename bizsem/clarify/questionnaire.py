@@ -12,10 +12,10 @@ from bizsem.clarify.figures import Figures, on_data, on_sample
 from bizsem.clarify.idleness import Idleness
 from bizsem.clarify.points import Figure, Option, Point, Sheet, Status
 from bizsem.clarify.refusals import Forbidden, forbidden, messages, spelled
-from bizsem.ir.definition import unsettled
 from bizsem.ir.evaluate import Outcome
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Choice, Settings, spell_revision
+from bizsem.ir.sum_of_terms import unsettled
 from bizsem.language.compile.thresholds import operator_of
 from bizsem.search.ledgers.suite import Progress
 from bizsem.search.readings.completion import Readings

@@ -14,13 +14,13 @@ from bizsem.clarify.parameters import parameterised
 from bizsem.ir import build, rewrite, types
 from bizsem.ir.definition import Definition, differs
 from bizsem.ir.nodes import COMPARISONS, Aggregate, Apply, Binder, Expr, Fold, Node, Op, Parameter, Rows
-from bizsem.ir.policy import REQUEST_PARAMETERS, Metric, Settings
+from bizsem.ir.policy import REQUEST_PARAMETERS, Settings
 from bizsem.ir.schema import Column
-from bizsem.search.ledgers.obligations.focus import focuses
+from bizsem.ir.sum_of_terms import SumOfTerms
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.synthesis import LedgerSpace
 from bizsem.search.proof.bounded import sizes_for
-from bizsem.search.readings.choices import ROW, TABLE, cells_of, mapped, no_set_is_empty, opened, with_choices
+from bizsem.search.readings.choices import ROW, TABLE, cells_of, no_set_is_empty, opened, with_choices
 from bizsem.search.readings.completion import Readings
 from bizsem.smt.encoder import Encoder
 from bizsem.smt.solver import EFFORT, Answer
@@ -30,12 +30,6 @@ _EFFORT = 4 * EFFORT
 _MOST_STEPS = 80_000
 _GROWING = (Fold.COUNT, Fold.COUNT_DISTINCT, Fold.SUM)
 _PLAIN = (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.NEG)
-
-
-def shared_dimensions(metric: Metric) -> list[str]:
-    """Those that every term has."""
-    each = [[name for name, _ in term.dimensions] for total in metric.totals for term in total.terms]
-    return [name for name in (each[0] if each else ()) if all(name in names for names in each)]
 
 
 def proved_idle(readings: Readings, known: Settings, name: str, scale: int) -> dict[str, int] | None:
@@ -50,9 +44,9 @@ def proved_idle(readings: Readings, known: Settings, name: str, scale: int) -> d
     schema = with_choices(readings.policy.schema, [*(cell for each in cells.values() for cell in each), *other[name]])
     goals: list[Expr] = []
     for general in _under_every_request(readings, known):
-        one, another = (mapped(general, partial(opened, cells=each)) for each in (cells, other))
+        one, another = (general.mapped(partial(opened, cells=each)) for each in (cells, other))
         goals.append(differs(one, another))
-    counting = [focus.counts("").goal for focus in focuses(one)]
+    counting = one.counting
     given = build.and_(no_set_is_empty(metric.choices.values()), no_set_is_empty([metric.choices[name]], copy=1))
     roles, bound = Roles(replace(definition, schema=schema)), None
     needed = _rows_read_together(definition)
@@ -69,7 +63,7 @@ def proved_idle(readings: Readings, known: Settings, name: str, scale: int) -> d
 
 def _under_every_request(readings: Readings, known: Settings) -> Iterator[Definition]:
     """In total and split, with and without a period and a cutoff, as far as the metric can answer that."""
-    splits = dict.fromkeys([(), tuple(shared_dimensions(readings.metric))])
+    splits = dict.fromkeys([(), tuple(readings.metric.shared_dimensions)])
     for by, period, cutoff in product(splits, (True, False), (True, False)):
         with contextlib.suppress(UsageError):
             yield parameterised(readings.definition(known, by), period, cutoff)
@@ -77,6 +71,8 @@ def _under_every_request(readings: Readings, known: Settings) -> Iterator[Defini
 
 def _may_need_more_rows(definition: Definition) -> bool:
     """A test on a count or a total can lie beyond any small ledger, where a proof would be true and mislead."""
+    if not isinstance(definition, SumOfTerms):
+        return True
     formula, rules = definition.formula, [rule.condition for rule in definition.schema.rules]
     return (
         _grows(*definition.expressions)

@@ -138,7 +138,7 @@ class Shape:
 
 def _may_be_padded(definition: Definition, index: int) -> bool:
     """Whether a dimension is a CHAR column, whose trailing spaces are no part of its value."""
-    fields = (each for term in definition.terms if isinstance(each := term.group[index], Field) and each.row.type.table)
+    fields = (label for label in definition.labels(index) if isinstance(label, Field) and label.row.type.table)
     columns = (definition.schema.tables[field.row.type.table or ""].columns[field.column] for field in fields)
     return any(column.is_declared(TypeName.CHAR) for column in columns)
 
@@ -165,8 +165,8 @@ def _may_be_a_number(query: Prepared, definition: Definition, position: int) -> 
 
 def _repeats_a_dimension(query: Prepared, definition: Definition, position: int) -> bool:
     """Whether a column comes from the groups' own columns with no arithmetic, as an alias or GROUPING(…) does."""
-    in_groups = rewrite.columns_read(*(label for term in definition.terms for label in term.group))
-    in_amounts = rewrite.columns_read(*(term.amount for term in definition.terms))
+    in_groups = rewrite.columns_read(*(label for each in definition.contributors for label in each.group))
+    in_amounts = rewrite.columns_read(*definition.amounts)
     only_in_groups = {name.lower() for _, name in in_groups} - {name.lower() for _, name in in_amounts}
     steps = query.facts.flow.into(position, query.columns[position][0])
     if any(step.operation not in (Operation.COLUMN, Operation.TEXT, *PASSING) for step in steps.values()):

@@ -13,8 +13,7 @@ from bizsem.base.values import Value
 from bizsem.evidence.answers import Amount, Answer
 from bizsem.evidence.expectation import Expectation
 from bizsem.evidence.labels import LabelMeaning, Labels, Sense, regrouped
-from bizsem.ir.evaluate import Group
-from bizsem.ir.evaluate.totals import group_order
+from bizsem.ir.evaluate import Group, group_order
 
 _MOST_ASSIGNMENTS = 20_000  # of meanings to rows that look alike; right rows need a handful
 

@@ -16,9 +16,9 @@ from bizsem.evidence.answers import Amount
 from bizsem.evidence.tolerance import Extents, LedgerExtents, Summed
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Contribution, Evaluation, Group, Outcome, outcome
-from bizsem.ir.evaluate.totals import total_of
 from bizsem.ir.nodes import Expr
 from bizsem.ir.policy import Settings
+from bizsem.ir.sum_of_terms import SumOfTerms, as_sum, total_of
 from bizsem.sql.front.flow import Step
 
 Sums: TypeAlias = Mapping[Group, Mapping[str, Summed]]  # each total, by its parameter's name
@@ -32,7 +32,7 @@ class Data(Extents, Protocol):
         """For the choices that a definition leaves open."""
 
     def outcome(self, definition: Definition) -> Outcome: ...
-    def sums(self, definition: Definition, expected: Outcome, size_of: Callable[[Expr], Expr]) -> Sums: ...
+    def sums(self, definition: SumOfTerms, expected: Outcome, size_of: Callable[[Expr], Expr]) -> Sums: ...
 
 
 @dataclass(frozen=True)
@@ -42,19 +42,21 @@ class OnLedger(LedgerExtents):
     def outcome(self, definition: Definition) -> Outcome:
         return outcome(definition, self.ledger, self.settings)
 
-    def sums(self, definition: Definition, expected: Outcome, size_of: Callable[[Expr], Expr]) -> Sums:
-        sized = self.outcome(tolerance.with_amounts(definition, size_of))
+    def sums(self, definition: SumOfTerms, expected: Outcome, size_of: Callable[[Expr], Expr]) -> Sums:
+        sized = self.outcome(definition.with_amounts(size_of))
         sizes, sums = _by_total(sized), dict[Group, dict[str, Summed]]()
+        totals = {total.name: total for total in definition.totals}
         for (group, name), contributions in _by_total(expected).items():
-            value, size = (total_of(each[0].total, each) for each in (contributions, sizes[group, name]))
-            sums.setdefault(group, {})[name] = Summed(value, float(size), len(contributions))
+            total = totals[name]
+            value, size = total_of(total, contributions), total_of(total, sizes[group, name])
+            sums.setdefault(group, {})[total.parameter.name] = Summed(value, float(size), len(contributions))
         return sums
 
 
 def _by_total(expected: Outcome) -> dict[tuple[Group, str], list[Contribution]]:
     found: dict[tuple[Group, str], list[Contribution]] = {}
     for each in expected.contributions:
-        found.setdefault((each.group, each.total.parameter.name), []).append(each)
+        found.setdefault((each.group, each.contributor.aggregate), []).append(each)
     return found
 
 
@@ -100,15 +102,16 @@ class Expectation:
 
     def allowance(self, group: Group) -> float:
         """For a value that is inexact."""
-        totals = {total.parameter.name: Summed(0, 0, 0) for total in self.definition.totals}
+        definition = as_sum(self.definition)
+        totals = {total.parameter.name: Summed(0, 0, 0) for total in definition.totals}
         totals |= self._sums.get(group, {})
         run = Evaluation({}, {**self._data.settings, **{name: each.value for name, each in totals.items()}})
-        size = tolerance.size_of(self.definition.formula, run, totals)
+        size = tolerance.size_of(definition.formula, run, totals)
         rows = sum(each.rows for each in totals.values())
         arithmetic = self._arithmetic
-        scale = tolerance.scale_of(self.definition.formula, run) if self._takes_a_detour else None
+        scale = tolerance.scale_of(definition.formula, run) if self._takes_a_detour else None
         noise = tolerance.noise_in_group(size, rows, scale, arithmetic.steps, self._data, arithmetic.is_single)
-        divided = (t for t in self.definition.totals if any(term.amount.type.scale is None for term in t.terms))
+        divided = (t for t in definition.totals if any(term.amount.type.scale is None for term in t.terms))
         divisions = 1 + sum(totals[total.parameter.name].rows for total in divided)
         return noise + tolerance.last_digits(divisions, arithmetic.quotient_scale)
 
@@ -118,7 +121,7 @@ class Expectation:
         if not (isinstance(got, float) or arithmetic.through_floats):
             return Fraction(0)
         size = abs(float(got)) + tolerance.cancelled_in(arithmetic.steps, self._data)
-        rows = self._data.rows * max(1, len(self.definition.terms))
+        rows = self._data.rows * max(1, len(self.definition.contributors))
         noise = tolerance.relative_noise(rows, arithmetic.is_single) * size + self.allowance(group)
         return tolerance.widened(noise + tolerance.last_digits(1 + rows, arithmetic.quotient_scale))
 
@@ -126,7 +129,7 @@ class Expectation:
     def _sums(self) -> Sums:
         is_exact = tolerance.subtracts_only_integers(self._arithmetic.steps, self.definition.schema, self._data)
         size_of = partial(tolerance.size_of_amount, exact_integers=is_exact)
-        return self._data.sums(self.definition, self.expected, size_of)
+        return self._data.sums(as_sum(self.definition), self.expected, size_of)
 
     @cached_property
     def _takes_a_detour(self) -> bool:

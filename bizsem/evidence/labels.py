@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 from bizsem.base.values import Value
 from bizsem.ir import build, rewrite
-from bizsem.ir.definition import Definition
+from bizsem.ir.definition import Definition, GroupExpr
 from bizsem.ir.nodes import Const, Expr, Field
-from bizsem.ir.policy import Term
 from bizsem.ir.types import type_of
 
 _NOTHING = re.compile(
@@ -58,7 +57,7 @@ class Labels:
 
     @classmethod
     def of(cls, definition: Definition, index: int, written: Iterable[Value], has_totals: bool) -> Labels:
-        dimensions = [term.group[index] for term in definition.terms]
+        dimensions = definition.labels(index)
         known: list[object] = [each.value for each in rewrite.find(Const, *dimensions)]
         known += definition.group_types[index].values or ()
         folded = {str(each).casefold() for each in known}
@@ -111,10 +110,9 @@ def as_null(value: Expr, labels: Iterable[Value]) -> Expr:
 def regrouped(definition: Definition, merged: Mapping[int, Sequence[Value]], totalled: Sequence[int]) -> Definition:
     """With some values of its dimensions merged into NULL, and other dimensions left out. Both go by position."""
 
-    def regroup(term: Term) -> Term:
-        kept = (each for each in enumerate(term.dimensions) if each[0] not in totalled)
-        return replace(term, dimensions=tuple((name, as_null(value, merged.get(at, ()))) for at, (name, value) in kept))
+    kept = [at for at in range(len(definition.request.by)) if at not in totalled]
 
-    by = tuple(name for at, name in enumerate(definition.request.by) if at not in totalled)
-    totals = tuple(replace(total, terms=tuple(map(regroup, total.terms))) for total in definition.totals)
-    return replace(definition, request=replace(definition.request, by=by), totals=totals)
+    def relabel(group: GroupExpr) -> GroupExpr:
+        return tuple(as_null(group[at], merged.get(at, ())) for at in kept)
+
+    return definition.regrouped(tuple(definition.request.by[at] for at in kept), relabel)

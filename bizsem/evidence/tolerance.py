@@ -41,7 +41,6 @@ from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Evaluation
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Aggregate, Apply, Expr, Fold, Op, Parameter
-from bizsem.ir.policy import Total
 from bizsem.ir.schema import Schema, Table
 from bizsem.sql.front.flow import PASSING, Operation, Step, StoredColumn, origins
 
@@ -310,22 +309,12 @@ def size_of_amount(amount: Expr, exact_integers: bool = False) -> Expr:
     return build.apply(Op.ABS, amount)
 
 
-def with_amounts(definition: Definition, change: Callable[[Expr], Expr]) -> Definition:
-    """Every term adds its changed amount. A distinct count stays as it is."""
-
-    def changed(total: Total) -> Total:
-        terms = (replace(term, sign=1, amount=change(term.amount)) for term in total.terms)
-        return total if total.distinct else replace(total, terms=tuple(terms))
-
-    return replace(definition, totals=tuple(map(changed, definition.totals)))
-
-
 def takes_a_detour(steps: dict[int, Step], definition: Definition) -> bool:
     """Whether a query may cancel other numbers than those in the amounts of the definition's group.
 
     It may if it reads other columns, or adds a column to itself or to a constant, as in one running total less another.
     """
-    amounts = rewrite.columns_read(*(term.amount for term in definition.terms))
+    amounts = rewrite.columns_read(*definition.amounts)
     own = {column.lower() for _, column in amounts}
     negates = any(step.operation == Operation.NEGATE for step in steps.values())
     read: dict[int, frozenset[StoredColumn]] = {}

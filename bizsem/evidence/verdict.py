@@ -16,8 +16,7 @@ from bizsem.base.values import GRAINS, Number, Value, format_number, grain_label
 from bizsem.evidence.answers import Amount
 from bizsem.evidence.trials import Trial, Tried
 from bizsem.ir.definition import Definition
-from bizsem.ir.evaluate import Group, Outcome
-from bizsem.ir.evaluate.totals import group_order
+from bizsem.ir.evaluate import Group, Outcome, group_order
 from bizsem.ir.ledger import to_json, value_to_json
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Revision

@@ -1,221 +1,203 @@
-"""A definition: one metric, under one reading of its choices, for one request.
+"""What every kind of definition offers: its groups, the value in a group, and the contributions behind it.
 
-A group exists when a row counts in it: the row passes a term's filter, and its amount is not NULL. The formula gives
-the value of those groups alone, so a minimum charge bills no idle account. A request with no groups has one value,
-which is the formula's even when no row counts.
+A definition is one metric, under one reading of its choices, for one request. The judge, the search and the proofs
+know it only through this interface. They assume neither that contributions are added up, nor that a stored row
+contributes once, on one day, or to one group.
+
+Every kind keeps to these rules:
+
+- A row *contributes* when a contributor selects it and its amount is not NULL.
+- A group exists when a row contributes to it, so a minimum charge bills no idle account. A request that is not split
+  has one group, the empty one, which always exists.
+- `value_in`, which the solver reads, and `combine`, which the evaluator calls, give the same value in every group that
+  exists. In any other group, `value_in` gives `when_absent`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self, TypeAlias
 
-from bizsem.base.diagnostics import did_you_mean, usage_error
-from bizsem.base.values import GRAINS, decimal_places
+from bizsem.base.values import Number, Value
 from bizsem.ir import build, rewrite
-from bizsem.ir.nodes import Apply, Const, Expr, Fold, Op, Parameter, Rows, Select, Setting, Union
-from bizsem.ir.policy import KNOWN_BY, Metric, Request, Revision, Settings, Term, Total, spell_revision
+from bizsem.ir.ledger import Row
+from bizsem.ir.nodes import Expr, Fold, Rows, Var
+from bizsem.ir.policy import Metric, Request, Revision, Settings, spell_revision
 from bizsem.ir.schema import Schema
 from bizsem.ir.types import Type, common_type
 
+Group: TypeAlias = tuple[Value, ...]  # a label for each name in `request.by`
+GroupExpr: TypeAlias = tuple[Expr, ...]  # the same, as expressions
+Evaluate: TypeAlias = Callable[[Expr, Settings], Any]  # an expression's value, given values for more parameters
+
 
 @dataclass(frozen=True)
-class Definition:
-    """Its terms' filters include the period and the cutoff, and their dimensions are those of `request.by`."""
+class Contributor:
+    """Rows that contribute in one way. They may be derived, as when a stored row is paired with each of its days."""
 
+    name: str  # in the names of obligations
+    table: str  # from which the rows come
+    rows: Rows  # within the request's period and cutoff; the expressions below read its variable
+    amount: Expr
+    group: GroupExpr
+    matters: Expr  # true of a row whose amount can move the value, as a zero cannot move a sum
+    sign: int = 1
+    day: Expr | None = None
+    aggregate: str = ""  # which of the definition's aggregates it feeds, if there are several
+
+    def exists(self, *conditions: Expr) -> Expr:
+        """Whether one of its rows meets the conditions."""
+        where = build.and_(self.rows.where, *conditions)
+        return build.aggregate(Fold.EXISTS, Rows(self.rows.var, self.rows.source, where))
+
+
+@dataclass(frozen=True)
+class Contribution:
+    contributor: Contributor
+    row: Row
+    group: Group
+    amount: Any  # with the contributor's sign; never NULL, but not always a number
+
+
+@dataclass(frozen=True)
+class Definition(ABC):
     schema: Schema
     metric: Metric
     revision: Revision | None
     settings: Settings
     request: Request
-    totals: tuple[Total, ...]
-    formula: Expr
 
     @property
     def title(self) -> str:
-        return self.metric.name + (f" revision {spell_revision(self.revision.id)}" if self.revision else "")
+        if self.revision is None:
+            return self.metric.name
+        return f"{self.metric.name} revision {spell_revision(self.revision.id)}"
 
-    @cached_property
-    def terms(self) -> tuple[Term, ...]:
-        return tuple(term for total in self.totals for term in total.terms)
+    # The contributions
 
-    @cached_property
-    def expressions(self) -> tuple[Expr, ...]:
-        return (self.formula, *(part for term in self.terms for part in term.expressions))
+    @property
+    @abstractmethod
+    def contributors(self) -> Sequence[Contributor]: ...
 
-    @cached_property
-    def is_ratio(self) -> bool:
-        """Whether a total divides, so that the value can be undefined."""
-        quotients = [node for node in rewrite.find(Apply, self.formula) if node.op == Op.DIV]
-        return any(rewrite.find(Parameter, quotient.args[1]) for quotient in quotients)
+    @property
+    @abstractmethod
+    def expressions(self) -> Sequence[Expr]:
+        """All that the value and the groups depend on."""
 
-    @cached_property
-    def divides(self) -> bool:
-        """Whether its value can be a decimal that never ends."""
-        nodes = rewrite.find(Apply, self.formula, *(term.amount for term in self.terms))
-        return any(node.op == Op.DIV and not _divides_evenly(node.args[1]) for node in nodes)
+    @property
+    def tables(self) -> list[str]:
+        """Those whose rows contribute. Others may be looked up."""
+        return list(dict.fromkeys(contributor.table for contributor in self.contributors))
+
+    @property
+    def amounts(self) -> list[Expr]:
+        return [contributor.amount for contributor in self.contributors]
+
+    @property
+    def days(self) -> list[Expr]:
+        """The dates by which a period selects rows."""
+        return [contributor.day for contributor in self.contributors if contributor.day is not None]
+
+    @property
+    def counting(self) -> list[Expr]:
+        """For each contributor: true on the ledgers that test it, since one of its rows matters."""
+        return [contributor.exists(contributor.matters) for contributor in self.contributors]
+
+    # The groups
+
+    def labels(self, position: int) -> list[Expr]:
+        """Each contributor's label for one of the names in `request.by`."""
+        return [contributor.group[position] for contributor in self.contributors]
 
     @cached_property
     def group_types(self) -> tuple[Type, ...]:
-        return tuple(
-            common_type(*(term.group[index].type for term in self.terms)) for index in range(len(self.request.by))
-        )
+        positions = range(len(self.request.by))
+        return tuple(common_type(*(label.type for label in self.labels(position))) for position in positions)
 
-    def under(self, settings: Settings) -> Definition:
-        """The same metric and request under another reading. Choices left out stay parameters."""
-        return define(self.schema, self.metric, None, settings, self.request)
-
-    def value_in(self, group: tuple[Expr, ...]) -> Expr:
-        """The metric's value in one group, as a single expression."""
-        totals: dict[Expr, Expr] = {total.parameter: _total_in(total, group) for total in self.totals}
-        if not self.tells_absence_from_zero:
-            return rewrite.replace(self.formula, totals)
-        # A final rounding stays outermost, where a proof looks for it.
-        unrounded, *rounding = build.operands(self.formula, Op.ROUND)
-        value = build.if_(self.has_group(group), rewrite.replace(unrounded, totals), self.when_absent)
-        return build.apply(Op.ROUND, value, *rounding) if rounding else value
-
-    def has_group(self, group: tuple[Expr, ...]) -> Expr:
-        """Whether some row counts in the group."""
+    def has_group(self, group: GroupExpr) -> Expr:
+        """Whether some row contributes to the group."""
         found = []
-        for term in self.terms:
-            has_amount = build.not_(build.is_null(term.amount))
-            found.append(build.exists(term.var, term.where, has_amount, *map(build.alike, term.group, group)))
+        for contributor in self.contributors:
+            has_amount = build.not_(build.is_null(contributor.amount))
+            found.append(contributor.exists(has_amount, *map(build.alike, contributor.group, group)))
         return build.or_(*found)
 
-    @cached_property
-    def tells_absence_from_zero(self) -> bool:
-        """Whether a group whose totals are zero may differ from one that does not exist, as under a minimum charge."""
-        return bool(self.request.by) and not _vanishes(self.formula, {total.parameter for total in self.totals})
+    def in_some_group(self, test: Callable[[GroupExpr], Expr]) -> Expr:
+        """Whether a group passes the test. All that exist are tried, and perhaps some that do not."""
+        if not self.request.by:
+            return test(())
+        found = []
+        for contributor in self.contributors:
+            # The test may bind the contributor's own variable, so the group is read through another.
+            rows = contributor.rows
+            var = Var(rows.var.type, "in group", -1)
+            where, *group = (rewrite.replace(part, {rows.var: var}) for part in (rows.where, *contributor.group))
+            passing = Rows(var, rows.source, build.and_(where, test(tuple(group))))
+            found.append(build.aggregate(Fold.EXISTS, passing))
+        return build.or_(*found)
 
-    @cached_property
+    # The value in a group
+
+    @abstractmethod
+    def value_in(self, group: GroupExpr) -> Expr:
+        """As a single expression over the ledger."""
+
+    @abstractmethod
+    def combine(self, contributions: Sequence[Contribution], evaluate: Evaluate) -> Number | None:
+        """The value of a group that exists, from its contributions. None if it is undefined."""
+
+    @property
+    @abstractmethod
     def when_absent(self) -> Expr:
         """What a result may show for a group that does not exist: zero, or NULL where the value is undefined."""
-        on_zeros = rewrite.replace(self.formula, {total.parameter: build.ZERO for total in self.totals})
-        if self.is_ratio:
-            return build.if_(build.eq(on_zeros, build.ZERO), build.ZERO, build.NULL)
-        return build.if_(build.is_null(on_zeros), build.NULL, build.ZERO)
 
+    @property
+    @abstractmethod
+    def tells_absence_from_zero(self) -> bool:
+        """Whether a group to which only zeros contribute may differ from one that does not exist."""
 
-def define(
-    schema: Schema, metric: Metric, revision: Revision | None, settings: Settings, request: Request
-) -> Definition:
-    given: dict[str, Setting] = {**settings, KNOWN_BY.name: request.cutoff}
-    given |= {name: day for name, day in request.parameters.items() if day}
-    formula, totals = _settled(metric, given)
-    for parameter in rewrite.find(Parameter, *_parts(formula, totals)):
-        if parameter.name in request.parameters:
-            flag = "--cutoff" if parameter.name == ":cutoff" else "--period"
-            raise usage_error(f"{metric.name} reads {parameter.name}, which has no value", f"pass {flag}")
-    totals = [replace(total, terms=tuple(_requested(term, request) for term in total.terms)) for total in totals]
-    return Definition(schema, metric, revision, settings, request, tuple(totals), formula)
+    @property
+    @abstractmethod
+    def is_ratio(self) -> bool:
+        """Whether the value can be undefined, so that a query's NULL does not stand for zero."""
 
+    @property
+    @abstractmethod
+    def divides(self) -> bool:
+        """Whether the value can be a decimal that never ends."""
 
-def _settled(metric: Metric, given: Mapping[str, Setting]) -> tuple[Expr, list[Total]]:
-    """The formula and the totals under some settings, less the terms and totals that these switch off."""
-    formula = rewrite.settle(metric.formula, given)
-    totals = []
-    for total in metric.totals:
-        if total.parameter in rewrite.walk(formula):
-            terms = (term.map(lambda part: rewrite.settle(part, given)) for term in total.terms)
-            totals.append(replace(total, terms=tuple(t for t in terms if t.where not in (build.FALSE, build.NULL))))
-    return formula, totals
+    @property
+    def is_rounded(self) -> bool:
+        """Whether the last step of `value_in` is a rounding. A proof then compares what is rounded."""
+        return False
 
+    @property
+    def is_additive(self) -> bool:
+        """Whether the values of finer groups add up to that of the coarser one."""
+        return False
 
-def _parts(formula: Expr, totals: list[Total]) -> list[Expr]:
-    return [formula, *(part for total in totals for term in total.terms for part in term.expressions)]
+    # Related definitions
 
+    @abstractmethod
+    def under(self, settings: Settings) -> Definition:
+        """The same metric and request under another reading. Choices left out stay parameters."""
 
-def unsettled(metric: Metric, settings: Settings) -> list[str]:
-    """The choices that still matter under these settings."""
-    still_read = {parameter.name for parameter in rewrite.find(Parameter, *_parts(*_settled(metric, settings)))}
-    return [name for name in metric.choices if name in still_read]
+    @abstractmethod
+    def mapped(self, change: Callable[[Expr], Expr]) -> Self:
+        """With each of its expressions changed."""
 
-
-def _requested(term: Term, request: Request) -> Term:
-    where = term.where
-    if request.period:
-        day = _day_of(term, "a period")
-        start, end = build.const(request.period.start), build.const(request.period.end)
-        where = build.and_(where, build.apply(Op.GE, day, start), build.apply(Op.LT, day, end))
-    return replace(term, where=where, dimensions=tuple(_dimensions(term, request.by)))
-
-
-def _day_of(term: Term, need: str) -> Expr:
-    if term.day is None:
-        raise usage_error(
-            f"{need} needs a date, but the term over {term.table} ({term.span}) has none",
-            "give the term an `on` clause",
-        )
-    return term.day
-
-
-def _dimensions(term: Term, by: tuple[str, ...]) -> Iterator[tuple[str, Expr]]:
-    declared = dict(term.dimensions)
-    for name in by:
-        if name in GRAINS:
-            day = _day_of(term, f"a split by {name}")
-            yield name, day if name == "day" else build.apply(Op.START_OF, day, build.const(name))
-        elif name in declared:
-            yield name, declared[name]
-        else:
-            known = [*declared, *GRAINS]
-            raise usage_error(
-                f"cannot split by {name}: the term over {term.table} ({term.span}) has no such dimension",
-                did_you_mean(name, known) or f"it can be split by {', '.join(known)}",
-            )
-
-
-def _total_in(total: Total, group: tuple[Expr, ...]) -> Expr:
-    if not total.terms:
-        return build.ZERO
-    names = ("", *(name for name, _ in total.terms[0].dimensions))
-    parts = []
-    for term in total.terms:
-        amount = term.amount if term.sign > 0 else build.apply(Op.NEG, term.amount)
-        parts.append(Select(build.rows_of(term.var, term.where), (amount, *term.group), names))
-    entry = build.row_of(None, "contribution", -1)
-    amount, *labels = (
-        build.field(entry, name, common_type(*(part.body[index].type for part in parts)))
-        for index, name in enumerate(names)
-    )
-    rows = Rows(entry, Union(tuple(parts)), build.and_(*map(build.alike, labels, group)))
-    return build.aggregate(Fold.COUNT_DISTINCT if total.distinct else Fold.SUM, rows, amount)
-
-
-def _vanishes(formula: Expr, totals: Set[Expr]) -> bool:
-    """True only if the formula is zero or NULL whenever all the totals are zero."""
-    if isinstance(formula, Const):
-        return not formula.value
-    if not isinstance(formula, Apply):
-        return formula in totals
-    parts = [_vanishes(part, totals) for part in formula.args]
-    match formula.op:
-        case Op.MUL | Op.DIV:
-            return any(parts)
-        case Op.ROUND:
-            return parts[0]
-        case Op.IF:
-            return all(parts[1:])
-        case Op.ADD | Op.SUB | Op.NEG | Op.ABS | Op.LEAST | Op.GREATEST | Op.COALESCE:
-            return all(parts)
-    return False
+    @abstractmethod
+    def regrouped(self, by: tuple[str, ...], relabel: Callable[[GroupExpr], GroupExpr]) -> Self:
+        """Split by other names, whose labels `relabel` makes from the present ones."""
 
 
 def differs(one: Definition, other: Definition) -> Expr:
     """True on the ledgers where two definitions for one request disagree in some group."""
-    if not one.request.by:
-        return build.unlike(one.value_in(()), other.value_in(()))
-    found = []
-    for term in (*one.terms, *other.terms):
-        var = build.row_of(term.table, "in group", -1)
-        where, *group = (rewrite.replace(part, {term.var: var}) for part in (term.where, *term.group))
-        found.append(build.exists(var, where, build.unlike(one.value_in(tuple(group)), other.value_in(tuple(group)))))
-    return build.or_(*found)
 
+    def disagree(group: GroupExpr) -> Expr:
+        return build.unlike(one.value_in(group), other.value_in(group))
 
-def _divides_evenly(divisor: Expr) -> bool:
-    value = divisor.value if isinstance(divisor, Const) else None
-    return isinstance(value, int | Fraction) and value != 0 and decimal_places(1 / Fraction(value)) is not None
+    return build.or_(one.in_some_group(disagree), other.in_some_group(disagree))

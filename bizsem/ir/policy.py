@@ -1,4 +1,8 @@
-"""A compiled policy: metrics with open choices, the revisions that settle them, and a request."""
+"""A compiled policy: metrics with open choices, the revisions that settle them, and a request.
+
+Only the compiler builds these, so their expressions are well typed, and a term's read no row but its own `var`.
+Choices and the parts of the request are still parameters here. `sum_of_terms.define` gives them values.
+"""
 
 from __future__ import annotations
 
@@ -94,6 +98,9 @@ class Total:
     def parameter(self) -> Parameter:
         return Parameter(types.RATIONAL, f"total of {self.name}")
 
+    def map(self, change: Callable[[Term], Term]) -> Total:
+        return Total(self.name, tuple(map(change, self.terms)), self.distinct)
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -106,8 +113,37 @@ class Metric:
     span: Span | None = field(default=None, repr=False, compare=False)
 
     @property
+    def _terms(self) -> list[Term]:
+        return [term for total in self.totals for term in total.terms]
+
+    @property
     def expressions(self) -> list[Expr]:
-        return [self.formula, *(part for total in self.totals for term in total.terms for part in term.expressions)]
+        return [self.formula, *(part for term in self._terms for part in term.expressions)]
+
+    @property
+    def tables(self) -> list[str]:
+        """Those whose rows contribute under some reading."""
+        return list(dict.fromkeys(term.table for term in self._terms))
+
+    @property
+    def measures(self) -> list[Expr]:
+        """The amounts that are quantities, unlike the ids of a distinct count."""
+        return [term.amount for total in self.totals if not total.distinct for term in total.terms]
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether every reading can be asked for a period."""
+        return all(term.day is not None for term in self._terms)
+
+    @property
+    def dimensions(self) -> list[str]:
+        """Those by which some reading may be split."""
+        return list(dict.fromkeys(name for term in self._terms for name, _ in term.dimensions))
+
+    @property
+    def shared_dimensions(self) -> list[str]:
+        """Those by which every reading can be split."""
+        return [name for name in self.dimensions if all(name in dict(term.dimensions) for term in self._terms)]
 
 
 @dataclass(frozen=True)
@@ -137,8 +173,11 @@ class Request:
 
     def __str__(self) -> str:
         parts = [str(self.period or "all dates")]
-        parts += [f"known by {self.cutoff}"] if self.cutoff else []
-        return ", ".join(parts + ([f"by {' and '.join(self.by)}"] if self.by else []))
+        if self.cutoff:
+            parts.append(f"known by {self.cutoff}")
+        if self.by:
+            parts.append(f"by {' and '.join(self.by)}")
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,7 @@ class Checker:
     def _refuse_an_empty_check(self) -> None:
         request = self._definition.request
         counts = any(expected.contributions for expected in self.expected[: self.depth.ledgers])
-        if not counts or len(self.suite.coverage.idle_terms) == len(self._definition.terms):
+        if not counts or len(self.suite.coverage.idle_terms) == len(self._definition.contributors):
             raise query_error(
                 f"the check would be empty: no legal ledger was found in which a row counts ({request})",
                 hint="compare the request with the columns' ranges, and the filters with the rules; "
@@ -140,9 +140,9 @@ class Checker:
             )
 
     def _scope_notes(self) -> tuple[str, ...]:
-        coverage, terms = self.suite.coverage, self._definition.terms
+        coverage, contributors = self.suite.coverage, self._definition.contributors
         notes = [
-            f"No ledger was found in which the term over {terms[at].table} counts, so that term is untested."
+            f"No ledger was found in which the term over {contributors[at].table} counts, so that term is untested."
             for at in coverage.idle_terms
         ]
         if coverage.undecided:

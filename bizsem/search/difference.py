@@ -11,13 +11,14 @@ from bizsem.base.values import listed
 from bizsem.evidence.verdict import Json, definition_to_json, outcome_to_json, setting_to_json
 from bizsem.ir import build, rewrite
 from bizsem.ir.constraints import column_rules
-from bizsem.ir.definition import Definition, define, differs
+from bizsem.ir.definition import Definition, differs
 from bizsem.ir.evaluate import Evaluation, Outcome, outcome
 from bizsem.ir.ledger import Ledger, row_count, to_json
 from bizsem.ir.nodes import Expr, Setting
 from bizsem.ir.policy import Choice
 from bizsem.ir.resolution import coarsest
 from bizsem.ir.schema import Schema, Table
+from bizsem.ir.sum_of_terms import define
 from bizsem.search import settings as readings
 from bizsem.search.ledgers.consistency import least_scale
 from bizsem.search.ledgers.roles import Roles
@@ -154,10 +155,7 @@ def _other_changes(old: Definition, new: Definition) -> Iterator[str]:
         yield f"Days were those of {old.schema.zone}, and are now those of {new.schema.zone}."
     yield from _compared("table", *(each.schema.tables for each in (old, new)))
     yield from _compared("rule", *({f'"{r.name}"': r.condition for r in each.schema.rules} for each in (old, new)))
-    splits = (
-        {name: None for total in each.metric.totals for t in total.terms for name, _ in t.dimensions}
-        for each in (old, new)
-    )
+    splits = (dict.fromkeys(each.metric.dimensions) for each in (old, new))
     yield from _compared("dimension", *splits)
 
 

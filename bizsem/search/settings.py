@@ -9,10 +9,11 @@ from fractions import Fraction
 from itertools import combinations, islice, product
 
 from bizsem.base.values import Value, exact
-from bizsem.ir.definition import Definition, unsettled
+from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import broken_requirements
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Choice, Metric, Settings
+from bizsem.ir.sum_of_terms import unsettled
 from bizsem.ir.types import Kind, type_of
 
 _MOST_SUBSETS = 300

@@ -12,9 +12,9 @@ from bizsem.base.diagnostics import Source
 from bizsem.engines import Limits, Target, open_engine
 from bizsem.evidence.trials import Candidate, MetricQuestion
 from bizsem.evidence.verdict import settings_to_json
-from bizsem.ir.definition import define
 from bizsem.ir.evaluate import is_legal
 from bizsem.ir.ledger import from_json
+from bizsem.ir.sum_of_terms import define
 from bizsem.language.compile import load
 from bizsem.search import settings as readings
 from bizsem.search.ledgers.roles import Roles

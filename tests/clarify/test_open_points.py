@@ -7,9 +7,9 @@ from support import V2, write
 from worlds import BOOKINGS, COMMERCE, DATA, MARCH, TICKETS, answering, as_json, call
 
 from bizsem.clarify.display import Style
-from bizsem.ir.definition import define
 from bizsem.ir.evaluate import is_legal, outcome
 from bizsem.ir.ledger import from_json
+from bizsem.ir.sum_of_terms import define
 from bizsem.language.compile import Overrides, load
 from bizsem.language.compile.selection import subject_of
 

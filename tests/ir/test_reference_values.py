@@ -65,7 +65,7 @@ def test_groups_come_in_order_with_null_last():
 
 def test_contributions_are_signed_and_skip_null_amounts():
     found = result("metric m { add s in sales where s.id > 2 amount s.amount  subtract t in tiers amount t.fee }")
-    assert [(each.term.table, each.amount) for each in found.contributions] == [
+    assert [(each.contributor.table, each.amount) for each in found.contributions] == [
         ("sales", Fraction("100.5")),
         ("tiers", -5),
         ("tiers", -7),

@@ -118,7 +118,7 @@ def _why_unconcerned(binding: Binding, question: MetricQuestion, new: Policy) ->
         return f"{new.name} has no metric {name}"
     if definition.revision and all(revision.metric != name for revision in new.revisions):
         return f"{new.name} has no revision of {name}"
-    if missing := sorted({term.table for term in definition.terms}.difference(new.schema.tables)):
+    if missing := sorted(set(definition.tables).difference(new.schema.tables)):
         return f"its {name} reads {listed(missing)}, which {new.name} does not declare"
     return None
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from bizsem.base.values import Number, decimal_places, format_number, format_value
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Contribution, Evaluation, Group, Outcome
-from bizsem.ir.evaluate.totals import total_of
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Apply, Const, Expr, Op, Parameter
 from bizsem.ir.policy import Total
+from bizsem.ir.sum_of_terms import as_sum, total_of
 
 _SUM, _PRODUCT, _ATOM = range(3)
 _SIGNS = {Op.ADD: ("+", _SUM, 0), Op.SUB: ("−", _SUM, 0), Op.MUL: ("×", _PRODUCT, 1), Op.DIV: ("÷", _PRODUCT, 1)}
@@ -43,6 +43,7 @@ def working(definition: Definition, ledger: Ledger, outcome: Outcome, group: Gro
     contributions = [each for each in outcome.contributions if each.group == group]
     if not contributions:
         return "nothing counts"
+    definition = as_sum(definition)
     totals = {total.parameter.name: total for total in definition.totals}
     run = Evaluation(ledger, {name: total_of(total, contributions) for name, total in totals.items()})
     text = _write(definition.formula, run, lambda name: _total(totals[name], contributions, ledger)).text
@@ -50,15 +51,15 @@ def working(definition: Definition, ledger: Ledger, outcome: Outcome, group: Gro
 
 
 def _total(total: Total, contributions: list[Contribution], ledger: Ledger) -> _Written:
-    own = [each for each in contributions if each.total is total]
+    own = [each for each in contributions if each.contributor.aggregate == total.name]
     if total.distinct:
         return _Written(f"count of {{{', '.join(dict.fromkeys(format_value(each.amount) for each in own))}}}")
     parts = []
     for each in [each for each in own if each.amount][:_MOST_TERMS]:
         run = Evaluation(ledger)
-        run.bound[each.term.var] = each.row
-        written = _write(each.term.amount, run, _Written)
-        parts.append((each.term.sign, written))
+        run.bound[each.contributor.rows.var] = each.row
+        written = _write(each.contributor.amount, run, _Written)
+        parts.append((each.contributor.sign, written))
     if len(parts) == 1 and parts[0][0] > 0:
         return parts[0][1]
     text = ""

@@ -7,8 +7,7 @@ from bizsem.app.report.findings import group_label, short_title, side_by_side
 from bizsem.app.report.ledgers import ledger_lines
 from bizsem.base.terminal import Line, aligned, indented
 from bizsem.base.values import format_value, listed, plural
-from bizsem.ir.evaluate import outcome
-from bizsem.ir.evaluate.totals import group_order
+from bizsem.ir.evaluate import group_order, outcome
 from bizsem.ir.ledger import row_count
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Choice

@@ -56,7 +56,7 @@ class _View:
         self._busy = [place for place in self.places if place not in idle]
         self._cutoff = definitions[0].request.cutoff
         self._read = set(rewrite.columns_read(*(part for each in definitions for part in each.expressions)))
-        self._counted = {term.table for each in definitions for term in each.terms}
+        self._counted = {table for each in definitions for table in each.tables}
 
     def rows_that_matter(self) -> list[Place]:
         shown = [place for place in self._busy if not self._is_neutral(place[0])]

@@ -10,8 +10,8 @@ from pathlib import PurePath
 from bizsem.app.report.findings import extent, finding_lines
 from bizsem.base.terminal import Line, aligned, indented
 from bizsem.base.values import listed, plural
-from bizsem.ir.definition import unsettled
 from bizsem.ir.policy import Choice, spell_revision
+from bizsem.ir.sum_of_terms import unsettled
 from bizsem.search.readings.answers import typed
 from bizsem.search.readings.identification import Identification, Match
 

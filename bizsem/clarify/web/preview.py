@@ -6,10 +6,8 @@ from bizsem.base.diagnostics import UsageError
 from bizsem.base.values import DAY, GRAINS, format_value, start_of
 from bizsem.clarify.display import Style
 from bizsem.clarify.questionnaire import Questionnaire
-from bizsem.clarify.relevance import shared_dimensions
 from bizsem.evidence.verdict import Json, label_to_json
-from bizsem.ir.evaluate import Group, Outcome
-from bizsem.ir.evaluate.totals import group_order
+from bizsem.ir.evaluate import Group, Outcome, group_order
 from bizsem.ir.policy import Settings
 from bizsem.search.readings.answers import typed
 from bizsem.search.readings.completion import Readings
@@ -21,11 +19,11 @@ _GRAIN_UP_TO_DAYS = {"day": 14, "week": 45, "month": 1100}
 
 def _splits(readings: Readings) -> dict[str, tuple[str, ...]]:
     """The most telling first."""
-    period, terms = readings.request.period, [term for total in readings.metric.totals for term in total.terms]
+    period = readings.request.period
     days = (period.end - period.start).days if period else _GRAIN_UP_TO_DAYS["month"]
     usual = next((grain for grain, most in _GRAIN_UP_TO_DAYS.items() if days <= most), "year")
-    grains = [usual, *GRAINS] if all(term.day for term in terms) else []
-    every = [readings.request.by, *((name,) for name in (*grains, *shared_dimensions(readings.metric)))]
+    grains = [usual, *GRAINS] if readings.metric.is_dated else []
+    every = [readings.request.by, *((name,) for name in (*grains, *readings.metric.shared_dimensions))]
     return {" and ".join(by): by for by in every if by}
 
 

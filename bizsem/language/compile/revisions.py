@@ -8,10 +8,10 @@ from dataclasses import replace
 from bizsem.base.diagnostics import Diagnostic, PolicyError, Span, policy_error, suggest
 from bizsem.base.values import GRAINS, Period, format_value, listed, parse_date
 from bizsem.ir import rewrite
-from bizsem.ir.definition import unsettled
 from bizsem.ir.evaluate import broken_requirements
 from bizsem.ir.nodes import Parameter, Setting
 from bizsem.ir.policy import Choice, Metric, Request, Requirement, Revision, RevisionId, Settings, spell_revision
+from bizsem.ir.sum_of_terms import unsettled
 from bizsem.language.compile import literals
 from bizsem.language.compile.problems import Problems, twice
 from bizsem.language.syntax import Syntax
@@ -127,8 +127,7 @@ def compile_request(node: Syntax, metrics: Mapping[str, Metric], problems: Probl
 
 
 def _dimensions(node: Syntax, metrics: Mapping[str, Metric], problems: Problems) -> tuple[str, ...]:
-    terms = (term for metric in metrics.values() for total in metric.totals for term in total.terms)
-    known = [*(name for term in terms for name, _ in term.dimensions), *GRAINS]
+    known = [*(name for metric in metrics.values() for name in metric.dimensions), *GRAINS]
     names = []
     for item in node if node.kind == "list" else [node]:
         name = literals.string(item) if item.kind == "string" else item.name

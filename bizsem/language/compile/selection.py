@@ -8,8 +8,9 @@ from datetime import date, datetime
 
 from bizsem.base.diagnostics import policy_error, suggest, usage_error
 from bizsem.base.values import Period, listed, parse_date
-from bizsem.ir.definition import Definition, define, unsettled
+from bizsem.ir.definition import Definition
 from bizsem.ir.policy import Metric, Policy, Request, Revision, RevisionId, spell_revision
+from bizsem.ir.sum_of_terms import define, unsettled
 from bizsem.language.compile.revisions import allowed, require_settled, unknown_revision_hint
 
 

@@ -10,11 +10,12 @@ from collections.abc import Iterator
 
 from bizsem.base.values import DAY, GRAINS, listed
 from bizsem.evidence.verdict import Verdict
-from bizsem.ir.definition import Definition, unsettled
+from bizsem.ir.definition import Definition
 from bizsem.ir.ledger_sql import literal, quoted
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Choice, Policy
 from bizsem.ir.schema import Table
+from bizsem.ir.sum_of_terms import SumOfTerms, as_sum, unsettled
 from bizsem.language.syntax import parse
 from bizsem.research.study.protocol import Protocol
 
@@ -29,7 +30,9 @@ def task_in_words(policy: Policy, definition: Definition, protocol: Protocol) ->
     schema, metric = definition.schema, definition.metric
     parts = ["These are the tables:", *(_table(table) for table in schema.tables.values())]
     parts.append("\n".join(["The data obeys these rules:", *(f"- {rule.name}" for rule in schema.rules)]))
-    parts.append("\n".join([f"The metric is {metric.name}. {metric.description or ''}".strip(), *_terms(definition)]))
+    parts.append(
+        "\n".join([f"The metric is {metric.name}. {metric.description or ''}".strip(), *_terms(as_sum(definition))])
+    )
     if protocol.declaration:
         nodes = (node for file in policy.files for node in parse(file.source) if node.kind in ("helper", "metric"))
         parts += [_DECLARED, *(node.text for node in nodes)]
@@ -66,7 +69,7 @@ def _table(table: Table) -> str:
     return "\n".join([f"CREATE TABLE {name(*table.path)} (", ",\n".join(lines), ");", *notes])
 
 
-def _terms(definition: Definition) -> Iterator[str]:
+def _terms(definition: SumOfTerms) -> Iterator[str]:
     for total in definition.totals:
         whose = f"{total.name} " if len(definition.totals) > 1 else "It "
         for term in total.terms:

@@ -9,9 +9,9 @@ from itertools import chain, combinations, islice, product
 
 from bizsem.base.diagnostics import UsageError, usage_error
 from bizsem.base.values import DAY, Value
-from bizsem.ir.definition import define
 from bizsem.ir.nodes import Setting
 from bizsem.ir.policy import Choice, Metric, Policy, Request, Settings
+from bizsem.ir.sum_of_terms import define
 from bizsem.search import settings as readings
 
 _MOST_TRIED = 5000

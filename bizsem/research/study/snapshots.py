@@ -39,7 +39,7 @@ class Search:
         found = self._find(self._differ, "separating")
         if found is not Answer.UNKNOWN:
             return found
-        goals = product(_counting(self._family.old) + _counting(self._family.new), range(_TRIES))
+        goals = product(self._family.old.counting + self._family.new.counting, range(_TRIES))
         ledgers = (self._find(goal, attempt) for goal, attempt in goals)
         return next((one for one in ledgers if not isinstance(one, Answer) and self._family.separates(one)), found)
 
@@ -57,7 +57,7 @@ class Search:
         """As much like a month's books as the declaration allows: each term counts, and some rows do not."""
         family = self._family
         as_declared = self._differ if family.declared == SEPARATING else build.not_(self._differ)
-        old, new = _counting(family.old), _counting(family.new)
+        old, new = family.old.counting, family.new.counting
         full, least = build.and_(*old, *new), build.and_(build.or_(*old), build.or_(*new))
         goals = [build.and_(as_declared, full), build.and_(as_declared, least), full, least]
         for goal, attempt in product(goals, range(_TRIES)):
@@ -73,10 +73,6 @@ class Search:
                 merged, _ = merge_densely(self._family.schema, [ledger, piece])
                 ledger = merged[0] if merged and not self._family.misfit(merged[0]) else ledger
         return ledger
-
-
-def _counting(definition: Definition) -> list[Expr]:
-    return [focus.counts("").goal for focus in focuses(definition)]
 
 
 def _uncounted(definition: Definition) -> Iterator[Expr]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from bizsem.base.diagnostics import Diagnostic, PolicyError
 from bizsem.base.values import listed
 from bizsem.ir import build
-from bizsem.search.ledgers.obligations.focus import focuses
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.synthesis import LedgerSpace, sizes_at
 from bizsem.smt.encoder import Encoder
@@ -24,7 +23,7 @@ def least_scale(roles: Roles) -> int:
     """
     tables = [name for name, table in roles.schema.tables.items() if table.fixed_rows is None]
     filled = {build.exists(build.row_of(name, "row")): name for name in tables}
-    counting = [focus.counts("").goal for focus in focuses(roles.definition)]
+    counting = roles.definition.counting
     waiting, least = [build.TRUE, *filled, *counting], SCALES[0]
     for scale in SCALES:
         space = LedgerSpace(roles, sizes_at(roles, scale))

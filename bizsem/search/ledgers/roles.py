@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 from bizsem.base.values import DAY
 from bizsem.ir import build, rewrite
-from bizsem.ir.definition import Definition
+from bizsem.ir.definition import Contributor, Definition
 from bizsem.ir.nodes import Aggregate, Apply, Const, Expr, Field, Fold, Lookup, Op
-from bizsem.ir.policy import Request, Term, Total
+from bizsem.ir.policy import Request
 from bizsem.ir.schema import Column, Rule, Schema
 from bizsem.ir.types import Kind
 
@@ -61,8 +61,9 @@ class ColumnRoles:
 
     # Where the standard is a metric:
     request = Request()
-    terms: Sequence[Term] = ()  # of the reading in force
-    _totals: Sequence[Total] = ()  # of every reading
+    contributors: Sequence[Contributor] = ()  # of the reading in force
+    _measures: Sequence[Expr] = ()  # of every reading
+    _contributing_tables: Sequence[str] = ()  # of every reading
 
     def __init__(self, schema: Schema, expressions: Sequence[Expr]) -> None:
         self.schema = schema
@@ -96,7 +97,7 @@ class ColumnRoles:
         """Numbers that measure something; the other numbers are labels, such as ids."""
         measured = [arg for node in self._operations if node.op in _MEASURING for arg in node.args]
         measured += [node for node in rewrite.find(Aggregate, *self._roots) if node.fold == Fold.SUM]
-        measured += [t.amount for total in self._totals if not total.distinct for t in total.terms]
+        measured += self._measures
         found = {id_ for expr in measured for id_ in cells_in(expr)}
         found |= {(t.name, c.name) for t in self.schema.tables.values() for c in t.columns.values() if c.type.scale}
         return {id_ for id_ in found if self.column(id_).type.kind == Kind.NUMBER}
@@ -128,8 +129,7 @@ class ColumnRoles:
 
     @cached_property
     def lookup_tables(self) -> set[str]:
-        counted = {term.table for total in self._totals for term in total.terms}
-        return {node.type.table or "" for node in self.lookups} - counted
+        return {node.type.table or "" for node in self.lookups}.difference(self._contributing_tables)
 
     @cached_property
     def matched(self) -> set[ColumnId]:
@@ -161,7 +161,7 @@ class ColumnRoles:
         elif request.cutoff:
             first, last = days_after(request.cutoff, -365), request.cutoff
         last = min(last, request.cutoff) if request.cutoff and request.cutoff >= first else last
-        for id_ in (id_ for term in self.terms if term.day for id_ in cells_in(term.day)):
+        for id_ in (id_ for each in self.contributors if each.day for id_ in cells_in(each.day)):
             if (declared := self.column(id_).declared) and isinstance(declared[0], date):
                 low, high = map(as_date, declared)
                 first, last = (max(first, low), min(last, high)) if low <= last and first <= high else (low, high)
@@ -188,8 +188,9 @@ class Roles(ColumnRoles):
         super().__init__(definition.schema, (*definition.expressions, *definition.metric.expressions, *others))
         self.definition = definition
         self.request = definition.request
-        self.terms = definition.terms
-        self._totals = definition.metric.totals
+        self.contributors = definition.contributors
+        self._measures = definition.metric.measures
+        self._contributing_tables = definition.metric.tables
 
 
 def _probed(lookup: Lookup) -> tuple[str, ...]:

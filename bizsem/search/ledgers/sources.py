@@ -81,9 +81,7 @@ def _drawing(roles: Roles, candidate: Candidate) -> Drawing:
     from bizsem.search.ledgers.drawn.value_pool import ValuePool
 
     scans = rewrite.find(Scan, *roles.definition.expressions)
-    read = list(
-        dict.fromkeys([*candidate.query.tables, *(scan.table for scan in scans), *(term.table for term in roles.terms)])
-    )
+    read = list(dict.fromkeys([*candidate.query.tables, *(scan.table for scan in scans), *roles.definition.tables]))
     spec = SchemaSpec("", "", (), roles.schema).narrowed(read)
     constraints = Constraints(spec, candidate.clock, candidate.engine)
     value_pool = ValuePool(spec, roles.window[1], [candidate], constraints, roles.definition)

@@ -16,7 +16,6 @@ from bizsem.ir.evaluate import Evaluation, outcome
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Expr, Fold, Lateral, Op, Parameter, Relation, Rows
 from bizsem.ir.types import Kind, Type
-from bizsem.search.ledgers.obligations.focus import focuses
 from bizsem.sql.lowering import Unmodelled, View
 from bizsem.sql.lowering.coercion import DATE_FORMS, day_value
 from bizsem.sql.lowering.temporal import DAYS, day_of, truncated
@@ -59,8 +58,7 @@ class Claim:
 
     @property
     def is_rounded(self) -> bool:
-        """Whether the definition's last step is a rounding."""
-        return build.is_op(self.definition.formula, Op.ROUND)
+        return self.definition.is_rounded
 
     @property
     def is_ratio(self) -> bool:
@@ -68,7 +66,7 @@ class Claim:
 
     @property
     def counts(self) -> Expr:
-        return build.or_(*(focus.counts("").goal for focus in focuses(self.definition)))
+        return build.or_(*self.definition.counting)
 
     @property
     def if_nothing_counts(self) -> str:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bizsem.base.values import Value
@@ -71,11 +71,6 @@ def opened(expr: Expr, cells: Mapping[str, Sequence[Column]]) -> Expr:
         return node
 
     return inner(expr)
-
-
-def mapped(definition: Definition, change: Callable[[Expr], Expr]) -> Definition:
-    totals = (replace(total, terms=tuple(term.map(change) for term in total.terms)) for total in definition.totals)
-    return replace(definition, totals=tuple(totals), formula=change(definition.formula))
 
 
 def no_set_is_empty(choices: Iterable[Choice], copy: int = 0) -> Expr:

@@ -10,10 +10,11 @@ from typing import Any
 from bizsem.base.diagnostics import policy_error
 from bizsem.base.values import Value
 from bizsem.ir import rewrite
-from bizsem.ir.definition import Definition, define
+from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import broken_requirements
 from bizsem.ir.nodes import Parameter, Setting
 from bizsem.ir.policy import Choice, Policy, Request, Requirement, Settings
+from bizsem.ir.sum_of_terms import define
 from bizsem.language.compile import Overrides
 from bizsem.language.compile.selection import subject_of
 from bizsem.search.ledgers.roles import Roles

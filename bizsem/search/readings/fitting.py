@@ -64,10 +64,10 @@ class ReadingSearch:
 
     @cached_property
     def _unknown(self) -> Definition:
-        from bizsem.search.readings.choices import mapped, opened
+        from bizsem.search.readings.choices import opened
 
         assert self._open is not None
-        return mapped(self._open, partial(opened, cells=self._space.cells))
+        return self._open.mapped(partial(opened, cells=self._space.cells))
 
     def misfits(self, settings: Settings, trials: Iterable[Trial]) -> Iterator[Trial]:
         """The trials in which the query does not give this reading's result."""

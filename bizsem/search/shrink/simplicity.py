@@ -30,9 +30,8 @@ class Simplicity:
         ends = [request.period.start, request.period.end] if request.period else []
         ends += [days_after(request.cutoff, 1)] if request.cutoff else []
         self._landmarks = [self._anchor, *(days_after(day, by) for day in ends for by in (-1, 0))]
-        terms = roles.terms
-        self._added = {id_ for term in terms if term.sign > 0 for id_ in cells_in(term.amount)}
-        self._counted = {id_ for term in terms for id_ in cells_in(term.amount)}
+        self._added = {id_ for each in roles.contributors if each.sign > 0 for id_ in cells_in(each.amount)}
+        self._counted = {id_ for each in roles.contributors for id_ in cells_in(each.amount)}
         self.rank = cache(self._rank)
         self._ladder = cache(self._amount_ladder)
         self._row_ranks: dict[tuple[int, int], tuple[Row, float]] = {}

@@ -11,6 +11,7 @@ from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Field
 from bizsem.ir.policy import Term, Total
 from bizsem.ir.schema import Table
+from bizsem.ir.sum_of_terms import SumOfTerms, as_sum
 from bizsem.ir.types import Kind
 from bizsem.sql.dialects import DUCKDB, Dialect, dialect_named
 from bizsem.sql.generation import numbers
@@ -64,6 +65,7 @@ def _union(selects: Sequence[list[str]]) -> list[str]:
 
 def metric_sql(definition: Definition, dialect: str = DUCKDB.name) -> str:
     """Group columns first, the value last."""
+    definition = as_sum(definition)
     spelling = Spelling(dialect_named(dialect))
     writer, by = Writer(definition.schema, spelling), [spelling.name(name) for name in definition.request.by]
     branches = [_branch(writer, total, term) for total in definition.totals for term in total.terms]
@@ -119,7 +121,7 @@ def _summed(writer: Writer, total: Total, column: str, amounts: Sequence[Fragmen
     return writer.numbers.total(f"COALESCE(SUM({column}), 0)", writer.numbers.one_of("", amounts))
 
 
-def exact_sums(definition: Definition, name_of: Callable[[Table], str], dialect: Dialect = DUCKDB) -> list[Sums]:
+def exact_sums(definition: SumOfTerms, name_of: Callable[[Table], str], dialect: Dialect = DUCKDB) -> list[Sums]:
     """Every engine's division drops digits, so rows are grouped by their divisor, and nothing is divided."""
     writer = writer_for_data(definition.schema, dialect, name_of)
     labels = [f"g{index}" for index in range(len(definition.request.by))]

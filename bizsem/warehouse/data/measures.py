@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from bizsem.evidence.expectation import Sums
-from bizsem.evidence.tolerance import EXTENT_SQL, Extent, Summed, extent_of_column, tables_with, widest, with_amounts
+from bizsem.evidence.tolerance import EXTENT_SQL, Extent, Summed, extent_of_column, tables_with, widest
 from bizsem.ir import build
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Outcome
 from bizsem.ir.ledger_sql import quoted
 from bizsem.ir.nodes import Expr
 from bizsem.ir.policy import Settings
+from bizsem.ir.sum_of_terms import SumOfTerms
 from bizsem.ir.types import Kind
 from bizsem.sql.front.flow import StoredColumn
 from bizsem.warehouse.data.snapshot import Snapshot
@@ -31,10 +32,10 @@ class OnSnapshot:
     def outcome(self, definition: Definition) -> Outcome:
         return outcome_of(definition, totals_on(self._snapshot, definition))
 
-    def sums(self, definition: Definition, expected: Outcome, size_of: Callable[[Expr], Expr]) -> Sums:
+    def sums(self, definition: SumOfTerms, expected: Outcome, size_of: Callable[[Expr], Expr]) -> Sums:
         values = totals_on(self._snapshot, definition)
-        sizes = totals_on(self._snapshot, with_amounts(definition, size_of))
-        counts = totals_on(self._snapshot, with_amounts(definition, lambda _: build.const(1)))
+        sizes = totals_on(self._snapshot, definition.with_amounts(size_of))
+        counts = totals_on(self._snapshot, definition.with_amounts(lambda _: build.const(1)))
         return {
             group: {name: Summed(v, float(sizes[group][name]), int(counts[group][name])) for name, v in named.items()}
             for group, named in values.items()

@@ -13,8 +13,7 @@ from bizsem.base.values import Number, exact
 from bizsem.evidence.answers import Amount, Answer
 from bizsem.evidence.verdict import Json, definition_to_json, values_to_json
 from bizsem.ir.definition import Definition
-from bizsem.ir.evaluate import Group, Outcome
-from bizsem.ir.evaluate.totals import group_order
+from bizsem.ir.evaluate import Group, Outcome, group_order
 from bizsem.ir.ledger import Row, value_to_json
 
 

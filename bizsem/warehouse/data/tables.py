@@ -52,7 +52,7 @@ class Tables(ABC):
         """Raises UsageError if a table or column that the definition reads is missing."""
         scanned = [scan.table for scan in rewrite.find(Scan, *definition.expressions)]
         read = rewrite.columns_read(*definition.expressions)
-        for name in dict.fromkeys([*(term.table for term in definition.terms), *scanned]):
+        for name in dict.fromkeys([*definition.tables, *scanned]):
             columns = [column for table, column in read if table == name]
             self._require(name, columns)
             self.offer(name, columns)

@@ -9,8 +9,8 @@ from typing import Any
 
 from bizsem.base.values import Number, exact
 from bizsem.ir.definition import Definition
-from bizsem.ir.evaluate import Evaluation, Group, Outcome
-from bizsem.ir.evaluate.totals import group_order
+from bizsem.ir.evaluate import Evaluation, Group, Outcome, group_order
+from bizsem.ir.sum_of_terms import as_sum
 from bizsem.ir.types import Kind
 from bizsem.sql.generation import exact_sums
 from bizsem.warehouse.data.tables import Tables
@@ -21,7 +21,7 @@ Totals = dict[Group, dict[str, Number]]
 def totals_on(snapshot: Tables, definition: Definition) -> Totals:
     """Each total, by its parameter's name, in each group that some row contributes to."""
     quotients: dict[Group, dict[str, list[Number]]] = defaultdict(lambda: defaultdict(list))
-    as_read = replace(definition, schema=snapshot.as_read(definition.schema))
+    as_read = replace(as_sum(definition), schema=snapshot.as_read(definition.schema))
     for sums in exact_sums(as_read, snapshot.name_of, snapshot.dialect):
         rows: list[tuple[Any, ...]] = snapshot.rows(sums.sql, f"compute {definition.title}")
         for *group, divisor, numerator in rows:
@@ -44,10 +44,11 @@ def _sum(parts: list[Number]) -> Number:
 
 
 def outcome_of(definition: Definition, totals: Totals) -> Outcome:
-    zeros: dict[str, Number] = {total.parameter.name: 0 for total in definition.totals}
+    formula = as_sum(definition).formula
+    zeros: dict[str, Number] = {total.parameter.name: 0 for total in as_sum(definition).totals}
 
     def value(known: dict[str, Number]) -> Number | None:
-        found = Evaluation({}, zeros | known).value(definition.formula)
+        found = Evaluation({}, zeros | known).value(formula)
         return None if found is None else exact(found)
 
     groups = sorted(totals, key=group_order) if definition.request.by else [()]

@@ -97,7 +97,7 @@ def _check_spine(name: str, spine: Period, definition: Definition) -> None:
 
 def _possible_days(definition: Definition) -> Period | None:
     """The range of the columns that date the terms, with a day to spare for time zones."""
-    cells = [cell for term in definition.terms if term.day is not None for cell in cells_in(term.day)]
+    cells = [cell for day in definition.days for cell in cells_in(day)]
     ranges = [definition.schema.tables[table].columns[column].declared or (None,) for table, column in cells]
     ends = [end for range_ in ranges for end in range_]
     days = [as_date(end) for end in ends if isinstance(end, date) and date.min.year < end.year < date.max.year]

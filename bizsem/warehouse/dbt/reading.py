@@ -14,10 +14,8 @@ from bizsem.base.diagnostics import Diagnostic, QueryError, query_error, suggest
 from bizsem.base.values import GRAINS, listed
 from bizsem.engines import Prepared
 from bizsem.evidence.labels import says_nothing, says_total
-from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.ledger_sql import literal, quoted
-from bizsem.ir.nodes import Apply, Const, Expr, Op, Parameter
 from bizsem.sql.front.flow import is_rolled_up, written_out
 from bizsem.warehouse.dbt.manifest import DbtNode, mapping
 
@@ -94,7 +92,7 @@ def read(node: DbtNode, query: Prepared, definition: Definition, value_column: s
     # Without a column that tells them apart, two rows for one group are a fault that a sum would hide.
     used = {*dimensions.values(), *([dating.column] if dating and dating.grain in grains else [])}
     hidden = {name for name, type_ in others.items() if name not in used and not _FRACTIONAL.fullmatch(type_)}
-    is_finer, is_additive = bool(hidden), _is_additive(definition)
+    is_finer, is_additive = bool(hidden), definition.is_additive
     totalled, has_labels = _totalled(query, hidden), bool(_totalled(query, used, any_label=True))
     return ModelOutput(value, groups, dating, in_period, is_finer, is_additive, totalled, has_labels)
 
@@ -108,20 +106,6 @@ def _totalled(query: Prepared, columns: Set[str], any_label: bool = False) -> st
             if labels or is_rolled_up(steps):
                 return name
     return None
-
-
-def _is_additive(definition: Definition) -> bool:
-    return not any(total.distinct for total in definition.totals) and _is_linear(definition.formula)
-
-
-def _is_linear(formula: Expr) -> bool:
-    if not isinstance(formula, Apply):
-        return isinstance(formula, Parameter)
-    if formula.op in (Op.ADD, Op.SUB, Op.NEG):
-        return all(map(_is_linear, formula.args))
-    scaled = [arg for arg in formula.args if rewrite.find(Parameter, arg)]
-    is_scaling = formula.op == Op.MUL or (formula.op == Op.DIV and isinstance(formula.args[1], Const))
-    return is_scaling and len(scaled) == 1 and _is_linear(scaled[0])
 
 
 def _find(name: str, columns: Mapping[str, str]) -> str | None:

@@ -9,6 +9,7 @@ from bizsem.base.diagnostics import UsageError
 from bizsem.ir import build
 from bizsem.ir.definition import Definition, differs
 from bizsem.ir.nodes import Expr
+from bizsem.ir.sum_of_terms import SumOfTerms
 from bizsem.search import settings as readings
 from bizsem.search.ledgers.obligations import boundaries, cells, histories, quotients, shapes
 from bizsem.search.ledgers.obligations.focus import Focus, Obligation, focuses, inputs_of
@@ -19,10 +20,12 @@ __all__ = ["Obligation", "distinct", "of_policy"]
 
 def of_policy(roles: Roles) -> list[Obligation]:
     """The most telling first: where ledgers tie, the suite keeps this order."""
-    all_focuses = focuses(roles.definition)
-    found = [focus.counts("a row counts") for focus in all_focuses]
-    found += shapes.whole_ledger(all_focuses)
-    found += quotients.obligations(roles.definition)
+    definition = roles.definition
+    all_focuses = focuses(definition)
+    found = [Obligation(f"{each.name}: a row counts", each.exists(each.matters)) for each in definition.contributors]
+    if isinstance(definition, SumOfTerms):
+        found += shapes.whole_ledger(all_focuses)
+        found += quotients.obligations(definition)
     for focus in all_focuses:
         found += boundaries.obligations(focus, roles)
         found += shapes.obligations(focus, all_focuses, roles)
@@ -52,7 +55,7 @@ def _other_readings(roles: Roles, all_focuses: list[Focus]) -> Iterator[Obligati
 
 def _other_amounts(all_focuses: list[Focus], other: Definition, name: str) -> Iterator[Obligation]:
     """The solver may give up on totals of quotients. A row with one input changed is linear, and usually enough."""
-    for focus, term in product(all_focuses, other.terms):
-        ours, theirs = inputs_of(focus.term.amount), inputs_of(term.amount)
-        if (term.var, term.where) == (focus.var, focus.term.where) and len(ours) == len(theirs):
+    for focus, contributor in product(all_focuses, other.contributors):
+        ours, theirs = inputs_of(focus.term.amount), inputs_of(contributor.amount)
+        if contributor.rows is build.rows_of(focus.var, focus.term.where) and len(ours) == len(theirs):
             yield focus.counts(f"its amount differs under {name}", build.or_(*map(build.unlike, ours, theirs)))

@@ -39,7 +39,7 @@ class _View:
     def __init__(self, focus: Focus, roles: Roles, facts: QueryFacts, read: list[ColumnId]) -> None:
         self._focus, self._roles, self._facts, self._read = focus, roles, facts, read
         self._places = list(focus.places())
-        near = {place.table.name for place in self._places} | {term.table for term in roles.definition.terms}
+        near = {place.table.name for place in self._places} | set(roles.definition.tables)
         for name in dict.fromkeys(table for table, _ in read if table not in near):
             self._places.append(beside(roles.schema.tables[name], fresh(name, "stranger"), build.TRUE))
         self._cells = [(place, column) for place in self._places for column in cells.columns_at(place, read)]

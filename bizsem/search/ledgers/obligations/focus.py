@@ -11,6 +11,7 @@ from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Apply, Expr, Lookup, Op, Var
 from bizsem.ir.policy import Term, Total
 from bizsem.ir.schema import Reference, Table
+from bizsem.ir.sum_of_terms import SumOfTerms, matters
 from bizsem.ir.types import Kind
 
 MOST_ALIKE_ROWS = 12
@@ -38,16 +39,16 @@ class Place:
 
 
 class Focus:
-    def __init__(self, definition: Definition, total: Total, term: Term, number: int) -> None:
+    def __init__(self, definition: SumOfTerms, total: Total, term: Term, name: str) -> None:
         self.definition, self.schema, self.total, self.term = definition, definition.schema, total, term
         self.var, self.table = term.var, definition.schema.tables[term.table]
-        self.name = f"term {number} ({term.table})"
+        self.name = name
         self.has_amount = self.shows(term.amount)
         self.counted = build.and_(term.where, self.has_amount)
         self.conditions = build.operands(term.where, Op.AND) if term.where is not build.TRUE else ()
 
     def shows(self, amount: Expr) -> Expr:
-        return build.not_(build.is_null(amount)) if self.total.distinct else _nonzero(amount)
+        return matters(self.total, amount)
 
     def some(self, name: str, *conditions: Expr, alone: bool = False, rows: int = 1) -> Obligation:
         """Some row of the term's table meets the conditions."""
@@ -94,18 +95,11 @@ class Focus:
         """Context rows, then their children in other tables."""
         for index, row in enumerate(self.context):
             yield Place(f"{self.table_of(row).name} {index}", self.table_of(row), row, lambda condition: condition)
-        reached = {self.table_of(row).name for row in self.context} | {term.table for term in self.definition.terms}
+        reached = {self.table_of(row).name for row in self.context} | set(self.definition.tables)
         for row, reference in self.families():
             if reference.table not in reached:
                 child = fresh(reference.table, "child")
                 yield beside(self.schema.tables[reference.table], child, self.schema.belongs(reference, child, row))
-
-
-def _nonzero(amount: Expr) -> Expr:
-    """Said of the factors, which keeps it linear. Rounding is ignored: believable amounts survive it."""
-    if isinstance(amount, Apply) and amount.op in (Op.MUL, Op.DIV, Op.NEG, Op.ABS, Op.ROUND):
-        return build.and_(*map(_nonzero, amount.args[:1] if amount.op == Op.ROUND else amount.args))
-    return build.ne(amount, build.ZERO)
 
 
 def inputs_of(amount: Expr) -> list[Expr]:
@@ -135,5 +129,8 @@ def different_rows(one: Expr, other: Expr) -> Expr:
 
 
 def focuses(definition: Definition) -> list[Focus]:
+    """One for each term. Another kind of definition has none, and brings obligations of its own."""
+    if not isinstance(definition, SumOfTerms):
+        return []
     pairs = [(total, term) for total in definition.totals for term in total.terms]
-    return [Focus(definition, total, term, number) for number, (total, term) in enumerate(pairs, 1)]
+    return [Focus(definition, *pair, each.name) for pair, each in zip(pairs, definition.contributors, strict=True)]

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bizsem.ir import build, rewrite
-from bizsem.ir.definition import Definition
 from bizsem.ir.nodes import Apply, Expr, Op, Parameter
+from bizsem.ir.sum_of_terms import SumOfTerms
 from bizsem.search.ledgers.obligations.focus import Obligation, fresh
 
 _DIVISOR = 3
 
 
-def obligations(definition: Definition) -> Iterator[Obligation]:
+def obligations(definition: SumOfTerms) -> Iterator[Obligation]:
     for node in rewrite.find(Apply, definition.formula):
         if node.op == Op.DIV and rewrite.find(Parameter, node.args[1]) and definition.terms:
             yield Obligation("a quotient has no last digit", _is_in_thirds(definition, node), alone=True, rows=_DIVISOR)
 
 
-def _is_in_thirds(definition: Definition, quotient: Apply) -> Expr:
+def _is_in_thirds(definition: SumOfTerms, quotient: Apply) -> Expr:
     """In some group. A fixed divisor keeps it linear."""
     term = definition.terms[0]
     row = fresh(term.table, "in group")
