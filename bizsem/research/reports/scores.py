@@ -7,7 +7,7 @@ from typing import Any
 
 from bizsem.base.terminal import Line, aligned, indented
 from bizsem.base.values import listed, plural
-from bizsem.research.scoring.rows import Outcome, Row
+from bizsem.research.scoring.rows import Row, ScoreOutcome
 from bizsem.research.scoring.running import Scores
 from bizsem.research.scoring.summary import summarize
 
@@ -58,7 +58,7 @@ def _percent(rate: float | None) -> str:
 
 
 def _heading(scores: Scores, overall: Mapping[str, Any]) -> list[Line]:
-    bank, executed, failed = scores.bank, overall["executed"], overall["outcomes"][Outcome.FAILED]
+    bank, executed, failed = scores.bank, overall["executed"], overall["outcomes"][ScoreOutcome.FAILED]
     counts = f"{executed:,} executed, {failed:,} failed to run, {overall['questions'] - executed - failed:,} flagged"
     about = [f"predictions from {bank.predictions}"] * bool(bank.predictions) + [f"data from {bank.data}"]
     about += ["results compared as sets"] * scores.settings.as_sets

@@ -19,7 +19,7 @@ _MOST_ARRANGEMENTS = 200
 
 
 @dataclass(frozen=True)
-class Standard:
+class ExpectedAnswer:
     source: Source
     rows: ResultSet
     database: Opened

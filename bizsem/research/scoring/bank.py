@@ -9,7 +9,7 @@ from typing import Any
 
 from bizsem.base.diagnostics import UsageError, usage_error
 from bizsem.base.files import normalize_sql
-from bizsem.research.scoring.records import Entry, field, label, read_listing
+from bizsem.research.scoring.records import ListedRecord, field, label, read_listing
 from bizsem.sql.dialects import dialect_named
 
 # The later names are those of Spider, BIRD and common harnesses. Spider's `sql` is a tree, so `query` comes first.
@@ -57,14 +57,14 @@ def read_bank(path: Path) -> list[Question]:
     return questions
 
 
-def _from_line(entry: Entry, position: str) -> Question:
+def _from_line(entry: ListedRecord, position: str) -> Question:
     gold, tab, database = entry.value.strip().rpartition("\t")
     if not tab:
         return Question(position, problem=f"{entry.place}: no tab and database follow the SQL")
     return Question(position, _rejoined(gold), database=database.strip())
 
 
-def _from_record(entry: Entry, position: str) -> Question:
+def _from_record(entry: ListedRecord, position: str) -> Question:
     record, name = entry.value, entry.key or position
     if not isinstance(record, dict):
         return Question(name, problem=f"{entry.place}: {entry.problem or 'this record is not an object'}")

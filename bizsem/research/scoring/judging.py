@@ -14,14 +14,14 @@ from bizsem.evidence.bundle import pair_bundle
 from bizsem.evidence.pairs import Gold, PairFinding, pair_finding_to_json
 from bizsem.evidence.schema_spec import SchemaSpec
 from bizsem.evidence.verdict import Json, Verdict
-from bizsem.research.scoring.answers import Standard
+from bizsem.research.scoring.answers import ExpectedAnswer
 from bizsem.research.scoring.bank import Question
 from bizsem.research.scoring.constructs import foreign_to
 from bizsem.research.scoring.databases import Database
 from bizsem.research.scoring.features import features_of
 from bizsem.research.scoring.measures import noise_between
 from bizsem.research.scoring.opened import Opened, Refusal, opened
-from bizsem.research.scoring.rows import FailureClass, Outcome, Score, Scored, Witness
+from bizsem.research.scoring.rows import FailureClass, Score, Scored, ScoreOutcome, Witness
 from bizsem.research.scoring.wording import Wording
 from bizsem.search.compare import compare_pair
 from bizsem.search.judge import Depth
@@ -60,7 +60,7 @@ def score_task(task: Task) -> Scored:
     try:
         return _Judge(task, database).scored()
     except UsageError as error:
-        return Scored(Score(Outcome.BAD_DATABASE, error.diagnostics[0].summary()), is_repeatable=False)
+        return Scored(Score(ScoreOutcome.BAD_DATABASE, error.diagnostics[0].summary()), is_repeatable=False)
 
 
 class _Judge:
@@ -80,12 +80,12 @@ class _Judge:
     def _score(self) -> Score:
         expected = self._database.run(self._gold)
         if isinstance(expected, Refusal):
-            outcome = Outcome.UNRESOLVED if expected.is_ours else Outcome.GOLD_FAILED
+            outcome = ScoreOutcome.UNRESOLVED if expected.is_ours else ScoreOutcome.GOLD_FAILED
             return Score(outcome, f"the gold query: {expected.reason}")
         gold, actual = self._standard(self._gold, expected), self._database.run(self._predicted)
         if gold.is_empty:
             nothing = "one row of NULLs" if expected else "no rows"
-            score = Score(Outcome.GOLD_EMPTY, f"the gold query returns {nothing}, so a match would show nothing")
+            score = Score(ScoreOutcome.GOLD_EMPTY, f"the gold query returns {nothing}, so a match would show nothing")
         elif isinstance(actual, Refusal):
             score = self._failure(actual)
         else:
@@ -94,22 +94,22 @@ class _Judge:
             score, gold_rows=len(expected), predicted_rows=None if isinstance(actual, Refusal) else len(actual)
         )
 
-    def _standard(self, source: Source, rows: ResultSet) -> Standard:
+    def _standard(self, source: Source, rows: ResultSet) -> ExpectedAnswer:
         noise = noise_between((source, self._predicted), self._database)
-        return Standard(source, rows, self._database, self._task.settings.as_sets, noise)
+        return ExpectedAnswer(source, rows, self._database, self._task.settings.as_sets, noise)
 
     def _failure(self, refusal: Refusal) -> Score:
         if not self._task.predicted.strip():
-            return Score(Outcome.FAILED, "there is no prediction", FailureClass.INVALID)
+            return Score(ScoreOutcome.FAILED, "there is no prediction", FailureClass.INVALID)
         dialect = self._task.dialect
         if not refusal.has_started and (foreign := foreign_to(dialect, self._wording.constructs)):
-            return Score(Outcome.FAILED, f"{dialect} has no {listed(foreign, 'or')}", FailureClass.FOREIGN)
+            return Score(ScoreOutcome.FAILED, f"{dialect} has no {listed(foreign, 'or')}", FailureClass.FOREIGN)
         if refusal.is_ours:
-            return Score(Outcome.UNRESOLVED, f"the prediction: {refusal.reason}")
-        return Score(Outcome.FAILED, refusal.reason, FailureClass.INVALID)
+            return Score(ScoreOutcome.UNRESOLVED, f"the prediction: {refusal.reason}")
+        return Score(ScoreOutcome.FAILED, refusal.reason, FailureClass.INVALID)
 
     def _match(self) -> Score:
-        score = Score(Outcome.MATCH, execution_match=True, semantic_recall=1.0)
+        score = Score(ScoreOutcome.MATCH, execution_match=True, semantic_recall=1.0)
         if self._wording.is_same_as(self._gold_wording):
             return replace(score, exact_match=True)
         score = replace(score, operational_silent_divergence=True)
@@ -189,11 +189,11 @@ class _Judge:
             return None
 
 
-def _mismatch(gold: Standard, actual: ResultSet) -> Score:
+def _mismatch(gold: ExpectedAnswer, actual: ResultSet) -> Score:
     recall = gold.recall(actual)
     if gold.is_among_columns_of(actual):
         form = "with more columns" if len(actual[0]) > len(gold.rows[0]) else "with its columns arranged otherwise"
         return Score(
-            Outcome.MISMATCH, f"it is the gold result, {form}", FailureClass.OTHER_FORM, semantic_recall=recall
+            ScoreOutcome.MISMATCH, f"it is the gold result, {form}", FailureClass.OTHER_FORM, semantic_recall=recall
         )
-    return Score(Outcome.MISMATCH, gold.difference(actual), FailureClass.WRONG, semantic_recall=recall)
+    return Score(ScoreOutcome.MISMATCH, gold.difference(actual), FailureClass.WRONG, semantic_recall=recall)

@@ -11,7 +11,7 @@ from pathlib import Path
 from bizsem.base.diagnostics import usage_error
 from bizsem.base.values import plural
 from bizsem.research.scoring.bank import DATABASE, ID, PREDICTED, Question, sql_text
-from bizsem.research.scoring.records import Entry, field, label, read_listing
+from bizsem.research.scoring.records import ListedRecord, field, label, read_listing
 
 _SQL = (*PREDICTED, "sql", "query")
 _BIRD_MARK = re.compile(r"\s*----- bird -----\s*")
@@ -38,7 +38,7 @@ def with_predictions(questions: Sequence[Question], path: Path) -> list[Question
     return [_joined(question, each) for question, each in zip(questions, found, strict=True)]
 
 
-def _prediction(entry: Entry, databases: Collection[str | None]) -> _Prediction:
+def _prediction(entry: ListedRecord, databases: Collection[str | None]) -> _Prediction:
     value, key, database = entry.value, entry.key, None
     if isinstance(value, dict):
         value, key, database = field(value, _SQL), label(field(value, ID)) or key, label(field(value, DATABASE))

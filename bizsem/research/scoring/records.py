@@ -23,7 +23,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedRecord:
     place: str  # how messages name it
     value: Any = None
     key: str | None = None  # its name, in a file that is one object
@@ -32,7 +32,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Listing:
-    entries: list[Entry]
+    entries: list[ListedRecord]
     is_text: bool  # then there is an entry for every line, also blank ones
 
 
@@ -46,7 +46,9 @@ def read_listing(path: Path, fields: Sequence[str]) -> Listing:
         raise usage_error(f"{path} is empty")
     lines = text.removesuffix("\n").split("\n")
     if path.suffix.lower() not in (".json", ".jsonl", ".ndjson") and not _OPENS_JSON.match(text):
-        return Listing([Entry(f"{path.name}:{number}", line) for number, line in enumerate(lines, 1)], is_text=True)
+        return Listing(
+            [ListedRecord(f"{path.name}:{number}", line) for number, line in enumerate(lines, 1)], is_text=True
+        )
     with contextlib.suppress(ValueError, RecursionError):
         return Listing(list(_in_document(_DECODER.decode(text), path, fields)), is_text=False)
     return _leniently(_NOT_DATA.sub("", text), path, fields)
@@ -66,23 +68,23 @@ def _leniently(text: str, path: Path, fields: Sequence[str]) -> Listing:
         return Listing(entries, is_text=False)
 
 
-def _in_document(document: Any, path: Path, fields: Sequence[str]) -> Iterator[Entry]:
+def _in_document(document: Any, path: Path, fields: Sequence[str]) -> Iterator[ListedRecord]:
     if isinstance(document, dict):
         inner = field(document, _WRAPPERS)
         document = inner if isinstance(inner, list | dict) else document
     if isinstance(document, list):
-        yield from (Entry(f"{path.name}, record {number}", each) for number, each in enumerate(document, 1))
+        yield from (ListedRecord(f"{path.name}, record {number}", each) for number, each in enumerate(document, 1))
     elif isinstance(document, dict) and field(document, fields) is None:
-        yield from (Entry(f"{path.name}, record {key}", each, key) for key, each in document.items())
+        yield from (ListedRecord(f"{path.name}, record {key}", each, key) for key, each in document.items())
     else:
-        yield Entry(f"{path.name}, record 1", document)
+        yield ListedRecord(f"{path.name}, record 1", document)
 
 
-def _in_line(line: str, place: str) -> Entry:
+def _in_line(line: str, place: str) -> ListedRecord:
     try:
-        return Entry(place, _DECODER.decode(line.rstrip().removesuffix(",")))
+        return ListedRecord(place, _DECODER.decode(line.rstrip().removesuffix(",")))
     except (ValueError, RecursionError) as error:
-        return Entry(place, problem=f"this line is not JSON: {_reason(error)}")
+        return ListedRecord(place, problem=f"this line is not JSON: {_reason(error)}")
 
 
 def _reason(error: Exception) -> str:

@@ -11,7 +11,7 @@ from bizsem.research.scoring.bank import Question
 FORMAT = 1
 
 
-class Outcome(StrEnum):
+class ScoreOutcome(StrEnum):
     MATCH = "match"
     MISMATCH = "mismatch"
     FAILED = "failed"  # the prediction does not run
@@ -24,11 +24,11 @@ class Outcome(StrEnum):
 
     @property
     def is_executed(self) -> bool:
-        return self in (Outcome.MATCH, Outcome.MISMATCH)
+        return self in (ScoreOutcome.MATCH, ScoreOutcome.MISMATCH)
 
     @property
     def is_flagged(self) -> bool:
-        return not self.is_executed and self != Outcome.FAILED
+        return not self.is_executed and self != ScoreOutcome.FAILED
 
 
 class FailureClass(StrEnum):
@@ -42,7 +42,7 @@ class FailureClass(StrEnum):
 class Score:
     """Its fields are the keys of a row in JSON, and the columns in CSV."""
 
-    outcome: Outcome
+    outcome: ScoreOutcome
     reason: str | None = None
     failure_class: FailureClass | None = None
     exact_match: bool = False

@@ -21,7 +21,7 @@ from bizsem.research.scoring.bank import Question
 from bizsem.research.scoring.databases import Database, Form, find_databases
 from bizsem.research.scoring.judging import Settings, Task, score_task
 from bizsem.research.scoring.layout import Bank
-from bizsem.research.scoring.rows import FORMAT, Outcome, Row, Score, Scored
+from bizsem.research.scoring.rows import FORMAT, Row, Score, Scored, ScoreOutcome
 from bizsem.research.scoring.summary import summarize
 from bizsem.warehouse.draft.schemas import read_schema
 
@@ -74,10 +74,10 @@ class Run:
         self, question: Question, dialect: str | None, databases: Mapping[str | None, Database | UsageError]
     ) -> Task | Scored:
         if question.problem:
-            return Scored(Score(Outcome.BAD_RECORD, question.problem))
+            return Scored(Score(ScoreOutcome.BAD_RECORD, question.problem))
         database = databases[question.database]
         if isinstance(database, UsageError):
-            return Scored(Score(Outcome.BAD_DATABASE, database.diagnostics[0].summary()))
+            return Scored(Score(ScoreOutcome.BAD_DATABASE, database.diagnostics[0].summary()))
         own = "sqlite" if database.form == Form.SQLITE else "duckdb"
         return Task.of(question, question.dialect or dialect or own, database, self._settings)
 
@@ -112,7 +112,7 @@ class Run:
 
 
 def _crashed(crash: Crash) -> Scored:
-    return Scored(Score(Outcome.UNRESOLVED, f"scoring it stopped: {crash.reason}"))
+    return Scored(Score(ScoreOutcome.UNRESOLVED, f"scoring it stopped: {crash.reason}"))
 
 
 def _decoded(data: bytes) -> Scored:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from bizsem.evidence.verdict import Verdict
-from bizsem.research.scoring.rows import FailureClass, Outcome, Row, Score
+from bizsem.research.scoring.rows import FailureClass, Row, Score, ScoreOutcome
 
 NO_LABEL = "(none)"
 _DIFFICULTIES = ("simple", "easy", "moderate", "medium", "challenging", "hard", "extra")
@@ -61,7 +61,7 @@ def _figures(scores: Sequence[Score]) -> dict[str, Any]:
         "executed": len(executed),
         **measures,
         "semantic_recall": _recall(executed, len(scores)),
-        "outcomes": {outcome.value: outcomes[outcome] for outcome in Outcome},
+        "outcomes": {outcome.value: outcomes[outcome] for outcome in ScoreOutcome},
         "failure_classes": {each.value: classes[each] for each in FailureClass},
         "search": _search(matches),
     }

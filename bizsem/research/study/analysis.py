@@ -17,7 +17,7 @@ from bizsem.research.study.statistics import Tally
 
 
 @dataclass(frozen=True)
-class Row:
+class CellResults:
     """One cell, with its label and each arm's result as they are stored."""
 
     family: str
@@ -47,7 +47,7 @@ class Row:
         return self.is_labelled(Verdict.AGREES) and any(result["witness"] for result in self.arms.values())
 
 
-def rows_of(study: Study) -> list[Row]:
+def rows_of(study: Study) -> list[CellResults]:
     rows = []
     for name, planned in study.planned.items():
         labels, arms = (by_cell(study.json(path)) for path in (record.labels_file(name), record.arms_file(name)))
@@ -56,7 +56,9 @@ def rows_of(study: Study) -> list[Row]:
             if JUDGE in study.protocol.arms:
                 results[JUDGE] = _opinion(study, record.opinion_file(producer, name, kind))
             rows.append(
-                Row(name, planned["choice"], planned["snapshot"], producer, kind, labels[producer, kind], results)
+                CellResults(
+                    name, planned["choice"], planned["snapshot"], producer, kind, labels[producer, kind], results
+                )
             )
     return rows
 
@@ -81,7 +83,7 @@ def results(study: Study) -> Json:
     return summary
 
 
-def summarize(rows: Sequence[Row], protocol: Protocol) -> Json:
+def summarize(rows: Sequence[CellResults], protocol: Protocol) -> Json:
     arms, (first, second) = protocol.arms, protocol.primary
     strata = {name: _strata(rows, arms, name) for name in ("producer", "choice", "cell", "snapshot")}
     return {
@@ -96,7 +98,7 @@ def summarize(rows: Sequence[Row], protocol: Protocol) -> Json:
     }
 
 
-def _labels(rows: Sequence[Row]) -> Json:
+def _labels(rows: Sequence[CellResults]) -> Json:
     verdicts = (Verdict.NONCONFORMING, Verdict.AGREES, Verdict.UNRESOLVED)
     return {
         "total": len(rows),
@@ -106,8 +108,8 @@ def _labels(rows: Sequence[Row]) -> Json:
     }
 
 
-def _arm(rows: Sequence[Row], arm: str) -> Json:
-    def rejected(counts: Callable[[Row], bool]) -> int:
+def _arm(rows: Sequence[CellResults], arm: str) -> Json:
+    def rejected(counts: Callable[[CellResults], bool]) -> int:
         return sum(row.is_rejected(arm) and counts(row) for row in rows)
 
     return {
@@ -123,7 +125,7 @@ def _arm(rows: Sequence[Row], arm: str) -> Json:
     }
 
 
-def _tallies(rows: Sequence[Row], first: str, second: str) -> dict[str, Tally]:
+def _tallies(rows: Sequence[CellResults], first: str, second: str) -> dict[str, Tally]:
     cells, gains = Counter[str](), Counter[str]()
     for row in rows:
         cells[row.family] += row.is_labelled(Verdict.NONCONFORMING)
@@ -135,7 +137,7 @@ def _points(value: Fraction | float | None) -> float | None:
     return None if value is None else round(float(value), 6)
 
 
-def comparison(rows: Sequence[Row], first: str, second: str, protocol: Protocol) -> Json:
+def comparison(rows: Sequence[CellResults], first: str, second: str, protocol: Protocol) -> Json:
     tallies = list(_tallies(rows, first, second).values())
     interval = statistics.bootstrap(tallies, protocol.resamples, protocol.seed)
     return {
@@ -153,8 +155,8 @@ def comparison(rows: Sequence[Row], first: str, second: str, protocol: Protocol)
     }
 
 
-def _strata(rows: Sequence[Row], arms: Sequence[str], attribute: str) -> list[Json]:
-    groups: dict[str, list[Row]] = {}
+def _strata(rows: Sequence[CellResults], arms: Sequence[str], attribute: str) -> list[Json]:
+    groups: dict[str, list[CellResults]] = {}
     for row in rows:
         groups.setdefault(getattr(row, attribute), []).append(row)
     return [
@@ -163,7 +165,7 @@ def _strata(rows: Sequence[Row], arms: Sequence[str], attribute: str) -> list[Js
     ]
 
 
-def _prefixes(rows: Sequence[Row], protocol: Protocol) -> Json:
+def _prefixes(rows: Sequence[CellResults], protocol: Protocol) -> Json:
     """Read off the orders that ran; nothing runs again."""
     budgets = sorted({protocol.budget, *(2**power for power in range(protocol.budget.bit_length()))})
     arms = (arm for arm in protocol.arms if arm in LEDGER_ARMS)
@@ -172,7 +174,7 @@ def _prefixes(rows: Sequence[Row], protocol: Protocol) -> Json:
     return {"budgets": budgets, "detected": detected}
 
 
-def _left_out(rows: Sequence[Row], first: str, second: str) -> Json:
+def _left_out(rows: Sequence[CellResults], first: str, second: str) -> Json:
     tallies, tests, families = _tallies(rows, first, second), dict[int, float](), []
     for family, own in tallies.items():
         rest = [tally for other, tally in tallies.items() if other != family]
@@ -183,7 +185,7 @@ def _left_out(rows: Sequence[Row], first: str, second: str) -> Json:
     return {"families": families}
 
 
-def _row_to_json(row: Row, arms: Sequence[str]) -> Json:
+def _row_to_json(row: CellResults, arms: Sequence[str]) -> Json:
     return {
         "family": row.family,
         "producer": row.producer,

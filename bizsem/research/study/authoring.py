@@ -62,7 +62,7 @@ class Base:
             n: choices[n].spell(settings[n]) for n in choices if n in settings and settings[n] != (unlike or {}).get(n)
         }
 
-    def draft(self, path: Path, old: Mapping[str, str], changes: Mapping[str, str]) -> Draft:
+    def draft(self, path: Path, old: Mapping[str, str], changes: Mapping[str, str]) -> DraftedFamily:
         """Raises PolicyError, which points into the text, if a value is wrong."""
         taken = {revision.id for revision in self.policy.revisions if revision.metric == self.metric.name}
         first = next(id_ for id_ in count(1) if not taken & {id_, id_ + 1})
@@ -75,7 +75,7 @@ class Base:
         ]
         source, files = Source(str(path), "\n\n".join(parts) + "\n"), self.policy.files
         policy = compile_files([*files, PolicyFile(source, (len(files) - 1,))])
-        return Draft(path, source.text, family_of(path.stem, policy))
+        return DraftedFamily(path, source.text, family_of(path.stem, policy))
 
     def _target(self, path: Path) -> str:
         if self.path.resolve().parent == shipped("policies").resolve() and not self.policy.revisions:
@@ -88,7 +88,7 @@ class Base:
 
 
 @dataclass(frozen=True)
-class Draft:
+class DraftedFamily:
     path: Path
     text: str
     family: Family
@@ -102,7 +102,7 @@ class Draft:
         save_snapshot(self.path, self.family)
 
 
-def save_all(drafts: Sequence[Draft]) -> None:
+def save_all(drafts: Sequence[DraftedFamily]) -> None:
     """All or none. No draft takes the place of a file, so taking them back loses nothing."""
     try:
         for draft in drafts:
@@ -129,7 +129,7 @@ def _spelled_request(request: Request) -> dict[str, str]:
     return {name: str(value) for name, value in given.items() if value}
 
 
-def scaffold(base: Base, path: Path, old: Sequence[str], new: Sequence[str], declared: str) -> Draft:
+def scaffold(base: Base, path: Path, old: Sequence[str], new: Sequence[str], declared: str) -> DraftedFamily:
     """`old` and `new` hold CHOICE=VALUE. Without `new`, the nearest other reading stands in."""
     if path.suffix != ".bz":
         raise usage_error(f"a family's file must end in .bz, and {path} does not")
@@ -161,7 +161,7 @@ def _assignments(metric: Metric, given: Sequence[str]) -> dict[str, str]:
 
 def generate(
     base: Base, folder: Path, wanted: int, coinciding: int | None, seed: int, progress: Callable[[str, int, int], None]
-) -> list[Draft]:
+) -> list[DraftedFamily]:
     """Each choice in turn, then a combined change. A pair that the solver cannot use is passed over."""
     coinciding = (wanted + 1) // 2 if coinciding is None else coinciding
     if not 1 <= wanted <= MOST_FAMILIES:
@@ -172,7 +172,7 @@ def generate(
         raise usage_error(f"{folder} {'already holds families' if folder.is_dir() else 'is not a folder'}")
     dice, kinds = random.Random(seed), [COINCIDING] * coinciding + [SEPARATING] * (wanted - coinciding)
     dice.shuffle(kinds)
-    drafts: list[Draft] = []
+    drafts: list[DraftedFamily] = []
     failures = dict.fromkeys([*base.metric.choices, COMBINED], 0)
     for axis, old, new in _in_turn(base.metric, base.readings(), dice):
         if kinds and failures[axis] < _MOST_FAILURES_IN_A_ROW:
@@ -204,7 +204,7 @@ def _in_turn(metric: Metric, readings: list[Settings], dice: random.Random) -> I
         yield from ((axis, readings[pair[0]], readings[pair[1]]) for axis, pair in zip(axes, turn, strict=True) if pair)
 
 
-def _completed(draft: Draft, kinds: list[str], seed: int) -> Draft | None:
+def _completed(draft: DraftedFamily, kinds: list[str], seed: int) -> DraftedFamily | None:
     """With a snapshot of the first kind that is still wanted and can be found, which it takes from `kinds`."""
     for kind in dict.fromkeys(kinds):
         family = replace(draft.family, declared=kind)

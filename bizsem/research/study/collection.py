@@ -20,10 +20,10 @@ from bizsem.research.study.log import OPINION, QUERY, json_bytes
 from bizsem.research.study.producers import asking
 from bizsem.research.study.protocol import JUDGE, Producer
 from bizsem.research.study.record import Study
-from bizsem.research.study.replies import Ask, Gap, Reply, gap_in
+from bizsem.research.study.replies import Ask, Reply, ReplyGap, gap_in
 
 Progress = Callable[[str, int, int], None]
-Recorder = Callable[[Ask, Reply, Gap | None], Json]
+Recorder = Callable[[Ask, Reply, ReplyGap | None], Json]
 
 
 def query_asks(study: Study, producer: Producer) -> list[Ask]:
@@ -60,14 +60,14 @@ def _reply_record(ask: Ask, reply: Reply) -> Json:
     return {"prompt": digest(ask.prompt), "reply": reply.text, "details": reply.details}
 
 
-def query_record(ask: Ask, reply: Reply, gap: Gap | None) -> Json:
+def query_record(ask: Ask, reply: Reply, gap: ReplyGap | None) -> Json:
     if gap:
         return _reply_record(ask, reply) | {"sql": None, "problem": gap.reason}
     sql = None if reply.text is None else prompts.sql_in(reply.text)
     return _reply_record(ask, reply) | {"sql": sql, "problem": None if sql else reply.problem or "the reply is empty"}
 
 
-def opinion_record(ask: Ask, reply: Reply, gap: Gap | None) -> Json:
+def opinion_record(ask: Ask, reply: Reply, gap: ReplyGap | None) -> Json:
     if gap:
         return _reply_record(ask, reply) | {"verdict": str(Verdict.UNRESOLVED), "problem": gap.reason}
     verdict = prompts.opinion_in(reply.text or "")

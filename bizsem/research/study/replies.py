@@ -46,31 +46,31 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Gap:
+class ReplyGap:
     """Why a reply is incomplete. Its words are part of the study format, since an audit repeats them."""
 
     cause: str
     reason: str
 
 
-def gap_in(reply: Reply) -> Gap | None:
+def gap_in(reply: Reply) -> ReplyGap | None:
     """None if the reply is whole, or if there was none."""
     if reply.text is None:
         return None
     details = reply.details
     ending = details.get("finish_reason", "").lower()
     if ending in _OUT_OF_TOKENS or _has_used_every_token(details):
-        return Gap(CUT_OFF, "the reply was cut off at the limit on tokens")
+        return ReplyGap(CUT_OFF, "the reply was cut off at the limit on tokens")
     if ending == "content_filter":
-        return Gap(FILTERED, "a content filter stopped the reply")
+        return ReplyGap(FILTERED, "a content filter stopped the reply")
     if ending == "refusal" or details.get("refusal"):
-        return Gap(REFUSED, "the model refused to answer")
+        return ReplyGap(REFUSED, "the model refused to answer")
     if ending not in (*_NATURAL_ENDS, *_UNSTATED):
-        return Gap(INTERRUPTED, f"the reply ended with finish_reason {ending}")
+        return ReplyGap(INTERRUPTED, f"the reply ended with finish_reason {ending}")
     if not reply.text.strip():
-        return Gap(EMPTY, "the reply is empty")
+        return ReplyGap(EMPTY, "the reply is empty")
     if ending in _UNSTATED and prompts.ends_inside_block(reply.text):
-        return Gap(CUT_OFF, "the reply was cut off inside a block that it opened")
+        return ReplyGap(CUT_OFF, "the reply was cut off inside a block that it opened")
     return None
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bizsem.research.study.analysis import Row, summarize
+from bizsem.research.study.analysis import CellResults, summarize
 from bizsem.research.study.protocol import GENERIC, GUIDED, Protocol
 from bizsem.research.study.statistics import Tally, bootstrap, sign_flip
 
@@ -18,7 +18,7 @@ def row(family, label, guided=None, generic=None):
         return {"verdict": "nonconforming" if at else "agrees", "witness": at, "found_at": at, "ledgers": 8, "rows": 40}
 
     stated = {"verdict": label, "reason": None, "agrees_on_snapshot": guided != 1}
-    return Row(
+    return CellResults(
         f"f{family:02}", "tax", "coinciding", "p", "old-v2", stated, {GUIDED: arm(guided), GENERIC: arm(generic)}
     )
 
