@@ -14,6 +14,7 @@ from bizsem.engines.protocol import Edit, character_offset
 from bizsem.sql.front.catalog import Clock, Layout, layouts_named, unknown_table
 from bizsem.sql.front.qualifiers import Qualifiers
 from bizsem.sql.front.statement import Statement
+from bizsem.sql.front.tokens import COMMENT
 
 Node: TypeAlias = dict[str, Any]
 
@@ -38,7 +39,7 @@ _CLOCKS = {
 # In these, … stands for the argument.
 _RELATIVE_CLOCKS = {"age": "age(TIMESTAMP '{today}', …)", "ago": f"{_CLOCKS['now']} - CAST(… AS INTERVAL)"}
 _BARE_CLOCKS = ("current_date", "current_timestamp", "localtimestamp", "current_time", "localtime")
-_GAP = r"(?:\s|/\*.*?\*/|--[^\n]*)*+"
+_GAP = rf"(?:\s|{COMMENT})*+"
 _PART = r'(?:"(?:[^"]|"")*"|[\w$]+)'
 _BUILT_IN_SCHEMAS = ("system", "main", "pg_catalog")
 _CALL = re.compile(rf'(?:(?:{"|".join(_BUILT_IN_SCHEMAS)})\.)*"?(?:age|ago)"?{_GAP}\((?!\s*\))', re.I | re.S)

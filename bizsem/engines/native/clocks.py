@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator
 from bizsem.base.diagnostics import Span, query_error
 from bizsem.base.values import DAY
 from bizsem.engines.native.vocabulary import CLOCK_WORDS, NOON, Vocabulary
-from bizsem.engines.native.words import Words, words
 from bizsem.engines.protocol import Edit
 from bizsem.sql.front.catalog import Clock
+from bizsem.sql.front.tokens import Words, word_set
 
-_TIME_TYPES = words("date time timestamp timestamptz timetz timestamp_ltz timestamp_ntz zone to_date to_timestamp")
-_TEXT_TYPES = words("text varchar string")
+_TIME_TYPES = word_set("date time timestamp timestamptz timetz timestamp_ltz timestamp_ntz zone to_date to_timestamp")
+_TEXT_TYPES = word_set("text varchar string")
 
 
 class Freezer:

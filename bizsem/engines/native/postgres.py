@@ -13,11 +13,11 @@ from bizsem.engines.native.inline import wrapped
 from bizsem.engines.native.screen import Screen, not_allowed, not_repeatable
 from bizsem.engines.native.session import CONNECT_SECONDS, Columns, NativeSession, Refusal
 from bizsem.engines.native.tables import NativeQuery, Relation, Rows, create_table, insert_rows, postgres_definitions
-from bizsem.engines.native.words import words
 from bizsem.engines.native.zones import zone_setting
 from bizsem.engines.protocol import MOST_RESULT_ROWS, EditedSql, Failure, ResultSet
 from bizsem.ir.collations import is_citext
 from bizsem.ir.ledger_sql import quoted
+from bizsem.sql.front.tokens import word_set
 
 _SETTINGS = {
     "TimeZone": "UTC",
@@ -32,7 +32,7 @@ _TYPES |= {1114: "TIMESTAMP", 1184: "TIMESTAMP WITH TIME ZONE", 1186: "INTERVAL"
 _IN_RESULTS = {790: "DECIMAL(19,2)"}  # money is a number once fetched, though the server compares it with none
 _NUMERIC, _FIRST_USER_OID = 1700, 16384
 # PostgreSQL marks these as stable, not immutable, only since they read settings such as the time zone.
-_STABLE = words(
+_STABLE = word_set(
     "date time timetz timestamp timestamptz timezone date_part date_trunc date_add date_subtract extract overlaps "
     "make_timestamptz generate_series in_range to_char to_date to_number to_timestamp concat concat_ws format length "
     "convert convert_from convert_to money numeric anytextcat textanycat quote_literal quote_nullable pg_typeof "

@@ -6,17 +6,18 @@ import re
 from collections.abc import Sequence
 
 from bizsem.base.diagnostics import QueryError, Source, Span, did_you_mean, query_error
+from bizsem.engines.native import clauses
 from bizsem.engines.native.clocks import Freezer
 from bizsem.engines.native.tables import Relation, name_on
 from bizsem.engines.native.vocabulary import RANDOM, VOCABULARIES
-from bizsem.engines.native.words import Word, Words, words
 from bizsem.engines.protocol import Edit, EditedSql
 from bizsem.sql.front.catalog import Clock, Layout, layouts_named, unknown_table
 from bizsem.sql.front.qualifiers import Qualifiers
 from bizsem.sql.front.statement import find_statement
+from bizsem.sql.front.tokens import Word, Words, blanked, word_set
 
-_WRITES = words("insert update delete merge replace create drop alter truncate copy grant revoke attach vacuum load")
-_READS = words("select with values table from (")
+_WRITES = word_set("insert update delete merge replace create drop alter truncate copy grant revoke attach vacuum load")
+_READS = word_set("select with values table from (")
 
 
 def not_repeatable(what: str, span: Span | None) -> QueryError:
@@ -37,7 +38,7 @@ class Screen:
         self._engine, self._layouts, self._vocabulary = engine, layouts, VOCABULARIES[engine]
         self.statement = find_statement(source, engine)
         self.words = self._read()
-        self.cte_names = {at: self.words[at].text for at in self.words.cte_names()}
+        self.cte_names = {at: self.words[at].text for at in clauses.cte_names(self.words)}
         self._relations: dict[str, Relation] = {}
         self.qualifiers = Qualifiers()
         self._quoted = {word.text for word in self.words if not word.bare}
@@ -45,7 +46,7 @@ class Screen:
         known_text |= {value for layout in layouts for values in layout.listed.values() for value in values}
         freezer = Freezer(self.words, self._vocabulary, clock, known_text)
         self._edits = list(map(freezer.parameter, self.statement.parameters))
-        tables = set(self.words.tables())
+        tables = set(clauses.table_names(self.words))
         for at in range(len(self.words)):
             self._edits += (frozen := list(freezer.edits(at)))
             if not frozen:
@@ -58,9 +59,16 @@ class Screen:
         return next((word.span for word in self.words if word.is_name and word.text.lower() == name.lower()), None)
 
     def _read(self) -> Words:
-        if not self.statement.tokens:
+        query = self.statement.words(self._engine)
+        if not query:
             raise query_error("this is not valid SQL: a quote or a comment is never closed")
-        query = Words(self.statement)
+        # Sessions wrap a query in brackets, which it must not be able to close.
+        if query.never_opened:
+            raise query_error(
+                "this is not valid SQL: a bracket closes that was never opened", query.never_opened[0].span
+            )
+        if query.never_closed:
+            raise query_error("this is not valid SQL: a bracket is never closed", query.never_closed[-1].span)
         if query[0].bare in _WRITES:
             raise query_error(
                 f"the statement writes: it is {query[0].bare.upper()}", query[0].span, "a query may only read"
@@ -79,7 +87,7 @@ class Screen:
             if self._engine == "mysql" and (code := re.compile(r"/\*M?!").search(text, end, span.start)):
                 place = Span(span.source, *code.span())
                 raise query_error("this comment is code to MySQL", place, "write what it holds as plain SQL")
-            pieces += [re.sub(r"[^\n]", " ", text[end : span.start]), text[span.start : span.end]]
+            pieces += [blanked(text[end : span.start]), text[span.start : span.end]]
             end = span.end
         return "".join(pieces)
 
@@ -118,7 +126,7 @@ class Screen:
             raise not_allowed(f"{self.words[at - 2].text}.{word.text}", self.words.span(at - 2, at))
         if word.text.lower() in RANDOM:
             raise not_allowed(word.text, word.span)
-        if allowed is not None and (not word.bare or word.span.text.lower().split()[-1] not in allowed):
+        if allowed is not None and word.bare not in allowed:
             raise not_allowed(word.text, word.span, did_you_mean(word.text, allowed) if word.bare else None)
 
     def _table(self, parts: list[int]) -> None:
@@ -128,7 +136,8 @@ class Screen:
         if len(found) == 1 and (len(path) > 1 or path[0].lower() not in own):
             self.qualifiers.add_table(found[0], path, span)
         if len(found) == 1 and len(path) > 1:
-            alias = "" if self.words.has_alias(parts[-1]) else f" AS {self.words[parts[-1]].span.text}"
+            has_alias = self.words.has_alias(parts[-1], clauses.AFTER_A_TABLE)
+            alias = "" if has_alias else f" AS {self.words[parts[-1]].span.text}"
             self._edits.append(Edit(span.start, span.end, self._stand_in(found[0]) + alias))
         elif len(found) == 1:
             self._relate(self._as_stored(self.words[parts[0]]), found[0])

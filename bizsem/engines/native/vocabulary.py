@@ -5,27 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bizsem.engines.native.words import words
+from bizsem.sql.front.tokens import word_set
 
 # Noon is on the same day in nearly every zone.
 NOON = "12:00:00"
 CLOCK_WORDS = {"now": 0, "today": 0, "tomorrow": 1, "yesterday": -1}  # as text that is read as a date
 # Where each takes its moment. If that is 'now' or missing, it reads the clock.
 SQLITE_MOMENTS = {"date": 0, "time": 0, "datetime": 0, "julianday": 0, "unixepoch": 0, "timediff": 0, "strftime": 1}
-RANDOM = words(
+RANDOM = word_set(
     "random rand randn randstr randomblob random_bytes random_normal setseed uniform shuffle uuid uuid_short uuidv4 "
     "uuidv7 sys_guid gen_random_uuid array_shuffle array_sample monotonically_increasing_id"
 )
 
 # Keywords and types that a bracket may follow.
-_SYNTAX = words(
+_SYNTAX = word_set(
     "all and any array as between by case cast cube distinct div else escape except exists filter for from group "
     "having ilike in intersect interval is join lateral like limit map minus mod not offset on or order over "
     "partition pivot qualify regexp rlike rollup row rows range select sets some struct then union unpivot using "
     "values when where with xor columns index key straight_join nulls materialized leading trailing both "
     "binary char character datetime dec decimal double float int numeric time timestamp varchar"
 )
-_COMMON = words(
+_COMMON = word_set(
     "abs acos ascii asin atan atan2 avg bin bit_and bit_count bit_length bit_or bit_xor ceil ceiling char_length "
     "character_length chr coalesce concat concat_ws conv cos cot count crc32 cume_dist date date_add date_format "
     "date_sub datediff day dayname dayofmonth dayofweek dayofyear degrees dense_rank elt exp extract find_in_set "
@@ -37,7 +37,7 @@ _COMMON = words(
     "substr substring substring_index sum tan timestampadd timestampdiff to_char trim ucase unhex unix_timestamp "
     "upper var_pop var_samp variance weekday weekofyear year add_months any_value"
 )
-_MYSQL = words(
+_MYSQL = word_set(
     "adddate addtime convert convert_tz export_set field format from_base64 from_days get_format group_concat insert "
     "json_array json_arrayagg json_contains json_contains_path json_depth json_extract json_keys json_length "
     "json_object json_objectagg json_overlaps json_query json_quote json_search json_table json_type json_unquote "
@@ -45,7 +45,7 @@ _MYSQL = words(
     "sec_to_time str_to_date strcmp subdate subtime time_format time_to_sec timediff to_base64 to_days to_seconds "
     "truncate week yearweek"
 )
-_SPARK = words(
+_SPARK = word_set(
     "acosh aggregate approx_count_distinct approx_percentile array_agg array_append array_compact array_contains "
     "array_distinct array_except array_insert array_intersect array_join array_max array_min array_position "
     "array_prepend array_remove array_repeat array_size array_sort array_union arrays_overlap arrays_zip asinh "
@@ -67,7 +67,7 @@ _SPARK = words(
     "try_subtract try_sum try_to_date try_to_number try_to_timestamp typeof unbase64 unix_date unix_micros "
     "unix_millis unix_seconds variant_get width_bucket window window_time xxhash64 zeroifnull zip_with"
 )
-_WHO_AND_WHERE = words("current_user session_user current_role current_catalog current_schema system_user")
+_WHO_AND_WHERE = word_set("current_user session_user current_role current_catalog current_schema system_user")
 
 
 def _each(names: str, frozen: str) -> dict[str, str]:
@@ -86,7 +86,7 @@ class Vocabulary:
     built_in_tables: frozenset[str] = frozenset()
 
 
-_BARE = words("current_date current_time current_timestamp localtime localtimestamp")
+_BARE = word_set("current_date current_time current_timestamp localtime localtimestamp")
 VOCABULARIES = {
     "sqlite": Vocabulary(
         date="'{0}'",
@@ -118,10 +118,10 @@ VOCABULARIES = {
             ),
             "unix_timestamp": f"UNIX_TIMESTAMP('{{0}} {NOON}')",
         },
-        bare_clocks=_BARE | words("utc_date utc_time utc_timestamp"),
+        bare_clocks=_BARE | word_set("utc_date utc_time utc_timestamp"),
         functions=_SYNTAX | _COMMON | _MYSQL,
-        environment=_WHO_AND_WHERE | words("information_schema performance_schema"),
-        built_in_tables=words("dual"),
+        environment=_WHO_AND_WHERE | word_set("information_schema performance_schema"),
+        built_in_tables=word_set("dual"),
     ),
     "spark": Vocabulary(
         clocks={
@@ -134,6 +134,6 @@ VOCABULARIES = {
         bare_clocks=_BARE,
         reads_clock_words=True,
         functions=_SYNTAX | _COMMON | _SPARK,
-        environment=words("current_user session_user current_path"),
+        environment=word_set("current_user session_user current_path"),
     ),
 }

@@ -12,12 +12,14 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from bizsem.base.diagnostics import Source, Span, query_error
 from bizsem.sql.front.facts import MOST_NESTING
+from bizsem.sql.front.tokens import NeverClosed, Words, blanked, code_only, read_words
 
 _FENCED = re.compile(
     r"^[ \t]*(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>[\w+-]*)[ \t]*\n(?P<sql>.*?)(?:(?P=fence)|\Z)", re.M | re.S
 )
 _FENCED_INLINE = re.compile(r"\A\s*(?P<fence>```|`)(?P<language>sql\s|)(?P<sql>[^`]+)(?P=fence)\s*\Z", re.I)
 _INVISIBLE = re.compile("[\u00a0\u2000-\u200b\u202f\u2060\u3000\ufeff\f\v]")
+_TEMPLATE = re.compile(r"\{\{ *\w|\{%")
 _OPENERS = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE)
 _CLOSERS = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END)
 _QUOTES = "'\"$`]"  # the last character of a quoted token
@@ -30,6 +32,18 @@ class Statement:
     text: str  # as long as the source: fences, prose and semicolons are blanked, and :name is $name
     tokens: list[Token]
     parameters: tuple[Span, ...] = ()  # each :name
+
+    def words(self, dialect: str) -> Words:
+        """Empty if a quote or a comment is never closed."""
+        if not self.tokens:  # then nobody has made sure that it is one statement
+            return Words()
+        characters = list(self.text)
+        for parameter in self.parameters:
+            characters[parameter.start] = ":"  # in some dialects a dollar opens a string
+        try:
+            return Words(read_words(self.source, dialect, "".join(characters)))
+        except NeverClosed:
+            return Words()
 
 
 def find_statement(source: Source, dialect: str = "duckdb") -> Statement:
@@ -64,10 +78,6 @@ def _span(source: Source, token: Token) -> Span:
     return Span(source, token.start, token.end + 1)
 
 
-def _blank(text: str) -> str:
-    return re.sub(r"[^\n]", " ", text)
-
-
 def _unfenced(source: Source) -> str:
     text = source.text
     blocks = [block for block in _FENCED.finditer(text) if not _in_comment(text, block.start())]
@@ -80,7 +90,7 @@ def _unfenced(source: Source) -> str:
     if not blocks:
         return text
     start, end = blocks[0].span("sql")
-    return _blank(text[:start]) + text[start:end] + _blank(text[end:])
+    return blanked(text[:start]) + text[start:end] + blanked(text[end:])
 
 
 def _in_comment(text: str, position: int) -> bool:
@@ -88,10 +98,11 @@ def _in_comment(text: str, position: int) -> bool:
 
 
 def _refuse_templates(source: Source, text: str) -> None:
-    for match in re.finditer(
-        r"'[^']*'|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$|\"[^\"]*\"|--[^\n]*|/\*.*?(?:\*/|\Z)|(\{\{ *\w|\{%)", text, re.S
-    ):
-        if match[2]:
+    if "{" not in text:
+        return
+    code = code_only(text)
+    for match in _TEMPLATE.finditer(text):
+        if code[match.start()] == "{":
             span = Span(source, match.start(), match.start() + 2)
             raise query_error("this is a template, not SQL", span, "check the compiled SQL instead")
 

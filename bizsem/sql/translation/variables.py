@@ -14,6 +14,7 @@ from bizsem.base.diagnostics import Source
 from bizsem.sql.dialects.semantics import SEMANTICS
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.front.statement import Statement, find_statement
+from bizsem.sql.front.tokens import code_only
 from bizsem.sql.translation import casts
 from bizsem.sql.translation.context import Context
 from bizsem.sql.translation.parsing import parse
@@ -22,7 +23,6 @@ from bizsem.sql.translation.terms import NULL, SqlTerm
 
 _STARTS = (TokenType.DECLARE, TokenType.SET)
 _DECLARATION = re.compile(r"\b(declare|set)\b", re.I)
-_SEMICOLON_OR_SKIPPED = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|;""", re.S)
 
 
 def find_script(source: Source, dialect: str) -> Statement:
@@ -37,7 +37,7 @@ def find_script(source: Source, dialect: str) -> Statement:
 
 
 def _without_semicolons(text: str) -> str:
-    return _SEMICOLON_OR_SKIPPED.sub(lambda match: " " if match[0] == ";" else match[0], text)
+    return "".join(" " if code == ";" else written for code, written in zip(code_only(text), text, strict=True))
 
 
 def _statements(tokens: list[Token]) -> Iterator[list[Token]]:

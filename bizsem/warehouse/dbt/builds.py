@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bizsem.base.diagnostics import query_error
+from bizsem.sql.front.tokens import COMMENT
 from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject, mapping
 
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.S)
-_COMMENT = re.compile(r"\{#.*?#\}|/\*.*?\*/|--[^\n]*", re.S)
+_COMMENT = re.compile(rf"\{{#.*?#\}}|{COMMENT}", re.S)
 _INCREMENTAL_BRANCH = re.compile(r"\{%-?\s*if\s+is_incremental\(\)\s*-?%\}(.*?)\{%-?\s*(?:if|elif|else|endif)\b", re.S)
 _WRITE = re.compile(
     r"\b(?:insert\s+(?:into|overwrite)|update|delete(?:\s+from)?|merge(?:\s+into)?|truncate|create\s+or\s+replace)"

@@ -33,8 +33,8 @@ def check_dates(chain: Chain, dating: Dating | None, ledger: Ledger, runner: Cha
     for name, calendar in _calendars(chain, ledger, runner):
         _check_spine(f"the date spine {name}", calendar, definition)
     if dating is None:
-        tokens = (token for part in chain.parts for token in part.tokens)
-        if request.period and not any(_NAMES_A_DATE.fullmatch(token.text) for token in tokens):
+        written = (word.span.text for part in chain.parts for word in part.words)
+        if request.period and not any(map(_NAMES_A_DATE.fullmatch, written)):
             message = f"the model has no date column and names no date, so it cannot answer for {request.period}"
             raise query_error(message, hint="pass --period all")
         return

@@ -31,8 +31,8 @@ _UNTRANSLATED = "--dialect duckdb runs the models untranslated, where division, 
 
 def translated(chain: Chain, question: MetricQuestion, engine: Engine) -> Chain:
     """The same chain in DuckDB's SQL. Raises QueryError."""
-    leaves = tuple(part for part in chain.parts if not part.tokens)
-    models = replace(chain, parts=tuple(part for part in chain.parts if part.tokens))
+    leaves = tuple(part for part in chain.parts if not part.words)
+    models = replace(chain, parts=tuple(part for part in chain.parts if part.words))
     if not models.parts:
         return Chain(leaves)
     tables = {cte_name(part.node, chain.dialect): _as_table(part, question, engine, chain.dialect) for part in leaves}

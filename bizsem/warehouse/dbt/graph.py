@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import graphlib
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bizsem.base.diagnostics import Diagnostic, QueryError, Source, Span, did_you_mean, query_error
@@ -19,11 +19,12 @@ from bizsem.ir.schema import Schema, Table
 from bizsem.sql.dialects import DIALECTS
 from bizsem.sql.front.catalog import agree
 from bizsem.sql.front.qualifiers import TableNames, two_tables
+from bizsem.sql.front.tokens import Words
 from bizsem.sql.generation.fragments import Spelling
+from bizsem.warehouse.dbt.compiled import DottedName, cte_body, dotted_names, model_words
 from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject, folded
 from bizsem.warehouse.dbt.seeds import seed_sql
 from bizsem.warehouse.dbt.tables import MISFIT, UNDECLARED, policy_tables, table_sql
-from bizsem.warehouse.dbt.tokens import DottedName, Token, cte_body, dotted_names, tokenize
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Part:
     node: DbtNode
     sql: EditedSql
     reads: tuple[DbtNode, ...] = ()
-    tokens: Sequence[Token] = ()
+    words: Words = field(default_factory=Words)  # empty unless it is a model
     table: Table | None = None  # the policy's table that it is
 
 
@@ -85,7 +86,7 @@ class Chain:
             if problem.span.start <= offset + len(text) + 1:  # a model that stops short is noticed at the parenthesis
                 start = min(max(problem.span.start - offset, 0), len(text) - 1)
                 span = part.sql.span(start, max(start + 1, problem.span.end - offset))
-                return inside(part.node, replace(problem, span=span if part.tokens else None))
+                return inside(part.node, replace(problem, span=span if part.words else None))
             offset += len(text)
         return replace(problem, span=None)
 
@@ -185,10 +186,10 @@ class Graph:
         )
 
     def _model(self, node: DbtNode, source: Source) -> Part:
-        tokens = tokenize(source)
-        found = list(self._declared_ephemerals(tokens))
+        words = model_words(source, self.dialect)
+        found = list(self._declared_ephemerals(words))
         replaced = [range(edit.start, edit.end) for edit, _ in found]
-        for name in dotted_names(tokens):
+        for name in dotted_names(words):
             if not any(name.start in stretch for stretch in replaced) and (target := self._relation(name)):
                 found.append(_redirected(name, *target, self.dialect))
                 if target[0] is node:
@@ -199,12 +200,13 @@ class Graph:
                     )
         edits = tuple(sorted((edit for edit, _ in found), key=lambda edit: edit.start))
         reads = tuple({parent.id: parent for _, parent in found}.values())
-        return Part(node, EditedSql(source, source.text[: tokens[-1].end], edits), reads, tokens)
+        statement = source.text[: words[len(words) - 1].span.end]
+        return Part(node, EditedSql(source, statement, edits), reads, words)
 
-    def _declared_ephemerals(self, tokens: Sequence[Token]) -> Iterator[tuple[Edit, DbtNode]]:
+    def _declared_ephemerals(self, words: Words) -> Iterator[tuple[Edit, DbtNode]]:
         """dbt pastes ephemeral models in as CTEs. They run as they are, but for those that are the policy's tables."""
         for node in (self.project.nodes[id_] for id_ in self._tables):
-            if node.is_ephemeral and (body := cte_body(tokens, f"__dbt__cte__{node.path[-1]}")):
+            if node.is_ephemeral and (body := cte_body(words, f"__dbt__cte__{node.path[-1]}")):
                 yield Edit(*body, f"SELECT * FROM {cte_name(node, self.dialect)}"), node
 
     def _relation(self, name: DottedName) -> tuple[DbtNode, int] | None:
@@ -212,7 +214,7 @@ class Graph:
         for count in (3, 2):
             if len(name.parts) >= count and (node := self.project.relations.get(name.parts[:count])):
                 return node, count
-        alike = self._by_ending.get(name.parts, []) if name.before.is_("from", "join") else []
+        alike = self._by_ending.get(name.parts, []) if name.follows_from else []
         return (alike[0], 2) if len(alike) == 1 else None
 
 
@@ -223,6 +225,6 @@ def generated(node: DbtNode, sql: str) -> EditedSql:
 def _redirected(name: DottedName, node: DbtNode, count: int, dialect: str) -> tuple[Edit, DbtNode]:
     """The relation keeps its last name, by which columns may be qualified."""
     alias = Spelling(DIALECTS[dialect], quote_all=True).name(node.path[-1])
-    if count < len(name.parts) or name.after.is_("."):
+    if count < len(name.parts):
         return Edit(name.start, name.ends[count - 1], alias), node
     return Edit(name.start, name.ends[-1], cte_name(node, dialect) + ("" if name.has_alias else f" AS {alias}")), node

@@ -10,8 +10,8 @@ from bizsem.base.diagnostics import Span, query_error
 from bizsem.base.values import listed
 from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
+from bizsem.warehouse.dbt.compiled import null_columns
 from bizsem.warehouse.dbt.graph import Chain, Part
-from bizsem.warehouse.dbt.tokens import null_columns
 
 _REMEDY = "if it was compiled before its upstream relations existed, run `dbt build`, then `dbt compile` again"
 
@@ -32,24 +32,24 @@ def refuse_hollow(chain: Chain, definition: Definition) -> None:
 
 
 def _is_stub(part: Part) -> bool:
-    return any(null_columns(part.tokens)) and not any(token.is_("from") for token in part.tokens)
+    return any(null_columns(part.words)) and not part.words.has("from")
 
 
 def _names_a_table(chain: Chain, definition: Definition) -> bool:
     """A model may spell a table out, without source()."""
     names = {table.path[-1].lower() for table in definition.schema.tables.values()}
-    return any(token.name in names for part in chain.parts for token in part.tokens)
+    return any(word.name in names for part in chain.parts for word in part.words)
 
 
 def _refuse_nulls(chain: Chain, part: Part, table: str, needed: set[tuple[str, str]]) -> None:
     """One branch of a union may pad a column with NULL. It is lost only if nothing else can supply it."""
-    nulls = [(null, name) for null, name in null_columns(part.tokens) if (table, name.name) in needed]
+    nulls = [(null, name) for null, name in null_columns(part.words) if (table, name.name) in needed]
     aliases = {name for _, name in nulls}
-    read = {token.name for token in part.tokens if token not in aliases} if nulls else set()
+    read = {word.name for word in part.words if word not in aliases} if nulls else set()
     lost = [(null, name) for null, name in nulls if name.name not in read]
-    if lost and not _bypassed(chain, part, table) and not any(token.is_("union") for token in part.tokens):
+    if lost and not _bypassed(chain, part, table) and not part.words.has("union"):
         columns = listed(dict.fromkeys(name.name or "" for _, name in lost))
-        span = Span(part.sql.source, lost[0][0].start, lost[0][1].end)
+        span = Span(part.sql.source, lost[0][0].span.start, lost[0][1].span.end)
         raise query_error(f"{part.node} is compiled with constant NULL for {columns} of {table}", span, _REMEDY)
 
 

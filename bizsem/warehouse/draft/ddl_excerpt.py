@@ -9,14 +9,13 @@ import re
 from collections.abc import Iterator
 
 from bizsem.base.diagnostics import Source
+from bizsem.sql.front.tokens import COMMENT, QUOTED
 from bizsem.warehouse.draft.unsaid import mentions
 
-_COMMENT = r"--[^\n]*+|/\*.*?\*/"
-_QUOTED = r"""'[^']*+'|"[^"]*+"|`[^`]*+`|(?P<tag>\$\w*\$).*?(?P=tag)"""
-_STATEMENT = re.compile(rf"""(?:[^;'"`$/-]+|{_COMMENT}|{_QUOTED}|[^;])++;?|;""", re.S)
+_STATEMENT = re.compile(rf"""(?:[^;'"`$/-]+|{COMMENT}|{QUOTED}|`[^`]*+`|[^;])++;?|;""", re.S)
 _NAME = r"""(?:"[^"]+"|`[^`]+`|\[[^]]+\]|[\w$#]+)"""
 _ABOUT = re.compile(
-    rf"(?:\s|{_COMMENT})*+(?:(?P<creates>CREATE\s+TABLE)|ALTER\s+TABLE|CREATE\s+(?:\w+\s+){{0,2}}INDEX\s+\S+\s+ON)\s+"
+    rf"(?:\s|{COMMENT})*+(?:(?P<creates>CREATE\s+TABLE)|ALTER\s+TABLE|CREATE\s+(?:\w+\s+){{0,2}}INDEX\s+\S+\s+ON)\s+"
     rf"(?:IF\s+(?:NOT\s+)?EXISTS\s+)?(?:ONLY\s+)?(?:{_NAME}\.)*(?P<table>{_NAME})[\s(](?!.*\b(?:CREATE|ALTER\s+TABLE)\b)",
     re.I | re.S,
 )

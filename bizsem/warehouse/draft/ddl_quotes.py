@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
+from bizsem.base.diagnostics import Source
 from bizsem.ir.ledger_sql import literal
+from bizsem.sql.front.tokens import NeverClosed, read_words
 from bizsem.warehouse.draft.model import DraftTable, PartlyUnique
 
 _QUOTE_TEXT = ("mysql", "bigquery", "spark", "databricks")
-_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?P<quoted>(?:[^"]|"")*)"|`(?P<ticked>[^`]*)`|(?P<word>\w+)""", re.S)
 
 
 def settle_quotes(table: DraftTable, dialect: str, quotes_names: bool) -> None:
@@ -31,20 +30,24 @@ def settle_quotes(table: DraftTable, dialect: str, quotes_names: bool) -> None:
 
 
 def _respelled(sql: str, table: DraftTable, dialect: str, quotes_names: bool) -> str:
+    try:
+        words = read_words(Source("", sql), dialect)
+    except NeverClosed:  # whoever reads the constraint says so
+        return sql
     # A condition on no column at all would be pointless.
-    names_column = any(table.column(each["word"] or each["ticked"] or "") for each in _TOKEN.finditer(sql))
+    names_column = any(table.column(word.text) for word in words if word.is_name and word.span.text[0] != '"')
+    quotes_text = dialect in _QUOTE_TEXT and names_column and not quotes_names
 
-    def token(match: re.Match[str]) -> str:
-        is_introducer = (match["word"] or "").startswith("_") and sql.startswith("'", match.end())
-        if dialect == "mysql" and is_introducer:  # its dumps write each text as _utf8mb4'…'
-            return ""
-        if match["quoted"] is None:
-            return match[0]
-        content = match["quoted"].replace('""', '"')
-        if dialect in _QUOTE_TEXT and table.column(content) and (quotes_names or not names_column):
-            return "`" + content.replace("`", "``") + "`"
-        if dialect == "sqlite" and not table.column(content):  # it falls back on text
-            return literal(content)
-        return match[0]
-
-    return _TOKEN.sub(token, sql)
+    for word in reversed(words):
+        written = word.span.text
+        content = written[1:-1].replace('""', '"') if written.startswith('"') else None
+        if dialect == "mysql" and word.bare.startswith("_") and sql.startswith("'", word.span.end):
+            written = ""  # its dumps write each text as _utf8mb4'…'
+        elif content is None or quotes_text:
+            continue
+        elif dialect in _QUOTE_TEXT and table.column(content):
+            written = "`" + content.replace("`", "``") + "`"
+        elif dialect == "sqlite" and not table.column(content):  # it falls back on text
+            written = literal(content)
+        sql = sql[: word.span.start] + written + sql[word.span.end :]
+    return sql

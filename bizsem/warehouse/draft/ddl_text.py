@@ -1,22 +1,18 @@
-"""A schema dump as statements of tokens, with brackets nested.
+"""A schema dump as statements of words, with brackets nested.
 
 sqlglot's parser gives up on a whole statement at one vendor option that it does not know, and dumps are full of
-them. So statements are taken apart on its tokens, and its parser gets only the types and the conditions.
+them. So statements are taken apart on their words, and its parser gets only the types and the conditions.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
-
-from sqlglot.dialects.dialect import Dialect
-from sqlglot.errors import TokenError
-from sqlglot.tokenizer_core import Token, TokenType
+from dataclasses import dataclass, field, replace
 
 from bizsem.base.diagnostics import Diagnostic, Source, Span, UsageError
 from bizsem.sql.dialects import DIALECTS
+from bizsem.sql.front.tokens import COMMENT, NeverClosed, Word, read_words
 from bizsem.warehouse.draft.model import Names
 
 # The first dialect with a match is taken.
@@ -31,7 +27,7 @@ _SIGNS = {
     "redshift": r"\b(DISTKEY|SORTKEY|DISTSTYLE)\b",
     "duckdb": r"\bU?HUGEINT\b|\bU(BIGINT|INTEGER)\b|\bSTRUCT\(",
 }
-_PROSE = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'[^'\n]*'", re.S)
+_PROSE = re.compile(rf"{COMMENT}|/\*.*|'[^'\n]*'", re.S)
 # What client programs read and servers never see: rows for COPY, psql's commands, batch ends, Markdown fences.
 _FOR_THE_CLIENT = re.compile(
     r"^COPY [^\n]* FROM stdin;[ \t]*$(?s:.*?)(?:^\\\.[ \t]*$|\Z)|^\\[a-z].*|^[ \t]*(?:GO(?: \d+)?|/|```\w*)[ \t]*$",
@@ -44,15 +40,16 @@ _WORD = re.compile(r"[^\W\d][\w$#]*|[0-9]+")
 _STATEMENT_STARTS = ("CREATE", "ALTER", "DROP")
 
 
-@dataclass
-class Piece:
-    """A token, or a pair of brackets with all that is inside."""
+@dataclass(frozen=True)
+class Piece(Word):
+    """A word, or a pair of brackets with all that is inside."""
 
-    span: Span
-    text: str  # without its quotes
-    word: str = ""  # in upper case; empty if it is quoted
-    is_string: bool = False
     inside: list[Piece] = field(default_factory=list)
+
+    @property
+    def word(self) -> str:
+        """In upper case, as DDL is written; empty if it is quoted."""
+        return self.bare.upper()
 
     @property
     def is_group(self) -> bool:
@@ -60,6 +57,7 @@ class Piece:
 
     @property
     def is_name(self) -> bool:
+        """SQLite takes a string for a name, and BigQuery's projects have numbers in theirs."""
         return not self.word or bool(_WORD.fullmatch(self.word))
 
 
@@ -119,18 +117,18 @@ def dotted_name(pieces: list[Piece], dialect: str) -> tuple[Names, list[Piece]]:
 
 def statements(source: Source, dialect: str) -> Iterator[list[Piece]]:
     """SQL Server needs no semicolons, so CREATE, ALTER TABLE and DROP TABLE start a statement too."""
-    opened = [Piece(Span(source, 0, 0), "")]
-    pieces = list(_pieces(source, dialect))
+    opened = [Piece(Span(source, 0, 0), "", "")]
+    pieces = _pieces(source, dialect)
     for piece, following in zip(pieces, [*pieces[1:], *pieces[:1]], strict=True):
         statement = opened[0].inside
         is_start = piece.word == "CREATE" or (piece.word in _STATEMENT_STARTS and following.word == "TABLE")
         if piece.word == ";" or (is_start and len(opened) == 1 and not _is_about_rights(statement)):
             _refuse_unclosed(opened)
             yield statement
-            opened = [Piece(piece.span, "", inside=[] if piece.word == ";" else [piece])]
+            opened = [Piece(piece.span, "", "", inside=[] if piece.word == ";" else [piece])]
         elif piece.word == ")" and len(opened) > 1:
             group = opened.pop()
-            group.span = Span(source, group.span.start, piece.span.end)
+            opened[-1].inside[-1] = replace(group, span=Span(source, group.span.start, piece.span.end))
         else:
             opened[-1].inside.append(piece)
             opened += [piece] if piece.is_group else []
@@ -147,7 +145,7 @@ def _refuse_unclosed(opened: list[Piece]) -> None:
         raise ddl_error("this bracket is never closed", opened[1].span, "is the file cut short?")
 
 
-def _pieces(source: Source, dialect: str) -> Iterator[Piece]:
+def _pieces(source: Source, dialect: str) -> list[Piece]:
     def blank(match: re.Match[str]) -> str:
         return ";" + " " * (len(match[0]) - 1)
 
@@ -155,25 +153,9 @@ def _pieces(source: Source, dialect: str) -> Iterator[Piece]:
     # A dump's rows would take far longer to tokenize than its schema.
     rows = _ROWS.format(string=_STRINGS[DIALECTS[dialect].escapes_backslash])
     text = re.sub(rows, blank, text, flags=re.M | re.I)
-    for token in _tokens(source, text, dialect):
-        span = Span(source, token.start, token.end + 1)
-        if token.token_type == TokenType.IDENTIFIER or token.token_type.name.endswith("STRING"):
-            yield Piece(span, token.text, is_string=token.token_type != TokenType.IDENTIFIER)
-        else:  # PRIMARY KEY is one token
-            for word in re.finditer(r"\S+", text[span.start : span.end]):
-                yield Piece(Span(source, span.start + word.start(), span.start + word.end()), word[0], word[0].upper())
-
-
-def _tokens(source: Source, text: str, dialect: str) -> list[Token]:
-    grammar = Dialect.get_or_raise(dialect)
-    # Left to itself, it takes all from a word such as PRINT to the next semicolon for one string.
-    tokenizer: Any = type("Tokenizer", (grammar.tokenizer_class,), {"COMMANDS": set()})(dialect=grammar)
     try:
-        return list(tokenizer.tokenize(text))
-    except TokenError:
-        end = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
-        start = min(len(text) - len(text[end:].lstrip()), len(text) - 1)
+        found = read_words(source, dialect, text)
+    except NeverClosed as error:
         hint = f"it was read as {dialect}; --dialect names another"
-        raise ddl_error(
-            "a quote or a comment from here on is never closed", Span(source, start, start + 1), hint
-        ) from None
+        raise ddl_error("a quote or a comment from here on is never closed", error.span, hint) from None
+    return [Piece(each.span, each.text, each.bare, each.is_string) for each in found]

@@ -18,7 +18,7 @@ import bizsem
 from bizsem.base.diagnostics import QueryError, Source
 from bizsem.engines import Clock, Limits, target_of
 from bizsem.engines.client import layouts
-from bizsem.engines.native import screen, words
+from bizsem.engines.native import clauses, screen
 from bizsem.engines.native.session import NativeSession
 
 SECRET = 987654
@@ -135,7 +135,7 @@ def test_the_engine_itself_keeps_them_out_of_reach(warehouse, tmp_path, monkeypa
         warehouse(
             "CREATE FUNCTION peek() RETURNS bigint IMMUTABLE LANGUAGE sql AS 'SELECT max(amount) FROM public.sales'"
         )
-    monkeypatch.setattr(words.Words, "tables", lambda self: ())
+    monkeypatch.setattr(clauses, "table_names", lambda query: ())
     monkeypatch.setattr(screen.Screen, "_call", lambda self, at: None)
     monkeypatch.setenv("BIZSEM_DEBUG", "1")  # or Spark's session would silence this process
     monkeypatch.setenv("TZ", "UTC")
