@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
-from bizsem.base.diagnostics import BizsemError, Diagnostic, QueryError, Source, Untranslatable, UsageError, usage_error
+from bizsem.base.diagnostics import BizsemError, Diagnostic, QueryError, Source, Untranslatable, UsageError
 from bizsem.base.encoding import reading_as
-from bizsem.base.workers import OutOfMemory, OutOfTime, WorkerStopped
-from bizsem.engines import Clock, Engine, Failure, Limits, ResultSet, Target
-from bizsem.engines.client import OWN_WORK_SECONDS
-from bizsem.engines.native.client import NativeEngine
+from bizsem.engines import Clock, Failure, Limits, ResultSet, Target
+from bizsem.engines.data.client import DataEngine, open_data_engine
 from bizsem.research.scoring.databases import Database, Form
+from bizsem.research.scoring.loading import BankData
 from bizsem.search.zones.session import changes_with_zone
 from bizsem.sql.front.facts import MOST_BYTES
 from bizsem.warehouse.draft.schemas import DeclaredSchema, read_schema
@@ -30,50 +28,18 @@ class Refusal:
     is_ours: bool = False  # it may be sound, but it cannot be translated
 
 
-class _OnData(Engine):
-    """Its session finds the tables for itself."""
-
-    database: Database
-    stops = 0
-
-    def _open(self) -> str:
-        self._worker.call("point_at", self.database, seconds=OWN_WORK_SECONDS)
-        try:
-            return super()._open()
-        except WorkerStopped as stop:
-            reasons = {OutOfTime: "it takes too long", OutOfMemory: "it needs more than --memory allows"}
-            reason = reasons.get(type(stop), f"it crashed {self.title}")
-            raise usage_error(f"cannot load {self.database.path}: {reason}") from None
-
-    def _stopped(self, stop: WorkerStopped) -> Diagnostic:
-        self.stops += 1
-        return super()._stopped(stop)
-
-    def ddl(self) -> str:
-        return str(self._call("ddl", seconds=OWN_WORK_SECONDS))
-
-
-class _DuckDbOnData(_OnData):
-    _session = "bizsem.research.scoring.duckdb_session:DuckDbBankSession"
-
-
-class _SqliteOnData(_OnData, NativeEngine):
-    _session = "bizsem.research.scoring.sqlite_session:SqliteBankSession"
-
-
 @contextlib.contextmanager
 def opened(database: Database, dialect: str, limits: Limits, today: date, zone: str | None = None) -> Iterator[Opened]:
     """SQLite runs its own dialect on its own files and on scripts. All else runs on DuckDB, translated if need be."""
     is_sqlite = dialect == "sqlite" and database.form in (Form.SQLITE, Form.SCRIPTS)
-    make = _SqliteOnData if is_sqlite else _DuckDbOnData
-    with make(limits, Target(dialect, "sqlite" if is_sqlite else "duckdb")) as engine:
-        engine.database = database
-        yield Opened(engine, Clock({}, today, zone))
+    with open_data_engine(Target(dialect, "sqlite" if is_sqlite else "duckdb"), limits) as engine:
+        engine.point_at(BankData(database.path, database))
+        yield Opened(database, engine, Clock({}, today, zone))
 
 
 class Opened:
-    def __init__(self, engine: _OnData, clock: Clock) -> None:
-        self._engine, self._clock = engine, clock
+    def __init__(self, database: Database, engine: DataEngine, clock: Clock) -> None:
+        self._database, self._engine, self._clock = database, engine, clock
         self.target, self.dialect = engine.target, engine.target.dialect
         self._unreadable: UsageError | None = None
 
@@ -99,7 +65,7 @@ class Opened:
             query = self._engine.prepare(source, self._clock)
         except QueryError as error:
             return Refusal(_reason(error.diagnostics[0]), is_ours=isinstance(error, Untranslatable))
-        result = self._engine.run_alone(query, defaultdict(tuple))
+        result = self._engine.run(query)
         if isinstance(result, Failure):
             self._engine.stops += result.is_costly
             return Refusal(_reason(result.problem), has_started=True)
@@ -115,12 +81,12 @@ class Opened:
         return changes_with_zone(
             engine.prepare(source, self._clock),
             lambda zone: engine.prepare(source, replace(self._clock, zone=zone)),
-            lambda query: [engine.run_alone(query, defaultdict(tuple))],
+            lambda query: [engine.run(query)],
         )
 
     @cached_property
     def _declared(self) -> DeclaredSchema | BizsemError:
-        database = self._engine.database
+        database = self._database
         try:
             if database.form == Form.DUCKDB and not database.schema:
                 return DeclaredSchema(Source(str(database.path), self._engine.ddl()), "duckdb")

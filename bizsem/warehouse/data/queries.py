@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from bizsem.base.diagnostics import QueryError, Source, query_error
 from bizsem.engines import Engine, Limits, Target
+from bizsem.engines.data.client import DataEngine, open_data_engine
 from bizsem.evidence.trials import Candidate, MetricQuestion
-from bizsem.warehouse.data.copies import DataEngine, data_engine
+from bizsem.warehouse.data.copies import give_copy
 from bizsem.warehouse.data.discretion import discreet_failure
 from bizsem.warehouse.data.excuses import bearing_on, without_offenders
 from bizsem.warehouse.data.measures import OnSnapshot
@@ -23,14 +24,14 @@ def run_queries(
     snapshot: Snapshot, question: MetricQuestion, sources: Sequence[Source], limits: Limits, target: Target | None
 ) -> list[DataRun]:
     definition = question.definition
-    with data_engine(target or Target(), limits) as engine:
+    with open_data_engine(target or Target(), limits) as engine:
         engine.use(definition.schema)
         snapshot.need(definition)
         checker = RuleChecker(snapshot)
         candidates = [_candidate(source, question, engine, snapshot) for source in sources]
         snapshot.load()
         expected, rules = outcome_of(definition, totals_on(snapshot, definition)), checker.report()
-        engine.copy(snapshot, {t for s in candidates if isinstance(s, Candidate) for t in s.query.tables})
+        give_copy(engine, snapshot, {t for s in candidates if isinstance(s, Candidate) for t in s.query.tables})
         data, runs = OnSnapshot(snapshot), []
         for source, candidate in zip(sources, candidates, strict=True):
             run = DataRun(snapshot.options.path, rules, snapshot.notes, definition, source, expected)
@@ -51,7 +52,7 @@ def _is_excused(
     with without_offenders(snapshot, bearing) as is_legal:
         if not is_legal:
             return False
-        engine.copy(snapshot, candidate.query.tables)
+        give_copy(engine, snapshot, candidate.query.tables)
         rest = OnSnapshot(snapshot)
         trial = candidate.on_data(rest, rest.outcome(run.definition))
         return not (trial.failure or trial.differs)

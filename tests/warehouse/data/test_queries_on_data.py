@@ -9,12 +9,13 @@ from support import definition, write
 from bizsem.app.report.data import run_report
 from bizsem.base.diagnostics import Source
 from bizsem.engines import Limits
+from bizsem.engines.data.client import RealData
+from bizsem.engines.data.duckdb_session import DuckDbDataSession
 from bizsem.engines.duckdb_session import DuckDbSession
 from bizsem.evidence.trials import MetricQuestion
 from bizsem.evidence.verdict import Verdict
 from bizsem.warehouse.data import DataOptions, run_on_data
 from bizsem.warehouse.data.results import BrokenRule, RuleReport
-from bizsem.warehouse.data.session import DataSession
 
 POLICY = """
 table books.sales { id int key  sold_on date  is_void bool  amount decimal(18, 2)  note text or null }
@@ -87,9 +88,9 @@ def test_a_query_without_an_answer(name, reason, runs):
 
 def test_the_session_is_locked_down_like_the_one_for_ledgers(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.setrecursionlimit", lambda limit: None)
-    duckdb.connect(tmp_path / "copy.duckdb").close()
-    on_ledgers, on_data = DuckDbSession(), DataSession()
-    on_data.point_at(str(tmp_path / "copy.duckdb"))
+    duckdb.connect(tmp_path / "copy.duckdb").execute("CREATE TABLE t (a INT)").close()
+    on_ledgers, on_data = DuckDbSession(), DuckDbDataSession()
+    on_data.point_at(RealData(tmp_path / "copy.duckdb"))
     settings = []
     for session in (on_ledgers, on_data):
         session.open([], 2**28)
