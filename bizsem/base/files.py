@@ -6,8 +6,9 @@ import contextlib
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 from bizsem.base.diagnostics import usage_error
 from bizsem.base.encoding import Decoder, encoding_flag
@@ -22,6 +23,29 @@ _SQL_PIECE = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
+
+
+class FileTooLarge(UnreadableFile):
+    pass
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns a file that cannot be read into a usage error that names it."""
+    try:
+        yield
+    except (UnreadableFile, OSError) as error:
+        reason = os_reason(error) if isinstance(error, OSError) else error
+        raise usage_error(f"cannot read {path}: {reason}") from None
+
+
+def database_kind(path: Path) -> Literal["sqlite", "duckdb"] | None:
+    """Told by the first bytes, since such files go by many endings. Raises OSError."""
+    with path.open("rb") as stream:
+        magic = stream.read(16)
+    if magic == b"SQLite format 3\0":
+        return "sqlite"
+    return "duckdb" if magic[8:12] == b"DUCK" else None
 
 
 def shipped(folder: str) -> Path:
@@ -44,7 +68,7 @@ def read_bytes(path: Path, most_bytes: int) -> bytes:
 def read_limited(stream: BinaryIO, most_bytes: int) -> bytes:
     data = stream.read(most_bytes + 1)
     if len(data) > most_bytes:
-        raise UnreadableFile(f"it is larger than the limit of {most_bytes:,} bytes")
+        raise FileTooLarge(f"it is larger than the limit of {most_bytes:,} bytes")
     return data
 
 
@@ -63,10 +87,10 @@ def read_own_text(path: Path, most_bytes: int) -> str:
 
 def read_json(path: Path, most_bytes: int, remedy: str) -> Any:
     """For files that another tool wrote; the remedy says how to have it write them again."""
+    with reading(path):
+        text = read_own_text(path, most_bytes)
     try:
-        return json.loads(read_own_text(path, most_bytes), strict=False)
-    except UnreadableFile as reason:
-        raise usage_error(f"cannot read {path}: {reason}") from None
+        return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         raise usage_error(f"{path}:{error.lineno}:{error.colno}: this is not JSON: {error.msg}", remedy) from None
     except (RecursionError, ValueError):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bizsem.base.diagnostics import UsageError, suggest, usage_error
 from bizsem.base.encoding import Encodings, named_encodings
-from bizsem.base.files import UnreadableFile, os_reason, read_sql
+from bizsem.base.files import database_kind, read_sql, reading
 from bizsem.base.values import listed
 from bizsem.research.scoring.layout import visible
 
@@ -46,10 +46,8 @@ class Database:
 
 
 def read_script(file: Path) -> str:
-    try:
+    with reading(file):
         return read_sql(file, _MOST_SCRIPT_BYTES)
-    except UnreadableFile as reason:
-        raise usage_error(f"cannot read {file}: {reason}") from None
 
 
 def find_databases(
@@ -122,18 +120,13 @@ def _database(place: Path, schema: Path | None) -> Database:
 
 
 def _form_of(file: Path) -> Form:
-    try:
+    with reading(file):
         if not file.is_file():
             raise usage_error(f"cannot read {file}: it is not a regular file", _FORMS)
-        with file.open("rb") as stream:
-            magic = stream.read(16)
-    except OSError as error:
-        raise usage_error(f"cannot read {file}: {os_reason(error)}") from None
-    if magic == b"SQLite format 3\0":
-        return Form.SQLITE
-    if magic[8:12] == b"DUCK":
-        return Form.DUCKDB
-    if magic and file.suffix.lower() == ".sql":
-        return Form.SCRIPTS
-    reason = "it is neither a SQLite nor a DuckDB file" if magic else "it is empty"
-    raise usage_error(f"cannot read {file}: {reason}", _FORMS)
+        if kind := database_kind(file):
+            return Form(kind)
+        if not file.stat().st_size:
+            raise usage_error(f"cannot read {file}: it is empty", _FORMS)
+    if file.suffix.lower() != ".sql":
+        raise usage_error(f"cannot read {file}: it is neither a SQLite nor a DuckDB file", _FORMS)
+    return Form.SCRIPTS

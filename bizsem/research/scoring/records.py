@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bizsem.base.diagnostics import usage_error
-from bizsem.base.files import UnreadableFile, read_text
+from bizsem.base.files import read_text, reading
 from bizsem.warehouse.data.stored import loosely
 
 MOST_BYTES = 200_000_000
@@ -38,10 +38,8 @@ class Listing:
 
 def read_listing(path: Path, fields: Sequence[str]) -> Listing:
     """An object with one of the `fields` is a record; any other holds records."""
-    try:
+    with reading(path):
         text = read_text(path, MOST_BYTES)
-    except UnreadableFile as reason:
-        raise usage_error(f"cannot read {path}: {reason}") from None
     if not text.strip():
         raise usage_error(f"{path} is empty")
     lines = text.removesuffix("\n").split("\n")

@@ -11,7 +11,7 @@ from itertools import product
 from pathlib import Path
 
 from bizsem.base.diagnostics import BizsemError, Diagnostic, Source, UsageError, usage_error
-from bizsem.base.files import UnreadableFile, decode, normalize, os_reason, read_bytes, shipped
+from bizsem.base.files import UnreadableFile, decode, normalize, os_reason, read_bytes, reading, shipped
 from bizsem.base.values import plural
 from bizsem.evidence.verdict import Json
 from bizsem.ir.policy import Policy
@@ -35,10 +35,8 @@ class Inputs:
 
     @quoting_no_key()
     def __init__(self, path: Path) -> None:
-        try:
+        with reading(path):
             text = decode(read_bytes(path, _MOST_PROTOCOL_BYTES), path)
-        except UnreadableFile as reason:
-            raise usage_error(f"cannot read {path}: {reason}") from None
         self.data = text.encode()  # frozen as UTF-8, so that an auditor need not know an encoding
         self._document, self._folder = Document(Source(str(path), normalize(text))), path.parent
         self.protocol = read_protocol(self._document)

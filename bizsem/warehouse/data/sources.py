@@ -12,7 +12,7 @@ from pathlib import Path
 import duckdb
 
 from bizsem.base.diagnostics import usage_error
-from bizsem.base.files import os_reason
+from bizsem.base.files import database_kind, os_reason
 from bizsem.base.scratch import private_folder
 from bizsem.ir.ledger_sql import literal, quoted
 from bizsem.warehouse.data.csv_files import CsvTable
@@ -61,12 +61,11 @@ def tables_in(path: Path) -> Iterator[Stored]:
 def _in_file(file: Path, workspace: Workspace, stack: contextlib.ExitStack) -> list[StoredTable]:
     if file.exists() and not file.is_file():
         raise usage_error(f"cannot read {file}: it is not a regular file", _WHAT_IS_READ)
-    with file.open("rb") as stream:
-        magic = stream.read(16)
-    if magic == b"SQLite format 3\0":
+    kind = database_kind(file)
+    if kind == "sqlite":
         database = stack.enter_context(contextlib.closing(open_sqlite(file, workspace.folder)))
         return sqlite_tables(database, file, workspace)
-    if magic[8:12] == b"DUCK":
+    if kind == "duckdb":
         return _in_duckdb(file, workspace)
     if table := _table_file(file, (), workspace):
         return [table]

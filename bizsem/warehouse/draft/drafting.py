@@ -10,7 +10,7 @@ from datetime import date
 from pathlib import Path
 
 from bizsem.base.diagnostics import PolicyError, Source, usage_error
-from bizsem.base.files import UnreadableFile, os_reason, read_text
+from bizsem.base.files import FileTooLarge, UnreadableFile, database_kind, os_reason, read_text
 from bizsem.ir.policy import PolicyFile
 from bizsem.language.compile import compile_files
 from bizsem.language.compile.loader import MOST_BYTES
@@ -51,7 +51,7 @@ def draft_policy(path: Path, dialect: str | None = None, tables: Sequence[str] =
         if not _holds_data(path):
             return draft_from_ddl(Source(str(path), read_text(path, MOST_DDL_BYTES)), dialect, tables)
     except UnreadableFile as error:
-        hint = "dump the schema alone, without its rows" if "limit" in str(error) else None
+        hint = "dump the schema alone, without its rows" if isinstance(error, FileTooLarge) else None
         raise usage_error(f"cannot read {path}: {error}", hint or (_SOURCES if path.exists() else None)) from None
     except OSError as error:
         raise usage_error(f"cannot read {path}: {os_reason(error)}") from None
@@ -72,9 +72,7 @@ def draft_from_ddl(source: Source, dialect: str | None = None, tables: Sequence[
 def _holds_data(path: Path) -> bool:
     if not path.is_file():
         return path.is_dir()
-    with path.open("rb") as stream:
-        magic = stream.read(16)
-    return magic == b"SQLite format 3\0" or magic[8:12] == b"DUCK" or bool(_DATA_FILE.fullmatch(path.name))
+    return bool(database_kind(path) or _DATA_FILE.fullmatch(path.name))
 
 
 def _draft(findings: Findings, origin: str, wanted: Sequence[str]) -> DraftedPolicy:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bizsem.base.diagnostics import Source, UsageError, usage_error
-from bizsem.base.files import UnreadableFile, read_text
+from bizsem.base.files import FileTooLarge, UnreadableFile, read_text
 from bizsem.evidence.schema_spec import SchemaSpec, declared_tables
 from bizsem.ir.collations import Collation, collation_named
 from bizsem.ir.policy import PolicyFile
@@ -41,7 +41,7 @@ def read_schema(path: Path, dialect: str | None = None) -> DeclaredSchema:
     try:
         source = Source(str(path), read_text(path, MOST_DDL_BYTES))
     except UnreadableFile as reason:
-        hint = "dump the schema alone, without its rows" if "limit" in str(reason) else _SOURCES
+        hint = "dump the schema alone, without its rows" if isinstance(reason, FileTooLarge) else _SOURCES
         raise usage_error(f"cannot read {path}: {reason}", hint if path.exists() else None) from None
     *likelier, last = _dialects(source.text, dialect)
     for each in likelier:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bizsem.base.diagnostics import Source, usage_error
+from bizsem.base.files import database_kind
 from bizsem.base.scratch import private_folder
 from bizsem.ir.ledger_sql import quoted
 from bizsem.ir.types import Kind
@@ -26,9 +27,7 @@ _FORMS = {
 
 def is_database(path: Path) -> bool:
     with contextlib.suppress(OSError, ValueError):
-        if path.is_file():
-            with path.open("rb") as stream:
-                return stream.read(16) == b"SQLite format 3\0"
+        return path.is_file() and database_kind(path) == "sqlite"
     return False
 
 

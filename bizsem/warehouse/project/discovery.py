@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from bizsem.base.diagnostics import Source, usage_error
-from bizsem.base.files import UnreadableFile, read_bytes, read_text
+from bizsem.base.files import UnreadableFile, read_bytes, read_text, reading
 from bizsem.warehouse.project.bindings import Project, read_project
 from bizsem.warehouse.project.document import Document
 
@@ -37,10 +37,8 @@ def load_project(path: Path) -> Project:
 
 
 def _source(path: Path) -> Source:
-    try:
+    with reading(path):
         return Source(str(path), read_text(path, _MOST_BYTES))
-    except UnreadableFile as reason:
-        raise usage_error(f"cannot read {path}: {reason}") from None
 
 
 def _may_be_ours(path: Path) -> bool:

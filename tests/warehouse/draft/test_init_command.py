@@ -60,3 +60,9 @@ def test_an_error_leaves_no_file(tmp_path, capsys, arguments, message):
     assert main(["init", *arguments, "--out", "p.bz"]) == 2
     assert message in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["schema.sql"]
+
+
+def test_a_dump_that_is_too_large_gets_its_own_hint(monkeypatch, capsys):
+    monkeypatch.setattr("bizsem.warehouse.draft.drafting.MOST_DDL_BYTES", 10)
+    assert main(["init", "schema.sql"]) == 2
+    assert "dump the schema alone" in capsys.readouterr().err
