@@ -40,16 +40,11 @@ def read_catalog(path: Path, dialect: str | None) -> Findings:
     manifest = _document(beside) if beside.exists() else {}
     adapter = str(_object(manifest, "metadata").get("adapter_type"))
     adapter = _DIALECT_OF.get(adapter, adapter)
-    entries = {
-        id_: _object(part, id_) for key in ("sources", "nodes") for part in [_object(catalog, key)] for id_ in part
-    }
+    entries, nodes = _entries(catalog), _entries(manifest)
     dialect = dialect or (adapter if adapter in DIALECTS else _dialect_of_types(entries))
     tables = _tables(entries, dialect, path)
     if not tables:
         raise usage_error(f"{path} lists no tables with columns", f"{_GENERATE}, once the tables are in the warehouse")
-    nodes = {
-        id_: _object(part, id_) for key in ("sources", "nodes") for part in [_object(manifest, key)] for id_ in part
-    }
     by_call = {_call_of(node): tables[id_] for id_, node in nodes.items() if id_ in tables}
     for node in nodes.values():
         if "test_metadata" in node and _object(node, "config").get("enabled") is not False:
@@ -73,10 +68,17 @@ def _object(parent: dict[str, Any], key: str) -> dict[str, Any]:
     return value if isinstance(value := parent.get(key), dict) else {}
 
 
+def _members(parent: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
+    listed = _object(parent, key)
+    return {name: _object(listed, name) for name in listed}
+
+
+def _entries(document: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return _members(document, "sources") | _members(document, "nodes")
+
+
 def _dialect_of_types(entries: dict[str, dict[str, Any]]) -> str:
-    columns = (
-        _object(listed, name) for each in entries.values() for listed in [_object(each, "columns")] for name in listed
-    )
+    columns = (column for entry in entries.values() for column in _members(entry, "columns").values())
     types = {str(column.get("type")).upper() for column in columns}
     signs = {"INT64": "bigquery", "NUMBER": "snowflake", "TIMESTAMP_NTZ": "snowflake", "DATETIME2": "tsql"}
     return next((dialect for sign, dialect in signs.items() if sign in types), "postgres")
@@ -87,7 +89,7 @@ def _tables(entries: dict[str, dict[str, Any]], dialect: str, file: Path) -> dic
     by_path: dict[tuple[str, ...], DraftTable] = {}
     tables = {}
     for id_, entry in entries.items():
-        metadata, columns = _object(entry, "metadata"), _object(entry, "columns")
+        metadata, columns = _object(entry, "metadata"), _members(entry, "columns")
         if not metadata.get("name") or not isinstance(metadata["name"], str):
             raise usage_error(f"{file}: {id_} has no metadata.name", _GENERATE)
         path = tuple(
@@ -107,11 +109,11 @@ def _tables(entries: dict[str, dict[str, Any]], dialect: str, file: Path) -> dic
 
 def _add_columns(table: DraftTable, columns: dict[str, Any], dialect: str) -> None:
     def position(name: str) -> float:
-        index = str(_object(columns, name).get("index"))
+        index = str(columns[name].get("index"))
         return float(index) if re.fullmatch(r"[0-9]{1,9}(\.0*)?", index) else 0
 
     for name in sorted(columns, key=position):
-        sql_type = str(_object(columns, name).get("type") or "").strip()
+        sql_type = str(columns[name].get("type") or "").strip()
         if dialect == "bigquery" and "." in name and name.partition(".")[0] in columns:
             continue  # a field of a struct
         # Snowflake's catalog gives every exact number as NUMBER, whatever its scale.
