@@ -54,6 +54,10 @@ class Source:
     name: str
     text: str
 
+    def as_written(self, start: int, end: int) -> Span | None:
+        """The user's own text behind a stretch. The sources in `source_maps` are not that themselves."""
+        return Span(self, start, end)
+
 
 @dataclass(frozen=True)
 class Span:
@@ -72,6 +76,9 @@ class Span:
     @property
     def column(self) -> int:
         return self.start - self.source.text.rfind("\n", 0, self.start)
+
+    def as_written(self) -> Span | None:
+        return self.source.as_written(self.start, self.end)
 
     def __str__(self) -> str:
         return f"{self.source.name}:{self.line}:{self.column}"
@@ -102,6 +109,14 @@ class Code(StrEnum):
     UNSTEADY = "unsteady"  # two runs on one ledger gave different results
     RAISED = "raised"  # the query raised an error as it ran; the detail is the engine's own text
     NO_TABLE = "no table"  # the detail is the name that the query used
+    NO_COLUMN = "no column"
+    REJECTED = "rejected"  # the engine will not run the query; the detail is its own text, as for the next two
+    UNGROUPED = "ungrouped"  # a column is neither grouped nor aggregated
+    MISPLACED_AGGREGATE = "misplaced aggregate"
+    UNTRANSLATED = "untranslated"  # the query may well run on its own engine, which the hint offers
+    UNDECLARED_COLUMN = "undeclared column"  # a dbt model needs it; the detail is table.column, as for the next
+    MISFIT_COLUMN = "misfit column"  # it has decimals in the policy, but none in dbt's catalog
+    NOT_ADDITIVE = "not additive"  # a dbt model has several rows for a group, and they cannot be summed
     UNCONFIRMED = "unconfirmed"  # the solver found a difference that the engine did not show
 
 
@@ -113,13 +128,16 @@ class Diagnostic:
     related: tuple[tuple[str, Span], ...] = ()
     code: Code | None = None
     detail: str = ""  # what the code says it is, for a caller that words the problem in its own terms
+    without_values: str | None = None  # for a fault in real data: the message for readers who may not see its cells
+
+    def __post_init__(self) -> None:
+        if self.span:  # generated text is never shown as the user's
+            object.__setattr__(self, "span", self.span.as_written())
 
     @property
     def is_transient(self) -> bool:
         """Whether another run, or another machine, might not meet it."""
         return self.code in (Code.TIMED_OUT, Code.OUT_OF_MEMORY, Code.CRASHED, Code.UNSTEADY)
-
-    without_values: str | None = None  # for a fault in real data: the message for readers who may not see its cells
 
     def details(self) -> list[str]:
         """Everything below the headline."""
@@ -176,5 +194,7 @@ def usage_error(message: str, hint: str | None = None, without_values: str | Non
     return UsageError(Diagnostic(message, None, hint, without_values=without_values))
 
 
-def query_error(message: str, span: Span | None = None, hint: str | None = None) -> QueryError:
-    return QueryError(Diagnostic(message, span, hint))
+def query_error(
+    message: str, span: Span | None = None, hint: str | None = None, code: Code | None = None
+) -> QueryError:
+    return QueryError(Diagnostic(message, span, hint, code=code))

@@ -71,11 +71,9 @@ class DuckDbSession:
 
         translation = translate(source, dialect, self._layouts, clock, without)
         try:
-            prepared = self._prepare(Source(f"{source.name}, translated", translation.sql), replace(clock, zone="UTC"))
+            prepared = self._prepare(translation.sql, replace(clock, zone="UTC"))
         except QueryError as error:
-            raise failure_of(
-                error.diagnostics[0].message.removeprefix("DuckDB cannot run the query: "), dialect
-            ) from None
+            raise failure_of(error.diagnostics[0], dialect) from None
         divides = prepared.facts.uses_floats or translation.facts.quotient_scale is not None
         return replace(
             prepared,
@@ -128,7 +126,7 @@ class DuckDbSession:
                 return tuple((name, sql_type) for name, sql_type, *_ in self._db.execute(described.text).fetchall())
         except duckdb.Error as error:
             columns = [name for layout in self._layouts if layout.name in guard.tables for name, _ in layout.columns]
-            raise QueryError(explain(error, described, "DuckDB cannot run the query", columns)) from None
+            raise QueryError(explain(error, described, "DuckDB cannot run the query", Code.REJECTED, columns)) from None
 
     @contextlib.contextmanager
     def _reading(self, zone: str = "UTC") -> Iterator[None]:
@@ -171,12 +169,12 @@ class DuckDbSession:
         return found
 
     def _failure(self, error: Exception, sql: EditedSql) -> Failure:
+        problem = explain(error, sql, f"the query raises an error on {self._holding}", Code.RAISED)
         message = details_of(error)[0]
         if message.startswith(UNMODELLED):  # a translation has no other way to say so while it runs
             hint = "run the query on a real engine with --engine"
-            return Failure(Diagnostic(message, hint=hint), is_unmodelled=True)
-        problem = explain(error, sql, f"the query raises an error on {self._holding}", ())
-        return Failure(replace(problem, code=Code.RAISED, detail=details_of(error)[0]))
+            return Failure(Diagnostic(message, problem.span, hint, code=Code.UNTRANSLATED), is_unmodelled=True)
+        return Failure(problem)
 
     def store(self, batch_name: str, payload: Payload) -> None:
         for layout in self._layouts:

@@ -1,4 +1,4 @@
-"""DuckDB's errors, as diagnostics that point into the user's text."""
+"""DuckDB's errors, as diagnostics that point into the user's text. Its words are read here, and give the codes."""
 
 from __future__ import annotations
 
@@ -7,14 +7,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from bizsem.base.diagnostics import Diagnostic, QueryError, Span, did_you_mean, query_error, suggest
-from bizsem.engines.protocol import EditedSql, character_offset
+from bizsem.base.diagnostics import Code, Diagnostic, QueryError, Span, did_you_mean, query_error, suggest
+from bizsem.engines.protocol import OWN_ERROR, EditedSql, character_offset
 from bizsem.sql.front.statement import Statement
 
 _WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "DROP", "ALTER", "COPY", "EXPORT", "ATTACH")
 _UNKNOWN_COLUMN = re.compile(
     r'Referenced column "(.+?)" (?:was )?not found|column named "(.+)"|^Column "(.+?)" does not'
 )
+_MISPLACED_AGGREGATE = re.compile("(GROUP BY|HAVING|JOIN).* cannot contain (aggregate|window)")
+_OWN_ERROR = re.compile(f"{OWN_ERROR}({'|'.join(Code)}): ?(.*)")
 
 
 def details_of(error: Exception) -> tuple[str, dict[str, str]]:
@@ -28,16 +30,29 @@ def details_of(error: Exception) -> tuple[str, dict[str, str]]:
     return text.partition("\n")[0][:300].rstrip("!."), details
 
 
-def explain(error: Exception, sql: EditedSql, lead: str, columns: Sequence[str]) -> Diagnostic:
-    """`columns` are those of the tables that the query reads."""
+def explain(error: Exception, sql: EditedSql, lead: str, code: Code, columns: Sequence[str] = ()) -> Diagnostic:
+    """`code` is for an error of no more particular kind. `columns` are those of the tables that the query reads."""
     message, details = details_of(error)
     span = _located(details, sql)
     if unknown := _UNKNOWN_COLUMN.search(message):
         name = next(filter(None, unknown.groups()))
         offered = re.findall(r'"([^"]+)"', details.get("exception_message", "").partition("\n")[2])
-        return Diagnostic(f"there is no column {name} here", span, _column_hint(name, span, offered, columns))
+        hint = _column_hint(name, span, offered, columns)
+        return Diagnostic(f"there is no column {name} here", span, hint, code=Code.NO_COLUMN)
     nearest = details.get("candidates", "").split(",")[0]
-    return Diagnostic(f"{lead}: {message}", span, f"did you mean {nearest}?" if nearest else None)
+    hint = f"did you mean {nearest}?" if nearest else None
+    code, detail = _classified(message, code)
+    return Diagnostic(f"{lead}: {message}", span, hint, code=code, detail=detail)
+
+
+def _classified(message: str, usual: Code) -> tuple[Code, str]:
+    if own := _OWN_ERROR.fullmatch(message):
+        return Code(own[1]), own[2]
+    if usual == Code.REJECTED and "must appear in the GROUP BY" in message:
+        return Code.UNGROUPED, message
+    if usual == Code.REJECTED and _MISPLACED_AGGREGATE.search(message):
+        return Code.MISPLACED_AGGREGATE, message
+    return usual, message
 
 
 def _column_hint(name: str, span: Span | None, offered: Sequence[str], columns: Sequence[str]) -> str | None:

@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from bizsem.base.diagnostics import Code, Diagnostic, Source, Span
+from bizsem.base.source_maps import Generated, Writer
 from bizsem.base.values import duration
+from bizsem.ir.ledger_sql import literal
 from bizsem.sql.front.facts import DialectFacts, QueryFacts
 from bizsem.sql.front.qualifiers import TableNames
 
 MOST_RESULT_ROWS = 100_000
+OWN_ERROR = "bizsem: "
 
 # For each table, its rows as a JSON array of arrays of strings, each starting with its ledger's number.
 Payload: TypeAlias = Mapping[str, str]
@@ -34,27 +37,25 @@ class EditedSql:
     """The user's statement, with dates filled in and qualified tables renamed."""
 
     source: Source
-    base: str
+    base: str  # each character stands where it does in the source
     edits: tuple[Edit, ...]  # in order, and not overlapping
 
     @property
     def text(self) -> str:
-        pieces, position = [], 0
-        for edit in self.edits:
-            pieces += [self.base[position : edit.start], edit.text]
+        return self.generated().text
+
+    def generated(self) -> Generated:
+        writer, position = Writer(), 0
+        for edit in (*self.edits, Edit(len(self.base), len(self.base), "")):
+            kept = Span(self.source, position, edit.start)
+            writer.write(self.base[position : edit.start], kept, is_copy=True)
+            writer.write(edit.text, Span(self.source, edit.start, edit.end))
             position = edit.end
-        return "".join([*pieces, self.base[position:]])
+        return writer.finish(self.source.name)
 
-    def span(self, start: int, end: int) -> Span:
+    def span(self, start: int, end: int) -> Span | None:
         """The user's text behind a stretch of `text`."""
-        return Span(self.source, self._original(start), self._original(end))
-
-    def _original(self, position: int) -> int:
-        for edit in self.edits:
-            if position < edit.start or position == edit.start < edit.end:
-                break
-            position = max(edit.start, position - len(edit.text) + edit.end - edit.start)
-        return min(position, len(self.base))
+        return self.generated().as_written(start, end)
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ class Failure:
 
 
 ResultSet: TypeAlias = list[tuple[Any, ...]]
+
+
+def raising(code: Code, detail: str = "") -> str:
+    """DuckDB's SQL for an error of our own. The query's failure then has this code and detail."""
+    return f"error({literal(f'{OWN_ERROR}{code}: {detail}')})"
 
 
 def timed_out(seconds: float) -> Diagnostic:

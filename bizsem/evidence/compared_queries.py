@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from bizsem.base.diagnostics import QueryError, Source
+from bizsem.base.source_maps import Generated, Reprinted
 from bizsem.engines import Clock, Engine, Failure, Prepared, ResultSet
 from bizsem.engines.client import layouts
 from bizsem.engines.protocol import EditedSql
@@ -46,7 +47,9 @@ class ComparedQuery(RunnableQuery):
         self.unlimited: RunnableQuery | None = None
         if self.ordering and self.ordering.sql:
             with contextlib.suppress(QueryError):
-                self.unlimited = RunnableQuery(Source(source.name, self.ordering.sql), clock, engine, without)
+                self.unlimited = RunnableQuery(
+                    Reprinted(source.name, self.ordering.sql, source), clock, engine, without
+                )
         self._variations: dict[int, Prepared | None] = {}
         self.fails_somewhere = False  # on some ledger so far
 
@@ -138,7 +141,7 @@ class ComparedQuery(RunnableQuery):
         return self._variations[number]
 
     def _prepared(self, texts: Sequence[str]) -> Prepared | None:
-        source = Source(self.source.name, texts[0])
+        source = Generated(self.source.name, texts[0])
         if self.engine.name == "duckdb":  # the guard has passed it, but for more sort keys or a factor
             return replace((self.unlimited or self).query, alone=EditedSql(source, source.text, ()), batched=texts[-1])
         with contextlib.suppress(QueryError):

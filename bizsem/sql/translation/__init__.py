@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bizsem.base.diagnostics import Diagnostic, QueryError, Source, Untranslatable, query_error
+from bizsem.base.diagnostics import Code, Diagnostic, QueryError, Source, Untranslatable, query_error
+from bizsem.base.source_maps import Generated
 from bizsem.sql.dialects.semantics import SEMANTICS
 from bizsem.sql.front.catalog import Clock, Layout
 from bizsem.sql.front.facts import DialectFacts
@@ -17,10 +18,12 @@ from bizsem.sql.translation.parsing import parse_query, tokens_of
 from bizsem.sql.translation.queries import as_result, outermost_scope
 from bizsem.sql.translation.variables import declare, find_script
 
+_OUR_NUMBERING = re.compile(r'#[0-9]+(?=")')  # of the names that `Context.fresh` gives, where DuckDB quotes them
+
 
 @dataclass(frozen=True)
 class Translation:
-    sql: str
+    sql: Generated
     facts: DialectFacts
     table_names: TableNames
 
@@ -35,16 +38,19 @@ def translate(
         tokens = declare(context, tokens_of(statement, dialect))
         relation = outermost_scope(context).query(parse_query(statement, dialect, tokens))
     except RecursionError:
-        raise query_error("the query is nested too deeply to translate", hint="pass --engine") from None
+        message = "the query is nested too deeply to translate"
+        raise query_error(message, hint="pass --engine", code=Code.UNTRANSLATED) from None
     facts = DialectFacts(tuple(context.rules.items()), context.quotient_scale)
-    return Translation(as_result(relation), facts, context.qualifiers.fullest)
+    return Translation(context.origins.mapped(as_result(relation)), facts, context.qualifiers.fullest)
 
 
-def failure_of(reason: str, dialect: str) -> QueryError:
+def failure_of(problem: Diagnostic, dialect: str) -> QueryError:
     """For a translation that DuckDB rejects: the query's own mistake, if its own engine has the same rule."""
-    rules, reason = SEMANTICS[dialect], re.sub(r'#[0-9]+(?=")', "", reason)
-    is_ungrouped = "must appear in the GROUP BY" in reason and not rules.groups_loosely
-    if is_ungrouped or re.search("(GROUP BY|HAVING|JOIN).* cannot contain (aggregate|window)", reason):
-        return query_error(f"{rules.title} cannot run the query: {reason}")
+    rules = SEMANTICS[dialect]
+    reason = _OUR_NUMBERING.sub("", problem.detail) or problem.message
+    is_ungrouped = problem.code == Code.UNGROUPED and not rules.groups_loosely
+    if is_ungrouped or problem.code == Code.MISPLACED_AGGREGATE:
+        return query_error(f"{rules.title} cannot run the query: {reason}", problem.span, code=problem.code)
+    message = f"the query does not run once translated: {reason}"
     hint = "if it runs on its own engine, pass --engine"
-    return Untranslatable(Diagnostic(f"the query does not run once translated: {reason}", hint=hint))
+    return Untranslatable(Diagnostic(message, problem.span, hint, code=Code.UNTRANSLATED))

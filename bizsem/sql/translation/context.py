@@ -11,13 +11,14 @@ from fractions import Fraction
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from bizsem.base.diagnostics import Diagnostic, QueryError, Span, Untranslatable, query_error
+from bizsem.base.diagnostics import Code, Diagnostic, QueryError, Span, Untranslatable, query_error
 from bizsem.ir.ledger_sql import quoted
 from bizsem.sql.dialects.semantics import SEMANTICS
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.front.catalog import Clock, Layout
 from bizsem.sql.front.qualifiers import Qualifiers
 from bizsem.sql.front.statement import Statement
+from bizsem.sql.translation.origins import Origins
 from bizsem.sql.translation.terms import SqlTerm
 
 
@@ -54,6 +55,7 @@ class Context:
         self.rules: dict[str, Span] = {}
         self.quotient_scale: int | None = None
         self.qualifiers = Qualifiers()
+        self.origins = Origins(statement.source)
         self.variables: dict[str, SqlTerm] = {}
         self._nodes: list[exp.Expr] = []
         self._operands: list[SqlTerm] = []
@@ -123,9 +125,10 @@ class Context:
         self.quotient_scale = scale if self.quotient_scale is None else min(scale, self.quotient_scale)
 
     def refuse(self, what: str, remedy: str | None = None) -> QueryError:
-        hint = f"{remedy}, or run" if remedy else "run"
+        lead = f"{remedy}, or run" if remedy else "run"
+        hint = f"{lead} the query on a real engine with --engine"
         message = f"{what} is not known to translate faithfully from {self.semantics.title}"
-        return Untranslatable(Diagnostic(message, self.span, f"{hint} the query on a real engine with --engine"))
+        return Untranslatable(Diagnostic(message, self.span, hint, code=Code.UNTRANSLATED))
 
     def mistake(self, message: str, hint: str | None = None) -> QueryError:
         """For what the source engine would reject too."""

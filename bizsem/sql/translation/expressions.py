@@ -57,9 +57,17 @@ _KEEPS_COLLATION = (exp.Column, exp.Paren, exp.Alias, exp.Subquery, exp.Select, 
 
 
 def translate(node: exp.Expr, scope: SelectScope) -> SqlTerm:
+    mark = scope.context.origins.mark()
     term = _translated(node, scope)
     scope.context.note_operand(term)
+    _note_origin(node, term, scope, mark)
     return term
+
+
+def _note_origin(node: exp.Expr, term: SqlTerm, scope: SelectScope, mark: int) -> None:
+    """A constant, or a word such as NULL, could not be told from one that the translation adds."""
+    if term.constant is None and not term.sql.isalpha():
+        scope.context.origins.note(node, term.sql, mark)
 
 
 def _translated(node: exp.Expr, scope: SelectScope) -> SqlTerm:
@@ -106,6 +114,7 @@ def _arithmetic(node: exp.Binary, scope: SelectScope) -> SqlTerm:
     chain: list[exp.Expr] = [node]
     while type(chain[-1].this) in _ARITHMETIC and not scope.stand_ins:
         chain.append(chain[-1].this)
+    mark = scope.context.origins.mark()
     value = translate(chain[-1].this, scope)
     for link in reversed(chain):
         operator, right = _ARITHMETIC[type(link)], translate(link.expression, scope)
@@ -114,6 +123,7 @@ def _arithmetic(node: exp.Binary, scope: SelectScope) -> SqlTerm:
             if is_mixed and scope.context.semantics.has_rownum:
                 raise scope.context.refuse("|| next to + or -", "add brackets")
             value = operators.apply(scope.context, operator, value, right)
+        _note_origin(link, value, scope, mark)
     return value
 
 

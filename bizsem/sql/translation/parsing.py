@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Callable
 from typing import Any
 
 from sqlglot import exp
@@ -12,7 +13,7 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
-from bizsem.base.diagnostics import Diagnostic, Span, Untranslatable, query_error
+from bizsem.base.diagnostics import Code, Diagnostic, Span, Untranslatable, query_error
 from bizsem.sql.dialects.semantics import SEMANTICS
 from bizsem.sql.dialects.traits import Trait
 from bizsem.sql.front.statement import Statement
@@ -28,6 +29,19 @@ def _extract(parser: Any) -> exp.Expr:
         parser.raise_error("Expected FROM")
     extracted: exp.Expr = parser.expression(exp.Extract(this=part, expression=parser._parse_bitwise()))
     return extracted
+
+
+def _noting_bounds(parse_method: Callable[..., Any]) -> Callable[..., Any]:
+    """sqlglot keeps the places of names and literals, but not of the keywords and brackets around them."""
+
+    def parse_noting(parser: Any, *arguments: Any, **named: Any) -> Any:
+        first = parser._curr
+        parsed = parse_method(parser, *arguments, **named)
+        if first and isinstance(parsed, exp.Expr):
+            parsed.meta.update({"from": first.start, "to": parser._prev.end})
+        return parsed
+
+    return parse_noting
 
 
 @functools.cache
@@ -58,6 +72,7 @@ def _parser_class(dialect: str) -> type[Parser]:
         "UNARY_PARSERS": {**base.UNARY_PARSERS, **signs},
         "expression": expression,
         "_parse_types": parse_types,
+        **{name: _noting_bounds(getattr(base, name)) for name in ("_parse_unary", "_parse_select", "_parse_join")},
     }
     return type("PlainParser", (base,), members)
 
@@ -84,7 +99,7 @@ def parse(
         near = f" near {span.text[:40]}" if span else ""
         hint = "check --dialect; if it runs on its own engine, pass --engine"
         message = f"the query cannot be read as {SEMANTICS[dialect].title} SQL: syntax error{near}"
-        raise query_error(message, span, hint) from None
+        raise query_error(message, span, hint, Code.UNTRANSLATED) from None
 
 
 def parse_query(statement: Statement, dialect: str, tokens: list[Token]) -> exp.Expr:
@@ -107,7 +122,8 @@ def _refuse_foreign_syntax(statement: Statement, tree: exp.Expr, dialect: str) -
         if comment := _RUNS_IN_MYSQL.search(statement.text, start, end):
             span = Span(statement.source, *comment.span())
             hint = "take it out of the comment, or run the query on a real engine with --engine"
-            raise Untranslatable(Diagnostic("MySQL runs the code in a comment that starts with /*!", span, hint))
+            message = "MySQL runs the code in a comment that starts with /*!"
+            raise Untranslatable(Diagnostic(message, span, hint, code=Code.UNTRANSLATED))
     names = {node.meta.get("start") for node in tree.find_all(exp.Identifier)}
     for token in statement.tokens:
         is_word = token.token_type not in (TokenType.STRING, TokenType.IDENTIFIER) and token.start not in names

@@ -26,6 +26,7 @@ def outermost_scope(context: Context) -> SelectScope:
 
 def query(node: exp.Expr, scope: SelectScope, keeps_order: bool = False) -> SqlRelation:
     """`scope` is the query's own, and still empty. With `keeps_order` the result may have hidden columns."""
+    mark = scope.context.origins.mark()
     with scope.context.at(node):
         prefix, scope = _with(node.args["with_"], scope) if node.args.get("with_") else ("", scope)
         if isinstance(node, exp.Select):
@@ -36,11 +37,10 @@ def query(node: exp.Expr, scope: SelectScope, keeps_order: bool = False) -> SqlR
             if is_sorted:
                 rows = f"FROM ({relation.sql}) AS {add_relation(relation, scope, '')}"
                 relation = finish(node, scope, SelectBody(list(scope.visible), rows), keeps_order)
-        return replace(
-            relation,
-            sql=prefix
-            + (f"SELECT * FROM ({relation.sql})" if prefix and relation.sql.startswith("WITH") else relation.sql),
-        )
+    has_two_withs = prefix and relation.sql.startswith("WITH")
+    sql = prefix + (f"SELECT * FROM ({relation.sql})" if has_two_withs else relation.sql)
+    scope.context.origins.note(node, sql, mark)
+    return replace(relation, sql=sql)
 
 
 def _unsorted(node: exp.Expr, scope: SelectScope, keeps_order: bool) -> SqlRelation:

@@ -31,8 +31,11 @@ def joined(first: exp.Expr, joins: Sequence[exp.Expr], scope: SelectScope) -> st
     start = len(scope.visible)
     sql = source(first, scope)
     for join in joins:
+        mark = scope.context.origins.mark()
         with scope.context.at(join):
-            sql += _join(join, scope, start)
+            clause = _join(join, scope, start)
+        scope.context.origins.note(join, clause, mark)
+        sql += clause
     return sql
 
 
