@@ -1,4 +1,7 @@
-"""Build a ledger for each obligation that the ledgers so far do not meet."""
+"""Build a ledger for each obligation that the ledgers so far do not meet.
+
+Each obligation ends up met, impossible or undecided, so none is lost in silence. Their order decides the ledgers.
+"""
 
 from __future__ import annotations
 
@@ -29,22 +32,29 @@ def fulfil(
     progress: Callable[[int, int], None],
     most_searches: int | None = None,
 ) -> Fulfilment:
-    done, synthesizer, searches = Fulfilment(), Synthesizer(roles, scale), 0
+    done = Fulfilment()
+    synthesizer = Synthesizer(roles, scale)
+    searches = 0
     # A ledger that stands alone is not merged, so it cannot vouch for an obligation that a dense one should meet.
-    mergeable, apart = [Evaluation(ledger) for ledger in at_hand], list[Evaluation]()
+    mergeable = [Evaluation(ledger) for ledger in at_hand]
+    apart: list[Evaluation] = []
     for index, obligation in enumerate(obligations):
         progress(index, len(obligations))
-        if run := next((run for run in (apart if obligation.alone else mergeable) if run.holds(obligation.goal)), None):
+        earlier = apart if obligation.alone else mergeable
+        if run := next((run for run in earlier if run.holds(obligation.goal)), None):
             done.met.append((obligation, run.ledger))
             continue
         searches += 1
-        within_budget = most_searches is None or searches <= most_searches
-        found = synthesizer.find(obligation.goal, obligation.name, obligation.rows) if within_budget else Answer.UNKNOWN
-        if isinstance(found, Answer):
-            done.impossible += found == Answer.UNSAT
-            done.undecided += found == Answer.UNKNOWN
-        else:
+        if most_searches is not None and searches > most_searches:
+            done.undecided += 1
+            continue
+        found = synthesizer.find(obligation.goal, obligation.name, obligation.rows)
+        if not isinstance(found, Answer):
             done.built.append((obligation, found))
             done.met.append((obligation, found))
-            (apart if obligation.alone else mergeable).append(Evaluation(found))
+            earlier.append(Evaluation(found))
+        elif found == Answer.UNSAT:
+            done.impossible += 1
+        else:
+            done.undecided += 1
     return done

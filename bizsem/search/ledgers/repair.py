@@ -1,4 +1,9 @@
-"""Make an edited ledger legal again without the solver: solve each broken comparison for one of its cells."""
+"""Make an edited ledger legal again without the solver: solve each broken comparison for one of its cells.
+
+It assumes that each cell fits its column. The fixes are guesses, but a ledger is returned only once the evaluator finds
+no rule broken; otherwise the result is None. No ledger is changed in place. Editing ends after `_MOST_FIXES` cells,
+and dropping ends because each step removes a row.
+"""
 
 from __future__ import annotations
 
@@ -32,20 +37,21 @@ def with_cells(ledger: Ledger, changes: dict[Cell, Any]) -> Ledger:
 
 
 def by_editing(schema: Schema, ledger: Ledger, pinned: set[Cell]) -> Ledger | None:
-    """Its cells must fit their columns. Pinned cells stay, and are all that changed since it was legal."""
-    pinned, was_legal = set(pinned), bool(pinned)
+    """Pinned cells stay. If there are any, they must be all that changed since the ledger was legal."""
+    was_legal = bool(pinned)
+    pinned = set(pinned)
     for _ in range(_MOST_FIXES):
         run = Evaluation(ledger)
-        rule = next(
-            broken_rules(schema, run, {(table, column) for table, _, column in pinned} if was_legal else None), None
-        )
+        changed_columns = {(table, column) for table, _, column in pinned}
+        rule = next(broken_rules(schema, run, changed_columns if was_legal else None), None)
         if rule is None:
             return ledger
         for table, row, column, value in _fixes(run, rule.condition, True):
-            cell = (table, next(at for at, each in enumerate(ledger[table]) if each is row), column)
+            index = next(at for at, each in enumerate(ledger[table]) if each is row)
+            cell = (table, index, column)
             declared = schema.tables[table]
             if cell not in pinned and declared.fixed_rows is None and declared.columns[column].admits(value):
-                pinned.add(cell)
+                pinned.add(cell)  # or the next fix might undo this one
                 ledger = with_cells(ledger, {cell: value})
                 break
         else:
@@ -82,22 +88,28 @@ def _fixes(run: Evaluation, condition: Expr, wanted: bool) -> Iterator[_Fix]:
         yield from _fixes(run, args[0], not wanted)
     elif op in (Op.AND, Op.OR):
         # In `every`, the rule's own condition comes last, after the filter.
-        for arg in args[-1:] if op == Op.AND and not wanted else args:
-            yield from _fixes(run, arg, wanted) if run.value(arg) is not wanted else ()
+        if op == Op.AND and not wanted:
+            args = args[-1:]
+        for arg in args:
+            if run.value(arg) is not wanted:
+                yield from _fixes(run, arg, wanted)
     elif op == Op.IF:
         yield from _fixes(run, args[1] if run.value(args[0]) else args[2], wanted)
     elif op == Op.IS_NULL and wanted and isinstance(args[0], Field):
         yield from _solve(run, args[0], None)
     elif op == Op.IN and isinstance(args[1], Const) and isinstance(args[1].value, tuple):
         for value in args[0].type.values or args[1].value:
-            yield from _solve(run, args[0], value) if (value in args[1].value) == wanted else ()
+            if (value in args[1].value) == wanted:
+                yield from _solve(run, args[0], value)
     elif op in COMPARISONS:
         yield from _balance(run, op if wanted else _OPPOSITE[op], *args)
 
 
 def _balance(run: Evaluation, op: Op, left: Expr, right: Expr) -> Iterator[_Fix]:
+    """Edits that make the comparison true, by moving one side onto the other, or one step past it."""
     for side, other, direction in ((left, right, 1), (right, left, -1)):
-        target, steps = run.value(other), direction * _STEPS_PAST.get(op, 0)
+        target = run.value(other)
+        steps = direction * _STEPS_PAST.get(op, 0)
         if target is None:
             continue
         if side.kind == Kind.BOOL:
@@ -114,18 +126,26 @@ def _balance(run: Evaluation, op: Op, left: Expr, right: Expr) -> Iterator[_Fix]
 def _solve(run: Evaluation, expr: Expr, target: Any) -> Iterator[_Fix]:
     """Edits of one cell that give the expression this value."""
     if isinstance(expr, Field):
-        if (row := run.value(expr.row)) is not None and expr.row.type.table:
-            yield expr.row.type.table, row, expr.column, exact(target) if isinstance(target, Fraction) else target
-    elif expr.kind != Kind.NUMBER or (current := run.value(expr)) is None:
+        row = run.value(expr.row)
+        if isinstance(target, Fraction):
+            target = exact(target)
+        if row is not None and expr.row.type.table:
+            yield expr.row.type.table, row, expr.column, target
         return
-    elif isinstance(expr, Aggregate) and expr.fold == Fold.SUM:
+    if expr.kind != Kind.NUMBER:
+        return
+    current = run.value(expr)
+    if current is None:
+        return
+    if isinstance(expr, Aggregate) and expr.fold == Fold.SUM:
+        summand = expr.body[0]
         for _ in run.each(expr.rows):
-            yield from _solve(run, expr.body[0], (run.value(expr.body[0]) or 0) + target - current)
-    elif isinstance(expr, Apply) and expr.op in (Op.ADD, Op.SUB, Op.NEG, Op.MUL):
+            yield from _solve(run, summand, (run.value(summand) or 0) + target - current)
+    elif isinstance(expr, Apply) and expr.op in (Op.ADD, Op.SUB, Op.NEG):
         for index, arg in enumerate(expr.args):
-            value = run.value(arg)
-            if expr.op != Op.MUL:
-                sign = -1 if expr.op == Op.NEG or (expr.op == Op.SUB and index) else 1
-                yield from _solve(run, arg, value + sign * (target - current))
-            elif current:
-                yield from _solve(run, arg, Fraction(value) * target / current)
+            is_subtracted = expr.op == Op.NEG or (expr.op == Op.SUB and index > 0)
+            sign = -1 if is_subtracted else 1
+            yield from _solve(run, arg, run.value(arg) + sign * (target - current))
+    elif isinstance(expr, Apply) and expr.op == Op.MUL and current:
+        for arg in expr.args:
+            yield from _solve(run, arg, Fraction(run.value(arg)) * target / current)

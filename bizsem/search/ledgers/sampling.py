@@ -1,10 +1,13 @@
-"""Believable values that are all different, so that two errors in one query cannot cancel."""
+"""Believable values that are all different, so that two errors in one query cannot cancel.
+
+They are only preferences: each fits its column, but no rule is consulted. The same seed and calls give the same values.
+"""
 
 from __future__ import annotations
 
 import random
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from fractions import Fraction
@@ -31,10 +34,13 @@ class Between:
 def made_up_text(column: Column, number: int) -> str:
     """Different numbers give different texts, as far as the column has room."""
     if column.length is not None and len(f"A{number}") > column.length:
-        return "".join(ascii_uppercase[number // 26**place % 26] for place in reversed(range(column.length)))
+        digits = [number // 26**place % 26 for place in reversed(range(column.length))]
+        return "".join(ascii_uppercase[digit] for digit in digits)
     if column.sql_type == "UUID":
         return str(uuid.UUID(int=number % 2**128))
-    return f'{{"n": {number}}}' if column.sql_type == "JSON" else f"A{number}"
+    if column.sql_type == "JSON":
+        return f'{{"n": {number}}}'
+    return f"A{number}"
 
 
 def long_text(column: Column, ending: str = "Z") -> str:
@@ -47,7 +53,8 @@ class Sampler:
     """Values for one small ledger, in which children tend to be later and smaller than their parents."""
 
     def __init__(self, roles: ColumnRoles, seed: str) -> None:
-        self._roles, self._random = roles, random.Random(seed)
+        self._roles = roles
+        self._random = random.Random(seed)
         first, last = roles.window
         length = (last - first).days
         self._stride = min(self._random.choice((1, 1, 2, 6)), max(1, length // 12))
@@ -70,43 +77,53 @@ class Sampler:
         pick = self._random
         if column.type.values is not None:
             yield from pick.sample(column.type.values, min(3, len(column.type.values)))
-        elif column.type.kind in (Kind.BOOL, Kind.TEXT):
-            yield (
-                pick.random() < 0.5
-                if column.type.kind == Kind.BOOL
-                else made_up_text(column, pick.randint(100, 99_999))
-            )
+        elif column.type.kind == Kind.BOOL:
+            yield pick.random() < 0.5
+        elif column.type.kind == Kind.TEXT:
+            yield made_up_text(column, pick.randint(100, 99_999))
+        elif column.type.kind == Kind.NUMBER:
+            yield from self._admitted(column, self._numbers(table, column))
         else:
-            has_value = False
-            for preference in (self._numbers if column.type.kind == Kind.NUMBER else self._moments)(table, column):
-                if isinstance(preference, Between) and not has_value:
-                    yield self._any_in_range(column)
-                if isinstance(preference, Between) or column.admits(preference):
-                    has_value = True
-                    yield preference
+            yield from self._admitted(column, self._moments(table, column))
+
+    def _admitted(self, column: Column, preferences: Iterable[Value | Between]) -> Iterator[Value | Between]:
+        """Those that fit the column. Some single value always comes before the first range."""
+        has_value = False
+        for preference in preferences:
+            if isinstance(preference, Between) and not has_value:
+                yield self._any_in_range(column)
+            if isinstance(preference, Between) or column.admits(preference):
+                has_value = True
+                yield preference
 
     def _any_in_range(self, column: Column) -> Value:
         assert column.range is not None
         low, high = column.range
-        if column.type.kind == Kind.NUMBER:
-            # A number of no declared size is not a few of its smallest steps above its lower end.
-            step = Fraction(1, 10**column.written_places)
-            steps = self._random.randint(0, min(int((high - low) / step), 99_999))
-            return exact(
-                high - steps * step if high < 0 else max(low, 0 if high > 99_999 * step else low) + steps * step
-            )
-        day: date = low + timedelta(self._random.randint(0, (high - low).days))
-        return day
+        if column.type.kind != Kind.NUMBER:
+            day: date = low + timedelta(self._random.randint(0, (high - low).days))
+            return day
+        # A number of no declared size is not a few of its smallest steps above its lower end.
+        step = Fraction(1, 10**column.written_places)
+        offset = step * self._random.randint(0, min(int((high - low) / step), 99_999))
+        if high < 0:
+            return exact(high - offset)
+        if high > 99_999 * step:  # there is room above zero
+            return exact(max(low, 0) + offset)
+        return exact(low + offset)
 
     def _numbers(self, table: Table, column: Column) -> Iterator[Value | Between]:
-        pick, id_, scale = self._random, (table.name, column.name), column.type.scale or 0
+        pick = self._random
+        id_ = (table.name, column.name)
+        scale = column.type.scale or 0
         if column.is_unsized and id_ in self._roles.factors:
             scale = _UNSIZED_FACTOR_PLACES
 
         def rounded(number: float) -> Number:
             """With its last digit in use."""
             steps = max(1, int(number * 10**scale))
-            return exact(Fraction(steps + (steps % 10 == 0), 10**scale))
+            if steps % 10 == 0:
+                steps += 1
+            return exact(Fraction(steps, 10**scale))
 
         if id_ not in self._roles.amounts:
             yield from (pick.randint(2, 9_999), Between(1, 9_999))
@@ -119,18 +136,19 @@ class Sampler:
         size = pick.uniform(20_000, 60_000) / 10 ** min(scale, 2)
         size /= 4 ** min(self._roles.schema.depths[table.name], 2) * (1 if is_first else 9)
         yield from (rounded(size * times) for times in (1, 0.19, 3.1))
-        yield from (
-            -rounded(size * 0.19),
-            Between(rounded(size / 300), most := rounded(size * 300)),
-            Between(-most, most),
-        )
+        yield -rounded(size * 0.19)
+        most = rounded(size * 300)
+        yield Between(rounded(size / 300), most)
+        yield Between(-most, most)
 
     def _moments(self, table: Table, column: Column) -> list[Value | Between]:
-        pick, (first, last) = self._random, self._roles.window
+        pick = self._random
+        first, last = self._roles.window
         peers = [name for name, peer in table.columns.items() if peer.type.kind in (Kind.DATE, Kind.TIMESTAMP)]
         rank = 3 * min(self._roles.schema.depths[table.name], 2) + 2 * min(peers.index(column.name), 2)
         usual = days_after(self._base, self._stride * rank + pick.randint(0, 2 * self._stride - 1))
-        earlier, later = days_after(first, -pick.randint(2, 70)), days_after(last, pick.randint(2, 12))
+        earlier = days_after(first, -pick.randint(2, 70))
+        later = days_after(last, pick.randint(2, 12))
         days = [usual, earlier, later, days_after(first, -pick.randint(370, 400))]
         if table.validity and column.name == table.validity.start:
             days = [days_after(self._base, -pick.randint(1, 9)), earlier, usual]

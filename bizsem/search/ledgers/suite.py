@@ -1,4 +1,8 @@
-"""A policy's own suite: a small ledger for each obligation, dense ledgers merged from those, in greedy-cover order."""
+"""A policy's own suite: a small ledger for each obligation, dense ledgers merged from those, in greedy-cover order.
+
+Every ledger is legal. The suite depends only on `suite_key`, and never on a query, so it is built once and cached. It
+is always read back from its stored form, so that a run with the cache and one without see the same ledgers.
+"""
 
 from __future__ import annotations
 
@@ -6,11 +10,13 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial, reduce
+from operator import itemgetter
 
 from bizsem.base import cache
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Evaluation, is_legal
 from bizsem.ir.ledger import Ledger, from_json, row_count, to_json
+from bizsem.ir.nodes import Expr
 from bizsem.ir.schema import Schema
 from bizsem.search.ledgers.roles import Roles
 
@@ -66,64 +72,94 @@ def build_suite(roles: Roles, progress: Progress) -> Suite:
 
     done, scale = fulfil_policy(roles, lambda at, total: progress("Building ledgers", at, total))
     small = [ledger for _, ledger in done.built]
-    dense, hosts = merge_densely(roles.schema, (ledger for obligation, ledger in done.built if not obligation.alone))
-    ledgers, goals = [*dense, *small], [obligation.goal for obligation, _ in done.met]
+    mergeable = [ledger for obligation, ledger in done.built if not obligation.alone]
+    dense, hosts = merge_densely(roles.schema, mergeable)
+    ledgers = [*dense, *small]
     runs = [Evaluation(ledger) for ledger in ledgers]
-    covers: list[set[int]] = [set() for _ in ledgers]
+
+    covers: list[set[int]] = [set() for _ in ledgers]  # the obligations that each ledger meets
     for index, (obligation, source) in enumerate(done.met):
-        # Merging can spoil an obligation, as when another rate comes into force, so each is checked again.
-        host = hosts.get(id(source))
-        is_kept = host is not None and runs[host].holds(obligation.goal)
-        for at in [host or 0] if is_kept else (at for at, run in enumerate(runs) if run.holds(obligation.goal)):
+        for at in _meeting(obligation.goal, runs, hosts.get(id(source))):
             covers[at].add(index)
+    weights = [1 + 1 / (index + 1) for index in range(len(done.met))]  # earlier obligations weigh a little more
+    ordered = [ledgers[index] for index in greedy_cover(covers, weights)]
     counting = [focus.counts("").goal for focus in focuses(roles.definition)]
     idle = [index for index, goal in enumerate(counting) if not any(run.holds(goal) for run in runs)]
-    weights = [1 + 1 / (index + 1) for index in range(len(goals))]
-    ordered = [ledgers[index] for index in greedy_cover(covers, weights)]
     unreached = [note for focus in focuses(roles.definition) for note in beyond_reach(focus)]
-    return Suite(ordered, Coverage(len(goals), done.impossible, done.undecided, idle, scale, unreached))
+    return Suite(ordered, Coverage(len(done.met), done.impossible, done.undecided, idle, scale, unreached))
+
+
+def _meeting(goal: Expr, runs: Sequence[Evaluation], host: int | None) -> list[int]:
+    """The dense ledger into which the goal's own was merged or, if that does not meet the goal, all that do."""
+    # Merging can spoil an obligation, as when another rate comes into force.
+    if host is not None and runs[host].holds(goal):
+        return [host]
+    return [at for at, run in enumerate(runs) if run.holds(goal)]
 
 
 def greedy_cover(covers: Sequence[set[int]], weights: Sequence[float]) -> list[int]:
     """Each next ledger meets the most that those before it leave open. Ledgers that add nothing come last."""
+    positions = range(len(covers))
+    unmet = set().union(*covers)
+
+    def gain(at: int) -> float:
+        return sum(weights[each] for each in sorted(covers[at] & unmet))  # floats, so in a fixed order
+
     order: list[int] = []
-    open_ = set().union(*covers)
-    while open_:
-        order.append(max(range(len(covers)), key=lambda at: sum(weights[each] for each in sorted(covers[at] & open_))))
-        open_ -= covers[order[-1]]
-    return [*order, *(at for at in range(len(covers)) if at not in order)]
+    while unmet:
+        best = max(positions, key=gain)
+        order.append(best)
+        unmet -= covers[best]
+    return [*order, *(at for at in positions if at not in order)]
 
 
 def merge_densely(schema: Schema, ledgers: Iterable[Ledger]) -> tuple[list[Ledger], dict[int, int]]:
     """Put each ledger into the first dense one that stays legal with it. Also says, by id, where each went."""
-    groups: list[tuple[Ledger, list[Ledger]]] = []
+    dense: list[Ledger] = []
+    hosts: dict[int, int] = {}
     waiting = list(ledgers)
-    while waiting and len(groups) < _DENSE_LEDGERS:
+    while waiting and len(dense) < _DENSE_LEDGERS:
         host, members, waiting = _filled(schema, waiting[0], waiting[1:])
-        groups += [(host, members)] if len(members) > 1 else []
-    return [host for host, _ in groups], {id(each): at for at, (_, members) in enumerate(groups) for each in members}
+        if len(members) > 1:
+            hosts |= {id(member): len(dense) for member in members}
+            dense.append(host)
+    return dense, hosts
 
 
-def _filled(schema: Schema, first: Ledger, guests: list[Ledger]) -> tuple[Ledger, list[Ledger], list[Ledger]]:
-    """Guests join in runs, which grow while they fit, since each try costs a whole legality check."""
-    host, members, refused, run = first, [first], [], _LONGEST_RUN
-    while guests and row_count(host) < _DENSE_ROWS:
-        merged = reduce(partial(_union, schema), guests[:run], host)
+def _filled(schema: Schema, first: Ledger, others: list[Ledger]) -> tuple[Ledger, list[Ledger], list[Ledger]]:
+    """A dense ledger, those that went into it, and those that are left.
+
+    They join in runs, which grow while they fit, since each try costs a whole legality check.
+    """
+    host = first
+    members = [first]
+    refused = []
+    run = _LONGEST_RUN
+    while others and row_count(host) < _DENSE_ROWS:
+        merged = reduce(partial(_union, schema), others[:run], host)
         if is_legal(schema, merged):
-            host, members, guests, run = merged, members + guests[:run], guests[run:], min(2 * run, _LONGEST_RUN)
+            host = merged
+            members += others[:run]
+            others = others[run:]
+            run = min(2 * run, _LONGEST_RUN)
         elif run > 1:
             run //= 2
         else:
-            refused.append(guests.pop(0))
-    return host, members, [*refused, *guests]
+            refused.append(others.pop(0))
+    return host, members, [*refused, *others]
 
 
-def _union(schema: Schema, host: Ledger, guest: Ledger) -> Ledger:
+def _union(schema: Schema, host: Ledger, other: Ledger) -> Ledger:
     """Where both have a row with one key, such as the same day's rate, the host's serves both."""
     merged = {}
     for name, table in schema.tables.items():
-        identity = table.identities[0] if table.identities else ()
-        taken = {tuple(row[column] for column in identity) for row in host[name]} if identity else set()
-        added = [row for row in guest[name] if tuple(row[column] for column in identity) not in taken]
-        merged[name] = host[name] if table.fixed_rows is not None else [*host[name], *added]
+        if table.fixed_rows is not None:
+            merged[name] = host[name]
+            continue
+        added = other[name]
+        if table.identities:
+            key_of = itemgetter(*table.identities[0])
+            taken = set(map(key_of, host[name]))
+            added = [row for row in added if key_of(row) not in taken]
+        merged[name] = [*host[name], *added]
     return merged

@@ -1,6 +1,11 @@
 """Have Z3 build a small, believable, legal ledger on which a goal holds.
 
 Left alone Z3 picks degenerate values, so each cell gets soft constraints, which give way only where they conflict.
+They never decide whether there is a ledger: `UNSAT` means that no legal, storable one of these sizes meets the goal.
+(Unless the space is exhaustive, dates with no stated range stay within `ColumnRoles.years`.)
+
+A model is not taken on trust. The evaluator checks the rules, and in `find` the goal, and a model that fails gives
+`UNKNOWN`. The same questions and seeds, in the same order, give the same ledgers.
 """
 
 from __future__ import annotations
@@ -21,21 +26,41 @@ from bizsem.smt.solver import EFFORT, Answer, Solver
 from bizsem.smt.terms import Symbol, Term
 from bizsem.smt.universe import SymbolicRow, Universe
 
+# In a conflict, the soft constraint of least weight gives way.
+_PIN_WEIGHT = -1  # below any row's absence: better another rate than another row
+_LOOKUP_CELL_WEIGHT = 0
+_LOOKUP_ABSENCE_WEIGHT = 1
+_CELL_WEIGHT = 2
+_FACTOR_WEIGHT = 3
+
 
 class _SoftConstraint:
-    """Conditions from the best to the last resort. In a conflict, the preference of least weight gives way."""
+    """Conditions from the best to the last resort. Each time that it gives way, the next one is in force."""
 
     def __init__(self, conditions: Sequence[Term], weight: int) -> None:
         self.conditions = [condition for condition in conditions if isinstance(condition, Symbol)]
-        self.weight, self.setbacks = weight, 0
+        self.weight = weight
+        self.times_relaxed = 0
+
+    @property
+    def is_given_up(self) -> bool:
+        return self.times_relaxed >= len(self.conditions)
+
+    @property
+    def in_force(self) -> Symbol:
+        return self.conditions[self.times_relaxed]
 
 
 def sizes_at(roles: ColumnRoles, scale: int) -> dict[str, int]:
     """Slots for each table. Look-up tables get spare rows, and so do tables whose rows need each other."""
     sizes = {}
     for name, table in roles.schema.tables.items():
-        refers_to_itself = any(reference.target == name for reference in table.references)
-        sizes[name] = scale + (2 if name in roles.lookup_tables else 1 if refers_to_itself else 0)
+        if name in roles.lookup_tables:
+            sizes[name] = scale + 2
+        elif any(reference.target == name for reference in table.references):
+            sizes[name] = scale + 1
+        else:
+            sizes[name] = scale
     return sizes
 
 
@@ -70,16 +95,22 @@ class LedgerSpace:
         if condition is False:
             return Answer.UNSAT
         with self._given(self.universe.terms.all(condition, *self.universe.storable)):
-            ledger = self._solve(seed)
-        return ledger if isinstance(ledger, Answer) or is_legal(self._roles.schema, ledger) else Answer.UNKNOWN
+            found = self._solve(seed)
+        if isinstance(found, Answer) or is_legal(self._roles.schema, found):
+            return found
+        return Answer.UNKNOWN
 
     def find(self, goal: Expr, seed: str, most_rows: int | None = None) -> Ledger | Answer:
-        condition, terms = self.encoder.holds(goal), self.universe.terms
+        """A legal ledger on which the evaluator has found the goal true, or why there is none."""
+        terms = self.universe.terms
+        condition = self.encoder.holds(goal)
         if most_rows is not None:
             present = (slot.present for slots in self.universe.slots.values() for slot in slots)
             condition = terms.all(condition, terms.le(terms.count(present), most_rows))
-        ledger = self.legal_ledger(condition, seed)
-        return ledger if isinstance(ledger, Answer) or Evaluation(ledger).holds(goal) else Answer.UNKNOWN
+        found = self.legal_ledger(condition, seed)
+        if isinstance(found, Answer) or Evaluation(found).holds(goal):
+            return found
+        return Answer.UNKNOWN
 
     def _free_slots(self) -> Iterator[tuple[Table, int, SymbolicRow]]:
         for table in self._roles.schema.tables.values():
@@ -88,58 +119,86 @@ class LedgerSpace:
 
     def _solve(self, seed: str) -> Ledger | Answer:
         """First the fewest rows, then the values. Look-up rows are added as the values need them."""
-        terms, spare, slots = self.universe.terms, self._roles.lookup_tables, list(self._free_slots())
-        absences = {
-            slot: _SoftConstraint([terms.no(slot.present)], at) for table, at, slot in slots if table.name not in spare
-        }
-        # Products are hard while both sides are free, and linear once rates and quantities have values.
-        sampler, factors = Sampler(self._roles, seed), self._roles.factors
-        cells = (
-            (table, slot, name) for table, _, slot in slots for name in slot.cells if (table.name, name) in factors
-        )
-        pins = [_SoftConstraint(next(self._preferences(sampler, *cell)).conditions, -1) for cell in cells]
-        if (answer := self._grant([*absences.values(), *pins])) != Answer.SAT:
+        sampler = Sampler(self._roles, seed)
+        absences = self._absences()
+        pins = self._factor_pins(sampler)
+        answer = self._check_softly([*absences.values(), *pins])
+        if answer != Answer.SAT:
             return answer
-        self.solver.require(*(preference.conditions[0] for preference in absences.values() if not preference.setbacks))
-        used = [(table, slot) for table, _, slot in slots if slot not in absences or absences[slot].setbacks]
-        preferences = []
+
+        empty = {slot: absence for slot, absence in absences.items() if not absence.times_relaxed}
+        self.solver.require(*(absence.in_force for absence in empty.values()))
+        used = [(table, slot) for table, _, slot in self._free_slots() if slot not in empty]
+
+        if self._check_softly(self._believable_rows(sampler, used)) == Answer.SAT:
+            return self._ledger(used, seed)
+        if self._check_softly(pins) == Answer.SAT:  # odd values are better than no ledger
+            return self._ledger(used, seed)
+        return Answer.UNKNOWN
+
+    def _absences(self) -> dict[SymbolicRow, _SoftConstraint]:
+        """That each slot is empty. A table's earlier slots give way first."""
+        absences = {}
+        for table, index, slot in self._free_slots():
+            if table.name not in self._roles.lookup_tables:
+                absences[slot] = _SoftConstraint([self.universe.terms.no(slot.present)], weight=index)
+        return absences
+
+    def _factor_pins(self, sampler: Sampler) -> list[_SoftConstraint]:
+        """Products are hard while both sides are free, and linear once rates and quantities have values."""
+        pins = []
+        for table, _, slot in self._free_slots():
+            for name in slot.cells:
+                if (table.name, name) in self._roles.factors:
+                    pins.append(_SoftConstraint(self._preferred_values(sampler, table, slot, name), _PIN_WEIGHT))
+        return pins
+
+    def _believable_rows(self, sampler: Sampler, used: Sequence[tuple[Table, SymbolicRow]]) -> list[_SoftConstraint]:
+        terms = self.universe.terms
+        constraints = []
         for table, slot in used:
-            preferences += [_SoftConstraint([terms.no(slot.present)], 1)] if table.name in spare else []
-            preferences += [
-                preference for name in slot.cells for preference in self._preferences(sampler, table, slot, name)
-            ]
-        if self._grant(preferences) != Answer.SAT and self._grant(pins) != Answer.SAT:
-            return Answer.UNKNOWN
-        return self._ledger(used, seed)
+            if table.name in self._roles.lookup_tables:
+                constraints.append(_SoftConstraint([terms.no(slot.present)], _LOOKUP_ABSENCE_WEIGHT))
+            for name, cell in slot.cells.items():
+                column = table.columns[name]
+                weight = self._weight(table, name)
+                constraints.append(_SoftConstraint(self._preferred_values(sampler, table, slot, name), weight))
+                if column.nullable:
+                    nullness = cell.null if sampler.wants_null(column) else terms.no(cell.null)
+                    constraints.append(_SoftConstraint([nullness], weight))
+        return constraints
 
-    def _grant(self, preferences: list[_SoftConstraint]) -> Answer:
+    def _weight(self, table: Table, name: str) -> int:
+        if table.name in self._roles.lookup_tables:
+            return _LOOKUP_CELL_WEIGHT
+        if (table.name, name) in self._roles.factors:
+            return _FACTOR_WEIGHT
+        return _CELL_WEIGHT
+
+    def _check_softly(self, constraints: list[_SoftConstraint]) -> Answer:
+        """Relaxes one constraint of each unsat core, so it ends. `UNSAT` needs none of the constraints."""
         while True:
-            active = {
-                preference.conditions[preference.setbacks]: preference
-                for preference in preferences
-                if preference.setbacks < len(preference.conditions)
-            }
+            active = {each.in_force: each for each in constraints if not each.is_given_up}
             answer = self.solver.check(list(active))
-            conflict = set(self.solver.conflict()) if answer == Answer.UNSAT else set()
-            if not conflict:
+            if answer != Answer.UNSAT:
                 return answer
-            involved = [preference for condition, preference in reversed(active.items()) if condition in conflict]
-            min(involved, key=lambda preference: (preference.weight, -preference.setbacks)).setbacks += 1
+            core = set(self.solver.conflict())
+            if not core:
+                return answer
+            involved = [each for condition, each in reversed(active.items()) if condition in core]
+            weakest = min(involved, key=lambda each: (each.weight, -each.times_relaxed))
+            weakest.times_relaxed += 1
 
-    def _preferences(self, sampler: Sampler, table: Table, slot: SymbolicRow, name: str) -> Iterator[_SoftConstraint]:
-        terms, column, id_ = self.universe.terms, table.columns[name], (table.name, name)
-        variable, preferences = self.universe.variables[slot, name], list(sampler.preferences(table, column))
-        if id_ in self._roles.matched:
-            preferences = [
-                preference
-                for preference in preferences
-                if isinstance(preference, Between) and table.name in self._roles.lookup_tables
-            ]
-        weight = 0 if table.name in self._roles.lookup_tables else 3 if id_ in self._roles.factors else 2
-        yield _SoftConstraint([self._condition(variable, column, preference) for preference in preferences], weight)
-        if column.nullable:
-            null = slot.cell(name).null
-            yield _SoftConstraint([null if sampler.wants_null(column) else terms.no(null)], weight)
+    def _preferred_values(self, sampler: Sampler, table: Table, slot: SymbolicRow, name: str) -> list[Term]:
+        """Conditions on one cell, best first."""
+        column = table.columns[name]
+        preferences = list(sampler.preferences(table, column))
+        if (table.name, name) in self._roles.matched:  # another row dictates its value
+            if table.name not in self._roles.lookup_tables:
+                return []
+            preferences = [each for each in preferences if isinstance(each, Between)]
+        variable = self.universe.variables[slot, name]
+        return [self._condition(variable, column, each) for each in preferences]
 
     def _condition(self, variable: Symbol, column: Column, preference: Any) -> Term:
         terms, stored = self.universe.terms, self.universe.stored
@@ -148,10 +207,14 @@ class LedgerSpace:
         return terms.eq(variable, stored(column, preference))
 
     def _ledger(self, used: Sequence[tuple[Table, SymbolicRow]], seed: str) -> Ledger:
-        terms = [slot.present for _, slot in used]
-        terms += [t for _, slot in used for n, cell in slot.cells.items() for t in (self._count(slot, n), cell.null)]
-        model = self.solver.values([term for term in terms if isinstance(term, Symbol)])
-        ledger: dict[str, list[Row]] = {name: list(t.fixed_rows or ()) for name, t in self._roles.schema.tables.items()}
+        """From the solver's latest model."""
+        unknowns = [slot.present for _, slot in used]
+        for _, slot in used:
+            for name, cell in slot.cells.items():
+                unknowns += [self._count(slot, name), cell.null]
+        model = self.solver.values([term for term in unknowns if isinstance(term, Symbol)])
+        tables = self._roles.schema.tables
+        ledger: dict[str, list[Row]] = {name: list(table.fixed_rows or ()) for name, table in tables.items()}
         for table, slot in used:
             if _is_set(slot.present, model):
                 ledger[table.name].append(self._row(table, slot, model, seed))
@@ -163,19 +226,26 @@ class LedgerSpace:
         return count
 
     def _row(self, table: Table, slot: SymbolicRow, model: Mapping[Symbol, bool | int], seed: str) -> Row:
-        solved: dict[str, Any] = {}
-        for name, column in table.columns.items():
-            if name in slot.cells:
-                null = slot.cells[name].null
-                value = self.universe.decode(column, model[self._count(slot, name)])
-                if column.type.kind == Kind.TEXT and isinstance(value, int):
-                    value = made_up_text(column, 100_000 + 2 * abs(value) + (value < 0))
-                solved[name] = None if _is_set(null, model) else value
-        if len(solved) == len(table.columns):
-            return solved
+        """Cells that nothing read are not in the model, and get any believable value."""
+        row = {name: self._cell(column, slot, model) for name, column in table.columns.items() if name in slot.cells}
+        if len(row) == len(table.columns):
+            return row
         # Rows that are equal but for their key stay so: their filler has the same seed.
-        sampler = Sampler(self._roles, repr([seed, table.name, *(v for n, v in solved.items() if n not in table.key)]))
-        return {name: solved[name] if name in solved else sampler.filler(table, c) for name, c in table.columns.items()}
+        content = [value for name, value in row.items() if name not in table.key]
+        sampler = Sampler(self._roles, repr([seed, table.name, *content]))
+        for name, column in table.columns.items():
+            if name not in row:
+                row[name] = sampler.filler(table, column)
+        return {name: row[name] for name in table.columns}
+
+    def _cell(self, column: Column, slot: SymbolicRow, model: Mapping[Symbol, bool | int]) -> Any:
+        if _is_set(slot.cells[column.name].null, model):
+            return None
+        value = self.universe.decode(column, model[self._count(slot, column.name)])
+        if column.type.kind == Kind.TEXT and isinstance(value, int):
+            # A code that stands for no known text. Each gets its own number, above those that the sampler draws.
+            return made_up_text(column, 100_000 + 2 * abs(value) + (value < 0))
+        return value
 
 
 def _is_set(flag: Term, model: Mapping[Symbol, bool | int]) -> bool:
@@ -186,14 +256,17 @@ class Synthesizer:
     """Finds ledgers in the smallest space that can hold them."""
 
     def __init__(self, roles: ColumnRoles, scale: int) -> None:
-        self._roles, self._scale = roles, scale
+        self._roles = roles
+        self._scale = scale
         self._spaces: dict[int, LedgerSpace] = {}
 
     def find(self, goal: Expr, seed: str, rows: int = 1) -> Ledger | Answer:
         """`rows` is how many rows of one table the goal asks for; each may need companions."""
         scale = max(self._scale, rows)
         found = self._space(scale).find(goal, seed)
-        return self._space(scale + 1).find(goal, seed) if found is Answer.UNSAT and rows > 1 else found
+        if found is Answer.UNSAT and rows > 1:
+            return self._space(scale + 1).find(goal, seed)
+        return found
 
     def _space(self, scale: int) -> LedgerSpace:
         if scale not in self._spaces:

@@ -1,10 +1,15 @@
-"""The last step of a check: lower the query, and prove or refute it on ledgers of growing size."""
+"""The last step of a check: lower the query, and prove or refute it on ledgers of growing size.
+
+`bounded` proves a claim about the lowered query. That says something of the real query only if the lowering is
+faithful, so a bound is given only if nothing was approximated, and the lowered query does what the engine did on a
+sample of the earlier trials. A counterexample needs neither condition, since the engine confirms it.
+"""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from bizsem.base.diagnostics import Diagnostic, QueryError
 from bizsem.engines.client import layouts
@@ -32,25 +37,40 @@ T_contra = TypeVar("T_contra", bound=Tried, contravariant=True)
 
 
 class Testable(Provable, Protocol[T_contra]):
+    """A claim whose lowered queries can be held against the engine."""
+
     @property
-    def is_float(self) -> bool: ...
+    def is_float(self) -> bool:
+        """Whether a compared value is a float, which the proof takes as exact."""
+
     @property
-    def most_loops(self) -> int: ...
+    def most_loops(self) -> int:
+        """How deeply the evaluator must nest loops to run it."""
+
     def accounts_for(self, trial: T_contra) -> bool:
         """Whether what was lowered does on this ledger what the engine did."""
 
 
-def lowered(query: RunnableQuery, schema: Schema) -> tuple[View, Diagnostic | None, bool]:
-    """With the first place where it is only approximated, and whether that is a float. Raises QueryError."""
+class LoweredQuery(NamedTuple):
+    view: View
+    approximation: Diagnostic | None  # the first place where the view only approximates the query
+    approximates_floats: bool
+
+
+def lowered(query: RunnableQuery, schema: Schema) -> LoweredQuery:
+    """Raises QueryError."""
     modelled = query.translated()
     stored_names = {each.stored_as: each.name for each in layouts(schema)}
     try:
-        view, loose = lower(modelled.parse_tree(), schema, stored_names, modelled.query.zone)
+        view, approximated = lower(modelled.parse_tree(), schema, stored_names, modelled.query.zone)
     except Unmodelled as refusal:
         raise QueryError(_located(refusal, modelled)) from None
     if modelled.query.dialect is None:  # a translation spells out how text compares, but DuckDB's own query does not
         _refuse_collations(view, schema)
-    return view, _located(loose[0], modelled) if loose else None, any("float" in each.what for each in loose)
+    if not approximated:
+        return LoweredQuery(view, None, approximates_floats=False)
+    approximates_floats = any("float" in each.what for each in approximated)
+    return LoweredQuery(view, _located(approximated[0], modelled), approximates_floats)
 
 
 def _refuse_collations(view: View, schema: Schema) -> None:
@@ -108,30 +128,37 @@ def settle(
     tried: dict[int, T] = {}  # by the id of the solver's ledger
 
     def differs(ledger: Ledger) -> bool:
-        trial = tried[id(ledger)] = run(ledger)
+        trial = run(ledger)
+        tried[id(ledger)] = trial
         return trial.differs or trial.failure is not None
 
-    bound, obstacle = None, None
-    for size in (sizes_for(roles, count) for count in rows):
+    bound = None  # the largest sizes that are proved
+    obstacle = None
+    for count in rows:
+        sizes = sizes_for(roles, count)
         try:
-            prove(roles, claim, size, budget, differs)
+            prove(roles, claim, sizes, budget, differs)
         except Refuted as refuted:
             return Attempt(trial=tried[id(refuted.ledger)])
         except Unproved as why:
             obstacle = why.obstacle
             break
-        bound = size
+        bound = sizes
     if approximation:
         return Attempt(obstacle=approximation)
-    if bound and (doubt := _doubt(claim, agreeing)):
+    if not bound:
+        return Attempt(bound, obstacle)
+    if doubt := _doubt(claim, agreeing):
         return Attempt(obstacle=Diagnostic(doubt))
-    return Attempt(bound, obstacle, floats_as_exact=bool(bound) and claim.is_float)
+    return Attempt(bound, obstacle, floats_as_exact=claim.is_float)
 
 
 def _doubt(claim: Testable[T], agreeing: Sequence[T]) -> str | None:
     """A proof is about the lowered query, so that must agree wherever the real one did."""
-    rows, loops = 0, claim.most_loops
-    for trial in sorted(agreeing, key=lambda trial: row_count(trial.ledger))[::4]:
+    loops = claim.most_loops
+    by_size = sorted(agreeing, key=lambda trial: row_count(trial.ledger))
+    rows = 0
+    for trial in by_size[::4]:
         rows += row_count(trial.ledger)
         longest = max(map(len, trial.ledger.values()), default=0)
         if rows > _ROWS_CROSS_CHECKED or longest**loops > _COMBINATIONS_CROSS_CHECKED:
@@ -145,9 +172,12 @@ def _doubt(claim: Testable[T], agreeing: Sequence[T]) -> str | None:
 
 
 def is_right_without_floats(candidate: Candidate, ledger: Ledger) -> bool:
+    """Whether a query that has floats gives the definition's values on this ledger, in exact arithmetic."""
     try:
-        view, _, is_by_floats = lowered(candidate, candidate.definition.schema)
-        return is_by_floats and Claim.of(view, candidate.on_duckdb().shape).holds_on(ledger)
+        exact = lowered(candidate, candidate.definition.schema)
+        if not exact.approximates_floats:
+            return False
+        return Claim.of(exact.view, candidate.on_duckdb().shape).holds_on(ledger)
     except (QueryError, Unmodelled, RecursionError):
         return False
 

@@ -1,8 +1,28 @@
 """Within some table sizes, prove a claim for every legal ledger, or find one that breaks it.
 
-The difference between the two values is multiplied out. A monomial whose coefficient is zero on every legal ledger
-drops out, which needs no products. What is left is tried again as a linear sum under each rate, and only then whole.
-Before that, two ratios are compared part by part, and two rounded totals by what they round.
+It assumes that the encoder gives each expression the evaluator's meaning, and that the solver's `unsat` is right. The
+space is exhaustive: the solver is given the columns' types and the rules, and nothing that only makes a ledger
+believable or storable. Parameters are free, so `unsat` covers every group, or every row of a result.
+
+`prove` returns only after these steps, each of which rules out one way for a `Provable` to fail:
+
+1. Some ledger meets `counts`. Otherwise every later `unsat` would be empty, as under rules that contradict each other.
+2. No division by zero flows into a quotient. The algebra below is that of the rationals, which have no infinity.
+3. `repeats` is never true, and `actual` is NULL exactly when `expected` is. From here on, only numbers remain.
+4. The two numbers never differ. Products of unknowns are hard, so cheaper conditions are tried first. Each is enough
+   for equality but not needed for it, so one that fails refutes nothing, and the next is tried:
+
+   a. Two roundings of one kind are equal if what they round is; two ratios, if their numerators and denominators are.
+   b. A difference is multiplied out, into a sum of coefficient × monomial. A coefficient is a sum of constants under
+      conditions. If it is zero on every legal ledger, its monomial adds nothing, and is dropped.
+   c. What is left is regrouped as a sum of (linear sum) × (product of rates). If each linear sum is always zero, so
+      is the whole.
+   d. Otherwise the solver is asked about all that is left after b, products and all.
+
+`unknown` is never taken for `unsat`: it keeps a monomial in b and c, and ends the proof in the other steps but a.
+
+`sat` refutes nothing by itself, since the encoding leaves open what the engine decides, such as ties. A model becomes
+`Refuted` only once it is a legal ledger on which the engine differs.
 """
 
 from __future__ import annotations
@@ -23,28 +43,52 @@ from bizsem.smt.encoder import Encoder
 from bizsem.smt.polynomials import Expander, Monomial, Polynomial, as_fraction
 from bizsem.smt.solver import Answer
 from bizsem.smt.terms import Symbol, Term, TooManyTerms
+from bizsem.smt.universe import Symbolic
 
 K = TypeVar("K", bound=Hashable)
 
-_MOST_CANDIDATES = 4
+_MOST_EARLY_MODELS = 4  # of steps 4b and 4c that are run on the engine: they often refute, but need not
 _QUICK_STEPS = 80_000
 _UNSPECIFIED = "the result may depend on how the engine breaks ties, or on clock changes in distant years"
 _BEYOND_LEDGERS = f"it may differ on numbers too large or too fine for a ledger, which has {UNSIZED_PLACES} places"
 
 
 class Provable(Protocol):
-    """It holds if `actual` is `expected` whatever their parameters are, and `repeats` is false."""
+    """A claim about a query, as IR expressions over a ledger and some free parameters.
+
+    It holds on a ledger exactly when `repeats` is not true there and, for all values of the parameters:
+
+    - `actual` and `expected` are both NULL, or are the same number; and
+    - each of `quotients` is NULL or finite.
+
+    Only those four members say what is claimed. The others can keep a proof or a witness from being found, but cannot
+    make a false claim pass.
+    """
 
     @property
-    def actual(self) -> Expr: ...
+    def actual(self) -> Expr:
+        """The candidate's number: its value in the group that the parameters name, or how often it gives that row."""
+
     @property
-    def expected(self) -> Expr: ...
+    def expected(self) -> Expr:
+        """The standard's number, for the same parameters."""
+
     @property
-    def repeats(self) -> Expr: ...
+    def repeats(self) -> Expr:
+        """True if the candidate reports one group in two rows. `actual` would add them up, or read only one."""
+
     @property
-    def is_ratio(self) -> bool: ...
+    def quotients(self) -> Sequence[Expr]:
+        """Numbers into which no division by zero may flow."""
+
     @property
-    def is_rounded(self) -> bool: ...
+    def is_ratio(self) -> bool:
+        """Whether it is worth comparing numerators and denominators first."""
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether `expected` ends in a rounding, so that it is worth comparing what is rounded first."""
+
     @property
     def counts(self) -> Expr:
         """True of a ledger that tests something."""
@@ -52,10 +96,6 @@ class Provable(Protocol):
     @property
     def if_nothing_counts(self) -> str:
         """Why there is no proof, if `counts` holds on no ledger of the size."""
-
-    @property
-    def quotients(self) -> Sequence[Expr]:
-        """Numbers into which no division by zero may flow."""
 
     @property
     def preferred(self) -> Expr:
@@ -91,21 +131,24 @@ class Budget:
 
 def sizes_for(roles: ColumnRoles, rows: int) -> dict[str, int]:
     """A look-up table gets a row for each that the rules can demand, so that the other tables can be full."""
-    demands = [
-        node for node in rewrite.find(Lookup, *(r.condition for r in roles.schema.rules)) if node in roles.lookups
-    ]
+    in_rules = rewrite.find(Lookup, *(rule.condition for rule in roles.schema.rules))
+    demands = [node for node in in_rules if node in roles.lookups]
     sizes = {}
     for name, table in roles.schema.tables.items():
-        askers = {(node.rows.where, *node.free) for node in demands if node.type.table == name}
-        sizes[name] = rows * max(1, len(askers)) if name in roles.lookup_tables else rows
-        sizes[name] = sizes[name] if table.fixed_rows is None else len(table.fixed_rows)
+        if table.fixed_rows is not None:
+            sizes[name] = len(table.fixed_rows)
+        elif name in roles.lookup_tables:
+            distinct_demands = {(node.rows.where, *node.free) for node in demands if node.type.table == name}
+            sizes[name] = rows * max(1, len(distinct_demands))
+        else:
+            sizes[name] = rows
     return sizes
 
 
 def prove(
     roles: ColumnRoles, claim: Provable, sizes: Mapping[str, int], budget: Budget, differs: Callable[[Ledger], bool]
 ) -> None:
-    """Returns only if it is proved. `differs` is the engine's word on a candidate, and leads to `Refuted`."""
+    """Returns only if it is proved; else raises `Unproved` or `Refuted`. `differs` is the engine's word on a ledger."""
     try:
         _Proof(roles, claim, sizes, budget, differs).run()
     except (TooManyTerms, RecursionError):
@@ -121,71 +164,112 @@ class _Proof:
         budget: Budget,
         differs: Callable[[Ledger], bool],
     ) -> None:
-        self._roles, self._claim, self._budget, self._differs = roles, claim, budget, differs
+        self._roles = roles
+        self._claim = claim
+        self._budget = budget
+        self._differs = differs
         self._space = LedgerSpace(roles, sizes, exhaustive=True)
-        self._terms, self._solver = self._space.universe.terms, self._space.solver
+        self._terms = self._space.universe.terms
+        self._solver = self._space.solver
         self._solver.deadline = budget.deadline
-        self._encoder = Encoder(
-            self._space.universe, endless_calendar=True, most_steps=_QUICK_STEPS * budget.share + budget.more_steps
-        )
-        self._candidates = 0
+        most_steps = _QUICK_STEPS * budget.share + budget.more_steps
+        self._encoder = Encoder(self._space.universe, endless_calendar=True, most_steps=most_steps)
+        self._models_tried = 0
 
     def run(self) -> None:
-        t, claim, encoder = self._terms, self._claim, self._encoder
-        counts = encoder.holds(claim.counts)
-        if (answer := self._check(counts)) != Answer.SAT:
-            raise OutOfBudget if answer == Answer.UNKNOWN else Unproved(claim.if_nothing_counts)
-        actual, expected = encoder.value(claim.actual, {}), encoder.value(claim.expected, {})
-        numbers = [encoder.value(each, {}) for each in claim.quotients]
-        infinite = (t.all(t.no(number.null), encoder.is_infinite(number.value)) for number in numbers)
+        self._require_a_ledger_that_counts()
+        actual = self._encoder.value(self._claim.actual, {})
+        expected = self._encoder.value(self._claim.expected, {})
+        self._rule_out_division_by_zero()
+        self._rule_out_repeats_and_stray_nulls(actual, expected)
+        if actual.null is not True and expected.null is not True:  # else both are always NULL, by step 3
+            self._rule_out_different_numbers(actual, expected)
+
+    def _require_a_ledger_that_counts(self) -> None:
+        """Step 1."""
+        answer = self._check(self._encoder.holds(self._claim.counts))
+        if answer == Answer.UNKNOWN:
+            raise OutOfBudget
+        if answer == Answer.UNSAT:
+            raise Unproved(self._claim.if_nothing_counts)
+
+    def _rule_out_division_by_zero(self) -> None:
+        """Step 2."""
+        t, encoder = self._terms, self._encoder
+        numbers = [encoder.value(each, {}) for each in self._claim.quotients]
+        infinite = [t.all(t.no(number.null), encoder.is_infinite(number.value)) for number in numbers]
         self._rule_out(t.any(*infinite), "the query may divide by zero")
-        self._rule_out(t.any(encoder.holds(claim.repeats), t.no(t.eq(actual.null, expected.null))))
-        if actual.null is True or expected.null is True:
-            return
+
+    def _rule_out_repeats_and_stray_nulls(self, actual: Symbolic, expected: Symbolic) -> None:
+        """Step 3."""
+        t = self._terms
+        repeats = self._encoder.holds(self._claim.repeats)
+        only_one_is_null = t.no(t.eq(actual.null, expected.null))
+        self._rule_out(t.any(repeats, only_one_is_null))
+
+    def _rule_out_different_numbers(self, actual: Symbolic, expected: Symbolic) -> None:
+        """Step 4."""
 
         def unequal(one: Term, other: Term) -> Term:
-            return self._is_not_zero(t.ite(expected.null, 0, t.sub(one, other)))
+            # The value of a NULL means nothing, and by step 3 both sides are NULL together.
+            gap = self._terms.ite(expected.null, 0, self._terms.sub(one, other))
+            return self._is_not_zero(gap)
 
         parts = self._parts(actual.value, expected.value)
-        if not parts or any(self._check(unequal(*pair)) != Answer.UNSAT for pair in parts):
-            self._rule_out(unequal(actual.value, expected.value))
+        if parts and all(self._check(unequal(one, other)) == Answer.UNSAT for one, other in parts):
+            return
+        self._rule_out(unequal(actual.value, expected.value))
 
     def _parts(self, actual: Term, expected: Term) -> list[tuple[Term, Term]]:
-        """Simpler pairs whose equality is enough, though not needed, for the two values to be equal."""
-        if self._claim.is_rounded and (rounding := self._encoder.roundings.get(expected)):
-            unrounded = self._unrounded(actual, rounding[1])
-            if unrounded is not None:
-                return [(unrounded, rounding[0])]
+        """Step 4a: simpler pairs whose equality is enough for the two values to be equal. Empty if there are none."""
+        if self._claim.is_rounded and expected in self._encoder.roundings:
+            expected_unrounded, options = self._encoder.roundings[expected]
+            actual_unrounded = self._unrounded(actual, options)
+            if actual_unrounded is not None:
+                return [(actual_unrounded, expected_unrounded)]
         if self._claim.is_ratio:
             return list(zip(as_fraction(self._terms, actual), as_fraction(self._terms, expected), strict=True))
         return []
 
     def _unrounded(self, term: Term, options: list[Any]) -> Term | None:
-        """What the term is a rounding of, with these places and this mode."""
+        """What the term is a rounding of, with these places and this mode. None if it is not known to be one."""
 
         @functools.cache
         def inner(part: Term) -> Term | None:
             if not isinstance(part, Symbol):
-                return None if part else 0
-            if (rounding := self._encoder.roundings.get(part)) and rounding[1] == options:
-                return rounding[0]
-            then, otherwise = map(inner, part.args[1:]) if part.head == "ite" else (None, None)
-            return None if then is None or otherwise is None else self._terms.ite(part.args[0], then, otherwise)
+                return 0 if part == 0 else None  # every rounding keeps zero, but not every other constant
+            if part in self._encoder.roundings:
+                unrounded, its_options = self._encoder.roundings[part]
+                if its_options == options:
+                    return unrounded
+            if part.head != "ite":
+                return None
+            # A choice between two roundings is the rounding of a choice.
+            then, otherwise = map(inner, part.args[1:])
+            if then is None or otherwise is None:
+                return None
+            return self._terms.ite(part.args[0], then, otherwise)
 
         return inner(term)
 
     def _is_not_zero(self, gap: Term) -> Term:
-        """The condition, less the monomials that have been shown to drop out."""
+        """Steps 4b to 4d: a condition that a legal ledger meets if its gap is not zero. May raise `Refuted`."""
         t = self._terms
         expander = Expander(t, dict(self._factors()))
-        rest = expander.expand(gap)
-        rest = {m: rest[m] for m in self._not_always_zero({m: expander.value(c) for m, c in rest.items()})}
+        polynomial = expander.expand(gap)
+
+        coefficients = {monomial: expander.value(each) for monomial, each in polynomial.items()}
+        rest = {monomial: polynomial[monomial] for monomial in self._not_always_zero(coefficients)}
+
         if not self._not_always_zero(self._linear_sums(expander, rest)):
             return False
+
         # Whole monomials are the very products that rules speak of, as in "a header is the sum of its lines".
-        return t.no(t.eq(t.add(*(expander.value(c, expander.product(m)) for m, c in rest.items())), 0))
+        summands = [expander.value(each, expander.product(monomial)) for monomial, each in rest.items()]
+        return t.no(t.eq(t.add(*summands), 0))
 
     def _factors(self) -> Iterator[tuple[Symbol, Term]]:
+        """Each cell that is a rate or a quantity, with the value that stands for 1 in it."""
         universe = self._space.universe
         for table, name in sorted(self._roles.factors):
             column = self._roles.column((table, name))
@@ -194,43 +278,57 @@ class _Proof:
                     yield universe.variables[slot, name], universe.stored(column, 1)
 
     def _linear_sums(self, expander: Expander, polynomial: Polynomial) -> dict[Monomial, Term]:
-        """Rules tie amounts to each other, as a header to its lines, so that only their sum need be zero."""
-        factors, parts = dict(self._factors()), dict[Monomial, list[Term]]()
+        """Step 4c. The polynomial is the sum of each key times its value, whichever cells count as factors.
+
+        Rules tie amounts to each other, as a header to its lines, so that only their sum need be zero.
+        """
+        factors = dict(self._factors())
+        summands: dict[Monomial, list[Term]] = {}
         for monomial, coefficient in polynomial.items():
-            linear = tuple(pair for pair in monomial if pair[1] == 1 and pair[0] not in factors)[:1]
-            others = tuple(pair for pair in monomial if not linear or pair[0] is not linear[0][0])
-            parts.setdefault(others, []).append(expander.value(coefficient, expander.product(linear)))
-        return {monomial: self._terms.add(*terms) for monomial, terms in parts.items()}
+            amounts = [atom for atom, power in monomial if power == 1 and atom not in factors]
+            amount = amounts[0] if amounts else None  # a second one would make the sum a product again
+            linear = tuple((atom, power) for atom, power in monomial if atom is amount)
+            multiplier = tuple((atom, power) for atom, power in monomial if atom is not amount)
+            summands.setdefault(multiplier, []).append(expander.value(coefficient, expander.product(linear)))
+        return {multiplier: self._terms.add(*terms) for multiplier, terms in summands.items()}
 
     def _not_always_zero(self, values: Mapping[K, Term]) -> list[K]:
-        t, left = self._terms, []
+        """The keys of all values but those that are proved to be zero on every legal ledger."""
+        remaining = []
         for key, value in values.items():
-            nonzero = t.no(t.eq(value, 0))
+            nonzero = self._terms.no(self._terms.eq(value, 0))
             answer = self._check(nonzero)
-            if answer == Answer.SAT and self._candidates < _MOST_CANDIDATES:
-                self._try(nonzero)
-            left += [key] * (answer != Answer.UNSAT)
-        return left
+            if answer == Answer.SAT and self._models_tried < _MOST_EARLY_MODELS:
+                self._try_on_the_engine(nonzero)
+            if answer != Answer.UNSAT:
+                remaining.append(key)
+        return remaining
 
     def _rule_out(self, fault: Term, doubt: str | None = None) -> None:
+        """Returns only if no legal ledger has the fault. `doubt` is what to say if one may, but none is confirmed."""
         answer = self._check(fault)
-        if answer == Answer.SAT:
-            self._try(fault)
-            storable = self._space.universe.storable
-            if storable and self._check(self._terms.all(fault, *storable)) == Answer.UNSAT:
-                raise Unproved(_BEYOND_LEDGERS)
-            raise Unproved(doubt) if doubt else Unproved(_UNSPECIFIED, code=Code.UNCONFIRMED)
+        if answer == Answer.UNSAT:
+            return
         if answer == Answer.UNKNOWN:
             raise OutOfBudget
+        self._try_on_the_engine(fault)
+        storable = self._space.universe.storable
+        if storable and self._check(self._terms.all(fault, *storable)) == Answer.UNSAT:
+            raise Unproved(_BEYOND_LEDGERS)
+        if doubt:
+            raise Unproved(doubt)
+        raise Unproved(_UNSPECIFIED, code=Code.UNCONFIRMED)
 
-    def _try(self, fault: Term) -> None:
-        self._candidates += 1
-        fault = self._terms.all(fault, self._encoder.holds(self._claim.preferred))
-        ledger = self._space.legal_ledger(fault, f"candidate {self._candidates}")
+    def _try_on_the_engine(self, fault: Term) -> None:
+        """Raises `Refuted` if the engine differs on a ledger that has the fault."""
+        self._models_tried += 1
+        usable_fault = self._terms.all(fault, self._encoder.holds(self._claim.preferred))
+        ledger = self._space.legal_ledger(usable_fault, seed=f"candidate {self._models_tried}")
         if not isinstance(ledger, Answer) and self._differs(ledger):
             raise Refuted(ledger)
 
     def _check(self, condition: Term) -> Answer:
+        """One question gets half of the effort that is left, so that a hard one does not starve those after it."""
         if condition is False:
             return Answer.UNSAT
         effort = self._budget.effort - self._solver.spent()

@@ -1,4 +1,9 @@
-"""That two lowered queries give the same rows, as IR expressions."""
+"""That two lowered queries give the same rows, as IR expressions.
+
+Two bags are equal exactly when each possible row occurs equally often in both. The row's cells are the claim's free
+parameters, so comparing two counts covers every row. For sets, a count is cut off at one. Order is not part of the
+claim: where it matters, `pair_prover` makes the sort keys columns of the row.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +47,9 @@ class SameRows:
     compared: tuple[Sequence[int], Sequence[int]]  # positions in each view
     noise_on: Callable[[Ledger], Noise]
 
-    repeats, is_ratio, is_rounded = build.FALSE, False, False
+    repeats = build.FALSE  # a repeated row is counted like any other
+    is_ratio = False
+    is_rounded = False
 
     @cached_property
     def _columns(self) -> list[tuple[Val, Val]]:
@@ -58,30 +65,31 @@ class SameRows:
         """Raises Unmodelled unless the columns pair up by kind."""
         _ = self._row
 
-    def _times(self, side: int) -> Expr:
-        same = (build.alike(pair[side].expr, cell) for pair, cell in zip(self._columns, self._row, strict=True))
-        rows = (self.gold, self.candidate)[side].rows(build.and_(*same))
+    def _occurrences(self, view: View, columns: Sequence[Val]) -> Expr:
+        same = (build.alike(column.expr, cell) for column, cell in zip(columns, self._row, strict=True))
+        rows = view.rows(build.and_(*same))
         if self.as_sets:
             return build.if_(build.aggregate(Fold.EXISTS, rows), build.const(1), build.ZERO)
         return build.aggregate(Fold.COUNT, rows)
 
     @cached_property
     def expected(self) -> Expr:
-        return self._times(0)
+        return self._occurrences(self.gold, [column for column, _ in self._columns])
 
     @cached_property
     def actual(self) -> Expr:
-        return self._times(1)
+        return self._occurrences(self.candidate, [column for _, column in self._columns])
 
     @property
     def counts(self) -> Expr:
-        view = self.gold
-        cells = (each.expr for each in view.columns)
-        said = (
-            build.is_true(build.ne(e, build.ZERO)) if e.kind == Kind.NUMBER else build.not_(build.is_null(e))
-            for e in cells
-        )
-        return build.aggregate(Fold.EXISTS, view.rows(build.or_(*said)))
+        """The gold query returns a cell that is neither NULL nor zero."""
+        informative = []
+        for column in self.gold.columns:
+            if column.expr.kind == Kind.NUMBER:
+                informative.append(build.is_true(build.ne(column.expr, build.ZERO)))
+            else:
+                informative.append(build.not_(build.is_null(column.expr)))
+        return build.aggregate(Fold.EXISTS, self.gold.rows(build.or_(*informative)))
 
     @property
     def quotients(self) -> Sequence[Expr]:
@@ -93,17 +101,15 @@ class SameRows:
     def preferred(self) -> Expr:
         """No row is its own ancestor, so that the rows can be inserted one by one."""
         demands = []
-        for reference in (each for each in self.schema.references if each.table == each.target):
-            child, parent = (build.row_of(reference.table, name, -1) for name in ("child", "parent"))
-            is_late = build.apply(Op.GE, *(build.apply(Op.ORDINAL, row) for row in (parent, child)))
-            if any(self.schema.tables[reference.table].columns[name].nullable for name in reference.columns):
-                demands.append(
-                    build.not_(
-                        build.exists(
-                            child, build.exists(parent, self.schema.belongs(reference, child, parent), is_late)
-                        )
-                    )
-                )
+        for reference in self.schema.references:
+            columns = self.schema.tables[reference.table].columns
+            if reference.table != reference.target or not any(columns[name].nullable for name in reference.columns):
+                continue
+            child = build.row_of(reference.table, "child", -1)
+            parent = build.row_of(reference.table, "parent", -1)
+            is_late = build.apply(Op.GE, build.apply(Op.ORDINAL, parent), build.apply(Op.ORDINAL, child))
+            has_late_parent = build.exists(parent, self.schema.belongs(reference, child, parent), is_late)
+            demands.append(build.not_(build.exists(child, has_late_parent)))
         return build.and_(*demands)
 
     @property
@@ -122,9 +128,11 @@ class SameRows:
         """A view that breaks ties is passed over, since the evaluator need not break them as the engine did."""
         noise = replace(self.noise_on(trial.ledger), through_floats=True)
         for view, output in ((self.gold, trial.expected), (self.candidate, trial.actual)):
-            real = None if output is None else output.ranked if self.is_unlimited else output.rows
-            is_free = any(node.op == Op.ARBITRARY for node in rewrite.find(Apply, view.relation))
-            if real is not None and not is_free and not same_rows(rows_of(view, trial.ledger), real, noise=noise):
+            breaks_ties = any(node.op == Op.ARBITRARY for node in rewrite.find(Apply, view.relation))
+            if output is None or breaks_ties:
+                continue
+            on_engine = output.ranked if self.is_unlimited else output.rows
+            if on_engine is not None and not same_rows(rows_of(view, trial.ledger), on_engine, noise=noise):
                 return False
         return True
 
@@ -135,7 +143,7 @@ def _kind(one: Val, other: Val) -> Kind:
     kinds = {_FAMILIES.get(each.sql) for each in values}
     if None in kinds or len(kinds) > 1 or len(forms) > 1:
         raise Unmodelled(f"a column that is {one.sql} in one result and {other.sql} in the other")
-    return kinds.pop() or Kind.BOOL if kinds else Kind.BOOL
+    return next(filter(None, kinds), Kind.BOOL)  # any kind will do for a column that is always NULL
 
 
 def rows_of(view: View, ledger: Ledger) -> list[tuple[Any, ...]]:

@@ -1,4 +1,9 @@
-"""What the solver adds to a comparison: ledgers that chance does not find, and a bound."""
+"""What the solver adds to a comparison: ledgers that chance does not find, and a bound.
+
+A bound comes only from the schema as it was declared. The solver does not know the checks that only the engine can
+test, so it covers more ledgers than are legal: that is sound for a proof, and a counterexample is repaired and run.
+A schema whose columns are narrowed to listed values serves only to search, and never gives a bound.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +42,9 @@ _OTHER_ORDERS = Diagnostic("the two queries do not sort and limit alike")
 
 class PairSolver:
     def __init__(self, pair: Pair, drawer: Drawer) -> None:
-        self._pair, self._drawer, self._value_pool = pair, drawer, drawer.value_pool
+        self._pair = pair
+        self._drawer = drawer
+        self._value_pool = drawer.value_pool
         self._was_legal = False  # the solver's latest ledger, if it found one that could be loaded
 
     def _claim(self, schema: Schema) -> tuple[SameRows, Diagnostic | None]:
@@ -45,50 +52,58 @@ class PairSolver:
 
         Two queries that sort and limit alike may give the same results if, before that, their rows and keys are equal.
         """
-        (gold, candidate), as_sets = self._pair.queries, self._pair.gold.as_sets
+        gold, candidate = self._pair.queries
+        as_sets = self._pair.gold.as_sets
+        order_matters = gold.is_ordered and not as_sets
         is_limited = any(each.ordering and each.ordering.is_limited for each in (gold, candidate))
-        needs_keys = is_limited or (gold.is_ordered and not as_sets)
-        has_keys = needs_keys and _sort_alike(gold, candidate)
-        queries: list[RunnableQuery] = [each.unlimited or each if has_keys else each for each in (gold, candidate)]
-        (one, doubt, _), (other, its_doubt, _) = (lowered(each, schema) for each in queries)
-        keys = len(gold.ordering.keys) if has_keys and gold.ordering else None
-        compared = _positions(gold, one, keys), _positions(candidate, other, keys)
-        as_sets_here = as_sets and not (has_keys and is_limited)
-        claim = SameRows(schema, one, other, as_sets_here, has_keys, compared, self._pair.noise_on)
+        compares_keys = (order_matters or is_limited) and _sort_alike(gold, candidate)
+
+        queries: list[RunnableQuery] = [gold, candidate]
+        keys = None
+        if compares_keys:
+            assert gold.ordering and gold.unlimited and candidate.unlimited
+            queries = [gold.unlimited, candidate.unlimited]
+            keys = len(gold.ordering.keys)
+            as_sets = as_sets and not is_limited  # a repeated row takes up a place within the limit
+
+        one, other = (lowered(each, schema) for each in queries)
+        compared = _positions(gold, one.view, keys), _positions(candidate, other.view, keys)
+        claim = SameRows(schema, one.view, other.view, as_sets, compares_keys, compared, self._pair.noise_on)
         claim.refuse_other_columns()
-        misses_order = gold.is_ordered and not as_sets and not has_keys
-        return claim, doubt or its_doubt or (_OTHER_ORDERS if misses_order else None)
+
+        if approximation := one.approximation or other.approximation:
+            return claim, approximation
+        if order_matters and not compares_keys:
+            return claim, _OTHER_ORDERS
+        return claim, None
 
     def _listed(self) -> Schema:
         """LIKE, the order of text and the checks that the engine tests are all modelled once values are listed."""
-        value_pool, tables = self._value_pool, dict(self._value_pool.schema.tables)
-        for name, table in value_pool.schema.tables.items():
+        schema = self._value_pool.schema
+        tables = dict(schema.tables)
+        for name, table in schema.tables.items():
+            parents: dict[str, Column] = {}
+            for reference in table.references:
+                for own, theirs in zip(reference.columns, reference.target_columns, strict=True):
+                    parents[own] = tables[reference.target].columns[theirs]
             columns = dict(table.columns)
-            parents = {
-                a: tables[r.target].columns[b]
-                for r in table.references
-                for a, b in zip(r.columns, r.target_columns, strict=True)
-            }
-            for column in (each for each in table.columns.values() if not each.type.values):
+            for column in table.columns.values():
+                if column.type.values:
+                    continue
                 values = parents[column.name].type.values if column.name in parents else self._values(name, column)
                 columns[column.name] = replace(column, type=column.type._replace(values=values))
             tables[name] = replace(table, columns=columns)
-        return replace(value_pool.schema, tables=tables)
+        return replace(schema, tables=tables)
 
     def _values(self, table: str, column: Column) -> tuple[Any, ...] | None:
-        column_values, checked = (
-            self._value_pool.by_column[table, column.name],
-            self._drawer.passing.values(table, column.name),
-        )
-        if not checked and (column.type.kind != Kind.TEXT or (table, column.name) not in self._value_pool.read):
+        """To list for a column that has a check, or is text that a query reads. None leaves the column open."""
+        id_ = (table, column.name)
+        checked = self._drawer.passing.values(table, column.name)
+        is_read_text = column.type.kind == Kind.TEXT and id_ in self._value_pool.read
+        if not checked and not is_read_text:
             return None
-        values = (
-            *column_values.best[:3],
-            *column_values.usual[:3],
-            *column_values.passing,
-            *column_values.near,
-            *checked,
-        )
+        pooled = self._value_pool.by_column[id_]
+        values = (*pooled.best[:3], *pooled.usual[:3], *pooled.passing, *pooled.near, *checked)
         allowed = set(checked or values) - {None}
         return tuple(each for each in dict.fromkeys(values) if each in allowed)[:_MOST_VALUES] or None
 
@@ -97,21 +112,27 @@ class PairSolver:
 
     def attempt(self, agreeing: Sequence[PairTrial], depth: Depth) -> Attempt[PairTrial]:
         """Listed values prove nothing of others, so they serve only to search on where the proof has failed."""
-        constraints = self._value_pool.spec.constraints
-        rows, seconds = rows_to_try(depth), depth.seconds
-        result, is_lowered = self._attempt(self._value_pool.schema, agreeing, rows, seconds)
-        is_unconfirmed = result.obstacle is not None and result.obstacle.code == Code.UNCONFIRMED
-        if not is_lowered or (constraints and not result.bound and not result.trial):
-            search, _ = self._attempt(self._listed(), (), rows[:1], seconds)
+        rows = rows_to_try(depth)
+        proof, is_lowered = self._attempt(self._value_pool.schema, agreeing, rows, depth.seconds)
+        is_unconfirmed = proof.obstacle is not None and proof.obstacle.code == Code.UNCONFIRMED
+        is_settled = proof.bound or proof.trial
+        if not is_lowered or (self._value_pool.spec.constraints and not is_settled):
+            search, _ = self._attempt(self._listed(), (), rows[:1], depth.seconds)
             if search.trial:
                 return search
             if is_unconfirmed and (search.bound or not self._was_legal):
-                read = [
-                    each for each in constraints if any((each.table, c) in self._value_pool.read for c in each.columns)
-                ]
-                checks = listed([each.as_written for each in read or constraints][:3], "or")
-                return Attempt(obstacle=Diagnostic(f"it may rest on {checks}, which is not modelled"))
-        return replace(result, obstacle=_TIES if self._was_legal else _CYCLES) if is_unconfirmed else result
+                return Attempt(obstacle=self._unmodelled_checks())
+        if not is_unconfirmed:
+            return proof
+        return replace(proof, obstacle=_TIES if self._was_legal else _CYCLES)
+
+    def _unmodelled_checks(self) -> Diagnostic:
+        """Names a few, and those on columns that the queries read if there are any."""
+        constraints = self._value_pool.spec.constraints
+        read = self._value_pool.read
+        relevant = [each for each in constraints if any((each.table, name) in read for name in each.columns)]
+        checks = [each.as_written for each in relevant or constraints]
+        return Diagnostic(f"it may rest on {listed(checks[:3], 'or')}, which is not modelled")
 
     def _attempt(
         self, schema: Schema, agreeing: Sequence[PairTrial], rows: Sequence[int], seconds: float | None
@@ -129,14 +150,14 @@ class PairSolver:
 
     def _tidied(self, ledger: Ledger) -> Ledger:
         """The solver knows nothing of the order of loading, or of the checks that only the engine can test."""
-        drawer, tidy = self._drawer, dict(ledger)
-        for name in (each.name for each in drawer.schema.tables.values() if each.fixed_rows is None):
-            idle = {
-                c: drawer.value((t, c))
-                for t, c in self._value_pool.columns.keys() - self._value_pool.varied
-                if t == name
-            }
-            tidy[name] = [drawer.passing.conformed(name, {**row, **idle}, drawer.pick) for row in ledger[name]]
+        drawer = self._drawer
+        unread = self._value_pool.columns.keys() - self._value_pool.varied
+        tidy = dict(ledger)
+        for name, table in drawer.schema.tables.items():
+            if table.fixed_rows is not None:
+                continue
+            fillers = {column: drawer.value((name, column)) for its_table, column in unread if its_table == name}
+            tidy[name] = [drawer.passing.conformed(name, {**row, **fillers}, drawer.pick) for row in ledger[name]]
         return in_load_order(drawer.schema, drawer.legal(tidy) or ledger)
 
     def seeds(self) -> Iterator[Ledger]:
@@ -151,25 +172,33 @@ class PairSolver:
 
 
 def _found(roles: PairRoles, goal: Expr) -> list[Ledger]:
+    """Up to three ledgers that meet the goal, from the smallest space that has one."""
     for scale in (2, 3):
         space = LedgerSpace(roles, sizes_at(roles, scale), exhaustive=True)
-        if not isinstance(first := space.find(goal, "seed"), Answer):
-            more = (space.find(goal, f"seed {number}") for number in range(2))
-            return [first, *(each for each in more if not isinstance(each, Answer))]
+        first = space.find(goal, "seed")
+        if isinstance(first, Answer):
+            continue
+        more = [space.find(goal, f"seed {number}") for number in range(2)]
+        return [first, *(each for each in more if not isinstance(each, Answer))]
     return []
 
 
 def _sort_alike(gold: ComparedQuery, candidate: ComparedQuery) -> bool:
+    """Whether both have known sort keys, in the same directions, and keep the same range of rows."""
     one, other = gold.ordering, candidate.ordering
-    if not (one and other and gold.unlimited and candidate.unlimited) or one.sorts_by_all or other.sorts_by_all:
+    if not (one and other and gold.unlimited and candidate.unlimited):
         return False
-    if any(each.is_distinct and each.added for each in (one, other)) or (one.is_limited and one.limit is None):
+    for ordering in (one, other):
+        has_unplaced_key = ordering.sorts_by_all or any(isinstance(key.column, str) for key in ordering.keys)
+        keys_change_rows = ordering.is_distinct and ordering.added
+        if has_unplaced_key or keys_change_rows:
+            return False
+    if one.is_limited and one.limit is None:
         return False
-    if any(isinstance(key.column, str) for each in (one, other) for key in each.keys):
-        return False
-    directions = [[(key.descending, key.nulls_first) for key in each.keys] for each in (one, other)]
+    gold_directions = [(key.descending, key.nulls_first) for key in one.keys]
+    directions = [(key.descending, key.nulls_first) for key in other.keys]
     # Further keys of the candidate's only settle ties that the gold query leaves open.
-    is_finer = directions[1][: len(directions[0])] == directions[0]
+    is_finer = directions[: len(gold_directions)] == gold_directions
     return is_finer and (one.is_limited, one.limit, one.offset) == (other.is_limited, other.limit, other.offset)
 
 
@@ -177,4 +206,6 @@ def _positions(query: ComparedQuery, view: View, keys: int | None) -> list[int]:
     """The columns that it selects, then so many of its sort keys."""
     if keys is None or query.ordering is None:
         return list(range(len(view.columns)))
-    return [*range(len(view.columns) - query.ordering.added), *(int(key.column) for key in query.ordering.keys[:keys])]
+    selected = range(len(view.columns) - query.ordering.added)
+    sort_keys = [int(key.column) for key in query.ordering.keys[:keys]]
+    return [*selected, *sort_keys]

@@ -1,7 +1,27 @@
-"""Shrink a ledger while it stays legal and keeps some property. Candidates are tried in batches."""
+"""Shrink a ledger while it stays legal and keeps some property, such as that a query differs on it.
+
+It assumes that the first ledger is legal and has the property. These invariants hold throughout:
+
+1. The best ledger is legal. A proposal is repaired until it obeys the rules, or else it is dropped.
+2. The best ledger has the property: it is the first ledger, or `keeps` said so of it.
+3. It is replaced only by a ledger with a strictly smaller `Simplicity.key`, the one definition of "simpler".
+
+Why it ends: by 3, no ledger is best twice. A round that finds nothing simpler marks its edits as failed, and a cell
+has only so many. Failed edits get one more chance, once. That may still be many rounds, so `_MOST_ROUNDS` caps them.
+The result is therefore small, but not always the smallest.
+
+Asking about a hundred ledgers costs little more than asking about one, so each round is one call of `keeps`. It holds:
+
+- a *chain*: the edits that worked in the last round, applied one after another, with each step a proposal;
+- every single edit of the chain's last ledger, in the hope that the whole chain works;
+- that ledger without each of some runs of rows.
+
+Nothing here is random: the same ledger and property give the same result.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -16,11 +36,12 @@ from bizsem.search.shrink.simplicity import Simplicity
 Keeps: TypeAlias = Callable[[Sequence[Ledger]], Sequence[bool]]
 
 _MOST_ROUNDS = 100
-_FEW_ROWS = 16
-_MOST_ROWS_POLISHED = 45
-_MOST_ROWS_SIFTED = 300
+_FEW_ROWS = 16  # up to here, cells are also edited to make up for a removed row
+_MOST_ROWS_EDITED = 45  # a larger ledger only loses rows
+_MOST_ROWS_REMOVED_SINGLY = 300
 _CHUNKS = 8
-_TRIES_A_CELL = (3, 16)  # at first, while most edits work, and once many have failed
+_FIRST_TRIES_A_CELL = 3  # while no edit has failed
+_LATER_TRIES_A_CELL = 16
 
 
 @dataclass(frozen=True)
@@ -34,121 +55,191 @@ class _Edit:
 
 
 def shrink(roles: ColumnRoles, ledger: Ledger, keeps: Keeps) -> Ledger:
+    """`keeps` says of each ledger whether it has the property. Where its list ends early, the rest count as no."""
     return _Shrinker(roles, ledger, keeps).run()
 
 
 class _Shrinker:
     def __init__(self, roles: ColumnRoles, ledger: Ledger, keeps: Keeps) -> None:
-        self._roles, self._schema, self._keeps = roles, roles.schema, keeps
+        self._roles = roles
+        self._schema = roles.schema
+        self._keeps = keeps
         self._simplicity = Simplicity(roles)
-        self._best, self._key = ledger, self._simplicity.key(ledger)
+        self._best = ledger
+        self._best_key = self._simplicity.key(ledger)
         self._free_tables = [name for name, table in self._schema.tables.items() if table.fixed_rows is None]
         self._failed: dict[_Edit, Ledger] = {}  # with the ledger on which each did
+        self._has_retried = False
 
     def run(self) -> Ledger:
-        """Each round is one batch: edits piled on each other, then single steps from the top of that pile."""
-        is_few = row_count(self._best) <= _FEW_ROWS
-        promising, retried = self._harmless() if is_few else [], False
+        promising = self._likely_edits()
         for _ in range(_MOST_ROUNDS):
-            pile = self._piled(promising)
-            top = pile[-1] if pile else self._best
-            edits = list(dict.fromkeys(self._edits(top))) if row_count(top) <= _MOST_ROWS_POLISHED else []
-            kept = self._adopt([*(self._apply(top, edit) for edit in edits), *pile, *self._removals(top)])
-            if not kept and _MOST_ROWS_POLISHED < row_count(top) <= _MOST_ROWS_SIFTED and self._sift():
+            chain = self._chain(promising)
+            start = chain[-1] if chain else self._best
+            edits = self._edits_to_try(start)
+            edited = [self._apply(start, edit) for edit in edits]
+            kept = self._adopt([*edited, *chain, *self._removals(start)])
+            if not kept and self._remove_single_rows(row_count(start)):
                 continue
+
             promising = [edits[at] for at in kept if at < len(edits)]
-            if not pile or len(edits) + len(pile) - 1 in kept:
-                self._failed |= {edit: top for edit in edits if edit not in promising}
-            if not kept and not pile and not any(self._edits(top) if edits else ()):
-                if retried or all(ledger is self._best for ledger in self._failed.values()):
-                    break
-                # An edit that failed may work after others.
-                self._failed, retried = {e: on for e, on in self._failed.items() if on is self._best}, True
+            # An edit is to blame for a failure only if the ledger that it was applied to has the property.
+            end_of_chain = len(edits) + len(chain) - 1
+            if not chain or end_of_chain in kept:
+                self._failed |= {edit: start for edit in edits if edit not in promising}
+
+            is_stuck = not kept and not chain and not self._edits_to_try(start)
+            if is_stuck and not self._retry_failed_edits():
+                break
         return self._best
 
-    def _sift(self) -> bool:
-        """Where no run of rows can go, find the single rows that can, and take as many of them as possible at once."""
-        start, rows = self._best, [row for name in self._free_tables for row in self._best[name]]
-        pile = [start]
-        for at in self._adopt([self._without(start, row) for row in rows]):
-            pile += filter(None, [self._without(pile[-1], rows[at])])
-        self._adopt(pile)
+    def _retry_failed_edits(self) -> bool:
+        """An edit that failed on an earlier ledger may work on the best one. False if that is no longer worth a try."""
+        on_best = {edit: ledger for edit, ledger in self._failed.items() if ledger is self._best}
+        if self._has_retried or len(on_best) == len(self._failed):
+            return False
+        self._failed = on_best
+        self._has_retried = True
+        return True
+
+    def _adopt(self, proposals: Sequence[Ledger | None]) -> list[int]:
+        """Take the simplest proposal that keeps the property. Gives the positions of all that do, simplest first.
+
+        This is the only place where the best ledger changes. None stands for a proposal that could not be made legal.
+        """
+        legal = {at: ledger for at, ledger in enumerate(proposals) if ledger is not None}
+        keys = {at: self._simplicity.key(ledger) for at, ledger in legal.items()}
+        simpler = [at for at in legal if keys[at] < self._best_key]
+        if not simpler:
+            return []
+        answers = self._keeps([legal[at] for at in simpler])
+        kept = [at for at, has_property in zip(simpler, answers, strict=False) if has_property]
+        kept.sort(key=lambda at: keys[at])
+        if kept:
+            self._best = legal[kept[0]]
+            self._best_key = keys[kept[0]]
+        return kept
+
+    # Removing rows
+
+    def _removals(self, ledger: Ledger) -> Iterator[Ledger | None]:
+        """Without a whole table, a half, an eighth and, in a small ledger, each single row."""
+        total = row_count(ledger)
+        for name in self._free_tables:
+            rows = ledger[name]
+            if not rows:
+                continue
+            run_lengths = {math.ceil(len(rows) / parts) for parts in (1, 2, _CHUNKS)}
+            if total <= _MOST_ROWS_EDITED:
+                run_lengths.add(1)
+            may_edit = total <= _FEW_ROWS and name not in self._roles.lookup_tables
+            for length in sorted(run_lengths, reverse=True):
+                for first in range(0, len(rows), length):
+                    rest = {**ledger, name: [*rows[:first], *rows[first + length :]]}
+                    repaired = repair.by_dropping(self._schema, rest, edits_too=False)
+                    yield repaired
+                    # The rows that had to go too may be those that show the fault.
+                    if may_edit and repaired is not rest:
+                        yield repair.by_dropping(self._schema, rest, edits_too=True)
+
+    def _remove_single_rows(self, total: int) -> bool:
+        """Where no run of rows can go, and `total` is too many for `_removals` to try each. True if any went."""
+        if not _MOST_ROWS_EDITED < total <= _MOST_ROWS_REMOVED_SINGLY:
+            return False
+        start = self._best
+        rows = [row for name in self._free_tables for row in start[name]]
+        removable = self._adopt([self._without(start, row) for row in rows])
+        # Each can go alone. Now see how many can go together.
+        chain = [start]
+        for at in removable:
+            if smaller := self._without(chain[-1], rows[at]):
+                chain.append(smaller)
+        self._adopt(chain)
         return self._best is not start
 
     def _without(self, ledger: Ledger, row: Row) -> Ledger | None:
         rest = {name: [each for each in rows if each is not row] for name, rows in ledger.items()}
         return repair.by_dropping(self._schema, rest, edits_too=False)
 
-    def _harmless(self) -> list[_Edit]:
-        """The best edit of each id and amount. Few faults depend on those, so they are worth trying all at once."""
+    # Editing cells
+
+    def _likely_edits(self) -> list[_Edit]:
+        """The best edit of each id and amount. Few faults depend on those, so they make a good first chain."""
+        if row_count(self._best) > _FEW_ROWS:
+            return []
         best: dict[object, _Edit] = {}
         for edit in self._edits(self._best):
             id_ = edit.columns[0]
             if self._roles.column(id_).type.kind == Kind.NUMBER and id_ not in self._roles.factors:
                 best.setdefault((id_, edit.old), edit)
+        # The riskiest come last, since a step that loses the property spoils all later ones.
         return sorted(best.values(), key=lambda edit: (edit.columns[0] in self._roles.amounts, edit.new == 0))
 
-    def _piled(self, edits: Sequence[_Edit]) -> list[Ledger]:
-        pile, key = [self._best], self._key
+    def _chain(self, edits: Sequence[_Edit]) -> list[Ledger]:
+        """The best ledger after each edit in turn, less the edits that no longer apply or simplify."""
+        chain = []
+        ledger, key = self._best, self._best_key
         for edit in edits:
-            if (edited := self._apply(pile[-1], edit)) and (its_key := self._simplicity.key(edited)) < key:
-                pile, key = [*pile, edited], its_key
-        return pile[1:]
+            edited = self._apply(ledger, edit)
+            if not edited:
+                continue
+            edited_key = self._simplicity.key(edited)
+            if edited_key < key:
+                chain.append(edited)
+                ledger, key = edited, edited_key
+        return chain
 
-    def _adopt(self, candidates: Sequence[Ledger | None]) -> list[int]:
-        """Take the simplest candidate that keeps the property. Returns all that do, simplest first."""
-        keys = {at: self._simplicity.key(each) for at, each in enumerate(candidates) if each is not None}
-        simpler = {at: each for at, each in enumerate(candidates) if each is not None and keys[at] < self._key}
-        kept = self._keeps(list(simpler.values())) if simpler else []
-        winners = sorted((at for at, ok in zip(simpler, kept, strict=False) if ok), key=lambda at: keys[at])
-        if winners:
-            self._best, self._key = simpler[winners[0]], keys[winners[0]]
-        return winners
-
-    def _removals(self, ledger: Ledger) -> Iterator[Ledger | None]:
-        count = row_count(ledger)
-        for name in self._free_tables:
-            rows = ledger[name]
-            sizes = {len(rows), (len(rows) + 1) // 2, -(-len(rows) // _CHUNKS), count <= _MOST_ROWS_POLISHED}
-            for size in sorted(sizes - {0}, reverse=True):
-                for start in range(0, len(rows), size):
-                    rest = {**ledger, name: [*rows[:start], *rows[start + size :]]}
-                    yield (dropped := repair.by_dropping(self._schema, rest, edits_too=False))
-                    if count <= _FEW_ROWS and dropped is not rest and name not in self._roles.lookup_tables:
-                        yield repair.by_dropping(self._schema, rest, edits_too=True)
+    def _edits_to_try(self, ledger: Ledger) -> list[_Edit]:
+        if row_count(ledger) > _MOST_ROWS_EDITED:
+            return []
+        return list(dict.fromkeys(self._edits(ledger)))
 
     def _edits(self, ledger: Ledger) -> Iterator[_Edit]:
-        cells = [((t, c), at, v) for t in self._free_tables for at, row in enumerate(ledger[t]) for c, v in row.items()]
-        cells = [cell for cell in cells if cell[0] not in self._roles.ignored]
+        """For each cell, the best few that have not failed: of it and its equals together, then of it alone."""
+        cells = list(self._cells(ledger))
         for id_, index, value in cells:
             options = self._simplicity.simpler(id_, index, value, ledger)
             if not options:
                 continue
-            same = [other for other, _, its in cells if its == value and self._go_together(id_, other, value)]
-            sharing, repeats = tuple(dict.fromkeys(same)), bool(value) and len(same) > 1
-            together = [_Edit(sharing, None, value, new) for new in options if new is not None and repeats]
-            singles = [
-                _Edit((id_,), index, value, new) for new in options if not (repeats and id_ in self._roles.matched)
-            ]
-            for edits in (together, singles):
-                yield from [edit for edit in edits if edit not in self._failed][: _TRIES_A_CELL[bool(self._failed)]]
+            equals = [other for other, _, its in cells if its == value and self._go_together(id_, other, value)]
+            is_shared = bool(value) and len(equals) > 1
+            if is_shared:
+                columns = tuple(dict.fromkeys(equals))
+                yield from self._untried([_Edit(columns, None, value, new) for new in options if new is not None])
+            # Alone, a change to a reference would part the row from its parent.
+            if not (is_shared and id_ in self._roles.matched):
+                yield from self._untried([_Edit((id_,), index, value, new) for new in options])
+
+    def _cells(self, ledger: Ledger) -> Iterator[tuple[ColumnId, int, Any]]:
+        for table in self._free_tables:
+            for index, row in enumerate(ledger[table]):
+                for column, value in row.items():
+                    if (table, column) not in self._roles.ignored:
+                        yield (table, column), index, value
+
+    def _untried(self, edits: Sequence[_Edit]) -> list[_Edit]:
+        most = _LATER_TRIES_A_CELL if self._failed else _FIRST_TRIES_A_CELL
+        return [edit for edit in edits if edit not in self._failed][:most]
 
     def _go_together(self, one: ColumnId, other: ColumnId, value: object) -> bool:
         """Whether equal values in two columns are likely equal for a reason."""
         return isinstance(value, date) or other in self._roles.families[one] or {one, other} <= self._roles.amounts
 
     def _apply(self, ledger: Ledger, edit: _Edit) -> Ledger | None:
-        changes = {
-            (table, at, column): edit.new
-            for table, column in edit.columns
-            for at, row in enumerate(ledger[table])
-            if edit.index in (None, at) and row[column] == edit.old
-        }
+        """The edited ledger, made legal. None if it cannot be, or if the old value is gone."""
+        changes = {}
+        for table, column in edit.columns:
+            for at, row in enumerate(ledger[table]):
+                if edit.index in (None, at) and row[column] == edit.old:
+                    changes[table, at, column] = edit.new
         if not changes or not all(self._roles.column(id_).admits(edit.new) for id_ in edit.columns):
             return None
         edited = repair.with_cells(ledger, changes)
-        merged = self._without_repeated_keys(edited, {table for table, _ in edit.columns} & self._roles.lookup_tables)
-        return repair.by_editing(self._schema, merged, set(changes) if merged is edited else set())
+        lookup_tables = {table for table, _ in edit.columns} & self._roles.lookup_tables
+        merged = self._without_repeated_keys(edited, lookup_tables)
+        if merged is not edited:  # rows have moved, so no position can be pinned
+            return repair.by_editing(self._schema, merged, pinned=set())
+        return repair.by_editing(self._schema, edited, pinned=set(changes))
 
     def _without_repeated_keys(self, ledger: Ledger, tables: set[str]) -> Ledger:
         """When two days become one, so do their rates."""

@@ -1,4 +1,8 @@
-"""From a ledger on which a query differs to a witness that a person can read."""
+"""From a ledger on which a query differs, or fails, to a witness that a person can read.
+
+It assumes legal ledgers. Batches and translations only guide the shrinker: what it returns has passed the legality
+check again, and has shown the fault in a run of its own on the real engine.
+"""
 
 from __future__ import annotations
 
@@ -25,12 +29,13 @@ MOST_ROWS_SIFTED = 40
 def smallest_witness(
     roles: ColumnRoles, contest: Contest[T], trials: Sequence[T], shows: Callable[[T], bool]
 ) -> T | None:
-    """Nothing is returned that has not passed the legality check and a run of its own."""
+    """A shrunk trial that `shows` the fault, as one of `trials` must. None if no run alone repeats it."""
     start = min(filter(shows, trials), key=lambda trial: _clutter(roles, trial)).ledger
     for ledger in _shrunk(roles, contest, start, shows):
         if broken := next(violations(roles.schema, ledger), None):
             raise AssertionError(f"built an illegal ledger: {broken.what}")
-        if shows(trial := contest.alone(ledger)):
+        trial = contest.alone(ledger)
+        if shows(trial):
             return trial
     return None
 
@@ -38,12 +43,14 @@ def smallest_witness(
 def _shrunk(roles: ColumnRoles, contest: Contest[T], start: Ledger, shows: Callable[[T], bool]) -> Iterator[Ledger]:
     """By the translation first, if it shows the fault too: a ledger costs far more on a server than in DuckDB."""
     guides = [contest]
-    with contextlib.suppress(QueryError):
-        if contest.engine.name not in ("duckdb", "sqlite") and shows((translated := contest.on_duckdb()).alone(start)):
-            guides.insert(0, translated)
+    if contest.engine.name not in ("duckdb", "sqlite"):
+        with contextlib.suppress(QueryError):
+            translated = contest.on_duckdb()
+            if shows(translated.alone(start)):
+                guides.insert(0, translated)
     for guide in guides:
         yield _shrunk_by(roles, guide, start, shows)
-    if not contest.in_batches:
+    if not contest.in_batches:  # the last resort; with batches, the judge looks again without them
         yield start
 
 
@@ -87,8 +94,14 @@ def idle_rows(candidate: Candidate, witness: Trial) -> frozenset[tuple[str, int]
     places = [(name, at) for name, rows in ledger.items() for at in range(len(rows))]
     if len(places) > MOST_ROWS_SIFTED:
         return frozenset()
-    trials = candidate.screen([{**ledger, name: [*ledger[name][:at], *ledger[name][at + 1 :]]} for name, at in places])
-    return frozenset(place for place, trial in zip(places, trials, strict=False) if _values(trial) == _values(witness))
+    trials = candidate.screen([_without_row(ledger, name, at) for name, at in places])
+    as_they_are = _values(witness)
+    return frozenset(place for place, trial in zip(places, trials, strict=False) if _values(trial) == as_they_are)
+
+
+def _without_row(ledger: Ledger, table: str, index: int) -> Ledger:
+    rows = ledger[table]
+    return {**ledger, table: [*rows[:index], *rows[index + 1 :]]}
 
 
 def _values(trial: Trial) -> tuple[object, ...]:
