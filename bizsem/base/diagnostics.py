@@ -109,6 +109,7 @@ class Code(StrEnum):
     UNSTEADY = "unsteady"  # two runs on one ledger gave different results
     RAISED = "raised"  # the query raised an error as it ran; the detail is the engine's own text
     NO_TABLE = "no table"  # the detail is the name that the query used
+    OUT_OF_REACH = "out of reach"  # the query wants more than its tables; the detail says what it does
     NO_COLUMN = "no column"
     REJECTED = "rejected"  # the engine will not run the query; the detail is its own text, as for the next two
     UNGROUPED = "ungrouped"  # a column is neither grouped nor aggregated

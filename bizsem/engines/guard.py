@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from bizsem.base.diagnostics import QueryError, Span, query_error
 from bizsem.engines.protocol import Edit, character_offset
-from bizsem.sql.front.catalog import Clock, Layout, layouts_named, unknown_table
+from bizsem.sql.front.catalog import Clock, Layout, layouts_named, out_of_reach, unknown_table
 from bizsem.sql.front.qualifiers import Qualifiers
 from bizsem.sql.front.statement import Statement
 from bizsem.sql.front.tokens import COMMENT
@@ -116,7 +116,7 @@ class Guard:
             case "TABLE_FUNCTION" if (
                 name := node["function"].get("function_name", "")
             ).lower() not in _TABLE_FUNCTIONS:
-                raise query_error(
+                raise out_of_reach(
                     f"the table function {name} is not allowed",
                     self._span(node),
                     f"a query reads no files or network, only the policy's tables and {', '.join(_TABLE_FUNCTIONS)}",
@@ -160,7 +160,7 @@ class Guard:
     def _unknown_table(self, node: Node, path: list[str], found: list[Layout], ctes: Sequence[str]) -> QueryError:
         name, span = ".".join(path), self._dotted(node, len(path)) or self._span(node)
         if not found and re.search(r"[/\\]|\.(csv|parquet|jsonl?|tsv|gz|db|duckdb|xlsx)$", name, re.I):
-            return query_error(f"the query reads the file {name}", span, "it may only read the policy's tables")
+            return out_of_reach(f"the query reads the file {name}", span)
         return unknown_table(self._layouts, path, span, ctes)
 
     def _column(self, node: Node) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from bizsem.app.api.options import Options, zone_named
 from bizsem.app.api.policies import PathLike
 from bizsem.app.api.queries import Query, gather
-from bizsem.base.diagnostics import Diagnostic, usage_error
+from bizsem.base.diagnostics import usage_error
 from bizsem.base.files import write_output
 from bizsem.engines import Engine
 from bizsem.evidence.bundle import pair_bundle
@@ -74,10 +74,8 @@ def compare_queries(
     day = USUAL_TODAY if options.today is None else as_date(options.today, "today")
     standard = Gold(one.source, spec, sets, day, zone_named(options.session_zone))
     if one.problem or other.problem:
-        problem = Diagnostic(one.problem.message.replace("the query", "the gold query")) if one.problem else None
-        finding = PairFinding(
-            other.source, Verdict.UNRESOLVED, problem or other.problem, gold=standard, gold_at_fault=bool(problem)
-        )
+        problem = one.problem or other.problem
+        finding = PairFinding(other.source, Verdict.UNRESOLVED, problem, gold=standard, gold_at_fault=bool(one.problem))
     else:
         finding = compare_pair(standard, other.source, engine, options.depth)
     return Comparison(finding, engine.to_json())
@@ -86,13 +84,14 @@ def compare_queries(
 def one_query(role: str, file: PathLike | None, sql: str | None) -> Query:
     if (file is None) == (sql is None):
         raise usage_error(f"there must be one {role} query", f"pass either {role}= or {role}_sql=")
+    noun = "gold query" if role == "gold" else "query"
     if file is None:
-        return gather([], {f"<{role}>": sql or ""})[0]
+        return gather([], {f"<{role}>": sql or ""}, noun)[0]
     if os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         raise usage_error(f"{os.fspath(file)} is a folder", f"name the file of the {role} query")
     if str(file).lstrip().lower().startswith(("select ", "select\n", "with ")):
         raise usage_error(f"the {role} query is SQL, not a file's name", f"save it, or in Python pass {role}_sql=")
-    return gather([os.fspath(file)])[0]
+    return gather([os.fspath(file)], noun=noun)[0]
 
 
 def _spec(schema: PathLike | None, policy: Policy | PathLike | None, dialect: str, *queries: str) -> SchemaSpec:

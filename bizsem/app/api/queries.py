@@ -34,11 +34,11 @@ class Query:
     model: Model | None = None
 
 
-def gather(names: Iterable[str], sql: str | Mapping[str, str] | None = None) -> list[Query]:
+def gather(names: Iterable[str], sql: str | Mapping[str, str] | None = None, noun: str = "query") -> list[Query]:
     """A path that does not exist is a usage error. A file that cannot be read costs only its own verdict."""
     files = dict.fromkeys(file for name in names for file in expanded(name))
     texts = {"<sql>": sql} if isinstance(sql, str) else sql or {}
-    return [*map(_read, files), *(_given(name, text) for name, text in texts.items())]
+    return [_read(file, noun) for file in files] + [_given(name, text, noun) for name, text in texts.items()]
 
 
 def expanded(name: str) -> list[str]:
@@ -63,7 +63,7 @@ def expanded(name: str) -> list[str]:
     return list(map(str, found))
 
 
-def _read(name: str) -> Query:
+def _read(name: str, noun: str) -> Query:
     shown = "<stdin>" if name == STANDARD_INPUT else name
     try:
         if name == STANDARD_INPUT:
@@ -72,12 +72,12 @@ def _read(name: str) -> Query:
         return Query(Source(shown, read_sql(Path(name), MOST_BYTES)), file=name)
     except UnreadableFile as reason:
         file = None if name == STANDARD_INPUT else name
-        return Query(Source(shown, ""), Diagnostic(f"cannot read the query: {reason}"), file)
+        return Query(Source(shown, ""), Diagnostic(f"cannot read the {noun}: {reason}"), file)
 
 
-def _given(name: str, text: str) -> Query:
+def _given(name: str, text: str, noun: str) -> Query:
     data = text.encode(errors="replace")
     if len(data) > MOST_BYTES or b"\0" in data:
         why = "it is not text" if b"\0" in data else f"it is larger than the limit of {MOST_BYTES:,} bytes"
-        return Query(Source(name, ""), Diagnostic(f"cannot read the query: {why}"))
+        return Query(Source(name, ""), Diagnostic(f"cannot read the {noun}: {why}"))
     return Query(Source(name, normalize_sql(data.decode())))

@@ -86,8 +86,10 @@ class PlanRunner:
         for at, query in enumerate(queries):
             unread = query.problem and Finding(query.source, Verdict.UNRESOLVED, query.problem)
             finding = unread or next(findings)
-            finding = query.model.explain(finding) if query.model else finding
             run = runs.get(at)
+            if query.model:
+                finding = query.model.explain(finding)
+                run = run and replace(run, problem=query.model.locate(run.problem))
             checked.append(
                 Checked(batch, query, in_the_light_of(run, finding) if run else finding, finding.verdict, used, run)
             )

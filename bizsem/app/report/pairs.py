@@ -21,7 +21,8 @@ _WIDEST_CELL = 40
 _HOW = {False: "as bags", True: "in order"}
 
 
-def pair_report(finding: PairFinding, engine: Json, verbose: bool) -> list[Line]:
+def pair_report(finding: PairFinding, engine: Json, verbose: bool, remedy: str = "; --verbose shows all") -> list[Line]:
+    """`remedy` follows each remark that something is left out."""
     gold, name = finding.gold, finding.source.name
     how = "as sets" if gold.as_sets else _HOW[finding.is_ordered]
     ran = Line(f"Run {how_it_ran(engine)}.", "dim")
@@ -35,18 +36,19 @@ def pair_report(finding: PairFinding, engine: Json, verbose: bool) -> list[Line]
     else:
         headline, body = Line(f"✗ {name} differs from {gold.source.name}   ({how})", "bold red"), []
     if witness := finding.witness:
-        body += [Line(), *_database(finding, witness, verbose), Line(), *_results(finding, witness, verbose)]
+        body += [Line(), *_database(finding, witness, verbose, remedy)]
+        body += [Line(), *_results(finding, witness, verbose, remedy)]
     body += [Line(), *map(Line, finding.notes)] if finding.notes else []
     body += [Line()] * (not finding.notes) + [ran] if witness else []
     return [headline, *indented(body)]
 
 
 def witness_lines(finding: PairFinding, engine: Json) -> list[str]:
-    """As `compare` shows it, without the headline."""
-    return [line.text.replace("; --verbose shows all", "") for line in pair_report(finding, engine, verbose=False)[1:]]
+    """As `compare` shows it, without the headline, for a command that has no --verbose."""
+    return [line.text for line in pair_report(finding, engine, verbose=False, remedy="")[1:]]
 
 
-def _database(finding: PairFinding, witness: PairTrial, verbose: bool) -> list[Line]:
+def _database(finding: PairFinding, witness: PairTrial, verbose: bool, remedy: str) -> list[Line]:
     """Without the tables that only hold parents, and the columns that neither query reads."""
     tables, lines = finding.gold.spec.schema.tables.values(), list[Line]()
     shown = [table for table in tables if verbose or table.name in finding.tables_read]
@@ -54,12 +56,12 @@ def _database(finding: PairFinding, witness: PairTrial, verbose: bool) -> list[L
     for table in shown:
         columns = [c for c in table.columns if verbose or c in table.key or (table.name, c) in finding.columns_read]
         rows = [[_stored(table, row, c) for c in columns or table.columns] for row in witness.ledger[table.name]]
-        texts = _table(columns or list(table.columns), rows, verbose)
+        texts = _table(columns or list(table.columns), rows, verbose, remedy)
         lines += [Line(f"{'' if at else table.name:<{width}}  {text}") for at, text in enumerate(texts)]
     parents = [
         f"{plural(len(held), 'row')} of {t.name}" for t in tables if t not in shown and (held := witness.ledger[t.name])
     ]
-    return lines + [Line(f"({listed(parents)} not shown; --verbose shows all)", "dim")] * bool(parents)
+    return lines + [Line(f"({listed(parents)} not shown{remedy})", "dim")] * bool(parents)
 
 
 def _stored(table: Table, row: Row, name: str) -> str:
@@ -67,17 +69,17 @@ def _stored(table: Table, row: Row, name: str) -> str:
     return _cell(value) if isinstance(value, str | datetime | bool | None) else str(value_to_json(value))
 
 
-def _results(finding: PairFinding, witness: PairTrial, verbose: bool) -> list[Line]:
+def _results(finding: PairFinding, witness: PairTrial, verbose: bool, remedy: str) -> list[Line]:
     sides = list(zip(("gold", "candidate"), finding.columns, (witness.expected, witness.actual), strict=False))
     lines = []
     for who, names, output in sides:
         rows = [list(map(_cell, row)) for row in shown_rows(output, finding.is_ordered)] if output else []
-        texts = _table(names, rows, verbose) if output else ["an error"]
+        texts = _table(names, rows, verbose, remedy) if output else ["an error"]
         lines += [Line(f"{label:<9}  {text}") for label, text in zip_longest([who], texts, fillvalue="")]
     return lines
 
 
-def _table(names: Sequence[str], rows: Sequence[Sequence[str]], verbose: bool) -> list[str]:
+def _table(names: Sequence[str], rows: Sequence[Sequence[str]], verbose: bool, remedy: str) -> list[str]:
     if not rows:
         return ["no rows"]
     if verbose:
@@ -87,7 +89,7 @@ def _table(names: Sequence[str], rows: Sequence[Sequence[str]], verbose: bool) -
         [cell if len(cell) <= _WIDEST_CELL else cell[: _WIDEST_CELL - 1] + "…" for cell in row]
         for row in (names, *shown)
     ]
-    return aligned(cut) + [f"({len(rows)} rows; --verbose shows all)"] * (shown is not rows)
+    return aligned(cut) + [f"({len(rows)} rows{remedy})"] * (shown is not rows)
 
 
 def _cell(value: Any) -> str:

@@ -11,7 +11,7 @@ from bizsem.engines.native.clocks import Freezer
 from bizsem.engines.native.tables import Relation, name_on
 from bizsem.engines.native.vocabulary import RANDOM, VOCABULARIES
 from bizsem.engines.protocol import Edit, EditedSql
-from bizsem.sql.front.catalog import Clock, Layout, layouts_named, unknown_table
+from bizsem.sql.front.catalog import Clock, Layout, layouts_named, out_of_reach, unknown_table
 from bizsem.sql.front.qualifiers import Qualifiers
 from bizsem.sql.front.statement import find_statement
 from bizsem.sql.front.tokens import Word, Words, blanked, word_set
@@ -116,7 +116,7 @@ class Screen:
         if self._engine == "mysql" and word.bare.startswith("@") and not is_zone:
             raise not_repeatable("a variable, which outlives the query", word.span)
         if self._engine == "spark" and word.bare == "using" and query[at + 1].is_string:
-            raise query_error("the query runs a script", query.span(at, at + 1), "it may only read the policy's tables")
+            raise out_of_reach("the query runs a script", query.span(at, at + 1))
 
     def _call(self, at: int) -> None:
         word, before, allowed = self.words[at], self.words[at - 1].bare, self._vocabulary.functions

@@ -143,12 +143,15 @@ class NativeSession(ABC):
         if refusal.is_timeout:
             return timed_out(self._limits.seconds)
         if refusal.column is None:
-            return Diagnostic(f"{self._title} cannot run the query: {self._brief(refusal.message)}", refusal.span)
+            cause = self._brief(refusal.message)
+            message = f"{self._title} cannot run the query: {cause}"
+            return Diagnostic(message, refusal.span, code=Code.REJECTED, detail=cause)
         name, columns = refusal.column, [name for each in screen.relations for name in each.columns]
         is_elsewhere = name.lower() in map(str.lower, columns)
         hint = "it belongs to a table that is not in reach at this place" if is_elsewhere else None
         span = refusal.span or screen.place_of(name)
-        return Diagnostic(f"there is no column {name} here", span, hint or suggest(name, columns, "columns"))
+        hint = hint or suggest(name, columns, "columns")
+        return Diagnostic(f"there is no column {name} here", span, hint, code=Code.NO_COLUMN)
 
     def _brief(self, message: object) -> str:
         return without_secrets(str(message), self._target.address).strip().partition("\n")[0][:300].rstrip(".")

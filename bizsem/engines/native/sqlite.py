@@ -23,7 +23,7 @@ from bizsem.engines.native.tables import NativeQuery, Relation, Rows, create_tab
 from bizsem.engines.native.vocabulary import RANDOM, SQLITE_MOMENTS
 from bizsem.engines.protocol import MOST_RESULT_ROWS, ResultSet
 from bizsem.engines.target import Target
-from bizsem.sql.front.catalog import Layout, no_table
+from bizsem.sql.front.catalog import Layout, no_table, out_of_reach
 
 _ENVIRONMENT = re.compile(r"sqlite_.*|load_extension|(total_)?changes|last_insert_rowid|fts\d.*|rtree.*|current_.*")
 _TABLE_FUNCTIONS = ("json_each", "json_tree")
@@ -124,9 +124,7 @@ class SqliteSession(NativeSession):
         elif action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE):
             return sqlite3.SQLITE_OK
         else:
-            self._denied = query_error(
-                "the query does more than read the policy's tables", hint="it may only read them"
-            )
+            self._denied = out_of_reach("the query does more than read", None)
         return sqlite3.SQLITE_DENY
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
-from bizsem.base.diagnostics import BizsemError, Diagnostic, QueryError, Source, Untranslatable, UsageError
+from bizsem.base.diagnostics import BizsemError, Code, Diagnostic, QueryError, Source, Untranslatable, UsageError
 from bizsem.base.encoding import reading_as
 from bizsem.engines import Clock, Failure, Limits, ResultSet, Target
 from bizsem.engines.data.client import DataEngine, open_data_engine
@@ -105,6 +105,11 @@ class Opened:
 
 def _reason(problem: Diagnostic) -> str:
     """The engines speak of a policy's tables, and offer a flag that `score` lacks."""
-    hint = None if "--engine" in (problem.hint or "") else problem.hint
-    summary = Diagnostic(problem.message, problem.span, hint).summary()
-    return summary.replace("the policy has", "the database has").replace("the policy's", "the database's")
+    match problem.code:
+        case Code.UNTRANSLATED:
+            problem = replace(problem, hint=None)
+        case Code.NO_TABLE:
+            problem = replace(problem, message=f"the database has no table {problem.detail}")
+        case Code.OUT_OF_REACH:
+            problem = Diagnostic(problem.detail, problem.span, "it may only read the database's tables")
+    return problem.summary()

@@ -51,6 +51,10 @@ def unknown_table(layouts: Sequence[Layout], path: Sequence[str], span: Span | N
     return no_table(name, span, hint)
 
 
+def out_of_reach(deed: str, span: Span | None, hint: str = "it may only read the policy's tables") -> QueryError:
+    return QueryError(Diagnostic(deed, span, hint, code=Code.OUT_OF_REACH, detail=deed))
+
+
 def no_table(name: str, span: Span | None, hint: str | None = None) -> QueryError:
     return QueryError(Diagnostic(f"the policy has no table {name}", span, hint, code=Code.NO_TABLE, detail=name))
 

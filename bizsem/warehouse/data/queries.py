@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bizsem.base.diagnostics import QueryError, Source, query_error
+from bizsem.base.diagnostics import Code, QueryError, Source, query_error
 from bizsem.engines import Engine, Limits, Target
 from bizsem.engines.data.client import DataEngine, open_data_engine
 from bizsem.evidence.trials import Candidate, MetricQuestion
@@ -63,8 +63,9 @@ def _candidate(source: Source, question: MetricQuestion, engine: Engine, snapsho
         candidate = Candidate(source, question, engine)
     except QueryError as error:
         problem = error.diagnostics[0]
-        is_untranslated = engine.target.is_translated and "--engine" in (problem.hint or "")
-        return QueryError(replace(problem, hint="on files, a query is always translated")) if is_untranslated else error
+        if problem.code == Code.UNTRANSLATED:
+            return QueryError(replace(problem, hint="on files, a query is always translated"))
+        return error
     for name in candidate.query.tables:
         if snapshot.offer(name, snapshot.schema.tables[name].columns) is None:
             return query_error(f"the query reads the table {name}, which {snapshot.options.path} lacks")

@@ -7,15 +7,17 @@ policy's tables, the seeds and the reading of the result are DuckDB's SQL, and s
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bizsem.base.diagnostics import QueryError, Source, Untranslatable
 from bizsem.engines import Engine, Prepared
+from bizsem.engines.protocol import Edit, EditedSql
 from bizsem.evidence.trials import MetricQuestion
 from bizsem.ir.ledger_sql import quoted
 from bizsem.ir.schema import Column, Schema, Table
 from bizsem.ir.types import NULL
-from bizsem.warehouse.dbt.graph import Chain, Part, cte_name, generated
+from bizsem.warehouse.dbt.graph import Chain, Part, cte_name
 from bizsem.warehouse.dbt.tables import as_cataloged
 
 # Fabric and Synapse are left out: they compare text by other collations than SQL Server.
@@ -37,17 +39,31 @@ def translated(chain: Chain, question: MetricQuestion, engine: Engine) -> Chain:
         return Chain(leaves)
     tables = {cte_name(part.node, chain.dialect): _as_table(part, question, engine, chain.dialect) for part in leaves}
     query = _translation(models, Schema(tables, ()), question, engine)
-    sql = query.alone.text
-    for part in leaves:
-        name = re.escape(quoted(cte_name(part.node, chain.dialect)))
-        sql = quoted(part.node.id).join(re.split(rf'(?:"?main"?\.)?{name}', sql))
-    top = models.parts[-1].node
-    whole = Part(top, generated(top, sql), tuple(part.node for part in leaves))
-    return Chain((*leaves, whole), quotient_scale=query.dialect.quotient_scale if query.dialect else None)
+    sql = _reading_ctes(query.alone.generated(), leaves, chain.dialect)
+    whole = Part(models.parts[-1].node, sql, tuple(part.node for part in leaves))
+    return Chain(
+        (*leaves, whole),
+        quotient_scale=query.dialect.quotient_scale if query.dialect else None,
+        translated=tuple(part.node for part in models.parts),
+    )
+
+
+def _reading_ctes(translation: Source, leaves: Sequence[Part], dialect: str) -> EditedSql:
+    """The translator took the leaves for tables. In DuckDB's chain they are CTEs again."""
+    edits = []
+    for leaf in leaves:
+        name = re.escape(quoted(cte_name(leaf.node, dialect)))
+        for match in re.finditer(rf'(?:"?main"?\.)?{name}', translation.text):
+            edits.append(Edit(*match.span(), quoted(leaf.node.id)))
+    return EditedSql(translation, translation.text, tuple(sorted(edits, key=lambda edit: edit.start)))
 
 
 def _as_table(leaf: Part, question: MetricQuestion, engine: Engine, dialect: str) -> Table:
-    described = engine.prepare(Source(leaf.node.label, Chain((leaf,)).select()), question.clock).columns
+    alone = Chain((leaf,))
+    try:
+        described = engine.prepare(alone.source(), question.clock).columns
+    except QueryError as error:
+        raise QueryError(alone.locate(error.diagnostics[0])) from None
     columns = {name: Column(name, NULL, _POLICY_TYPES.get(type_, type_), nullable=True) for name, type_ in described}
     if leaf.table:  # a column that keeps its type keeps its listed values
         same = (c for c in leaf.table.columns.values() if c.name in columns and c.sql_type == columns[c.name].sql_type)
@@ -61,8 +77,7 @@ def _as_table(leaf: Part, question: MetricQuestion, engine: Engine, dialect: str
 def _translation(models: Chain, leaves: Schema, question: MetricQuestion, engine: Engine) -> Prepared:
     engine.use(leaves)
     try:
-        source = Source(models.parts[-1].node.label, models.select())
-        return engine.prepare(source, question.clock, dialect=models.dialect)
+        return engine.prepare(models.source(), question.clock, dialect=models.dialect)
     except QueryError as error:
         problem = models.locate(error.diagnostics[0])
         raise QueryError(

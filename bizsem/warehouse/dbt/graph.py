@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from bizsem.base.diagnostics import Diagnostic, QueryError, Source, Span, did_you_mean, query_error
+from bizsem.base.diagnostics import Code, Diagnostic, QueryError, Source, Span, did_you_mean, query_error
+from bizsem.base.source_maps import Generated, Writer
 from bizsem.engines.protocol import Edit, EditedSql
 from bizsem.ir.ledger_sql import quoted
 from bizsem.ir.schema import Schema, Table
@@ -24,7 +25,7 @@ from bizsem.sql.generation.fragments import Spelling
 from bizsem.warehouse.dbt.compiled import DottedName, cte_body, dotted_names, model_words
 from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject, folded
 from bizsem.warehouse.dbt.seeds import seed_sql
-from bizsem.warehouse.dbt.tables import MISFIT, UNDECLARED, policy_tables, table_sql
+from bizsem.warehouse.dbt.tables import policy_tables, table_sql
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Chain:
     parts: tuple[Part, ...]  # each after those that it reads
     dialect: str = "duckdb"  # of its models
     quotient_scale: int | None = None  # if they were translated, the fewest decimals that a division keeps
+    translated: tuple[DbtNode, ...] = ()  # the models that its last part was translated from
 
     @cached_property
     def tables(self) -> dict[str, set[str]]:
@@ -60,35 +62,38 @@ class Chain:
                 needed.update(parent.id for parent in part.reads)
         return replace(self, parts=tuple(part for part in self.parts if part.node.id in needed))
 
-    def _pieces(self) -> Iterator[tuple[str, Part, str]]:
+    def source(self, columns: str = "*", rest: str = "") -> Generated:
+        """The whole query. Each place in it leads back to its part, for `locate` to name."""
+        writer = Writer()
         for at, part in enumerate(self.parts):
-            yield ("\n),\n" if at else "WITH ") + f"{cte_name(part.node, self.dialect)} AS (\n", part, part.sql.text
-
-    def select(self, columns: str = "*", rest: str = "") -> str:
-        ctes = "".join(opening + text for opening, _, text in self._pieces())
-        return f"{ctes}\n)\nSELECT {columns}\nFROM {cte_name(self.parts[-1].node, self.dialect)}{rest}"
+            writer.write(",\n" if at else "WITH ")
+            writer.write(f"{cte_name(part.node, self.dialect)} AS (\n")
+            sql = part.sql.generated()
+            writer.copy(sql)
+            # A model that stops short is noticed at the parenthesis.
+            writer.write("\n)", Span(sql, len(sql.text) - 1, len(sql.text)))
+        top = self.parts[-1].node
+        writer.write(f"\nSELECT {columns}\nFROM {cte_name(top, self.dialect)}{rest}")
+        return writer.finish(top.label)
 
     def locate(self, problem: Diagnostic) -> Diagnostic:
-        """A problem in the text of `select`, told of the model that it lies in."""
-        if UNDECLARED in problem.message:
-            table, _, column = problem.message.partition(UNDECLARED)[2].partition(".")
+        """A problem that was found in `source`, told of the node that it lies in."""
+        if problem.code == Code.UNDECLARED_COLUMN:
+            table, _, column = problem.detail.partition(".")
             message = f"the result depends on the column {column} of {table}, which the policy does not declare"
             return Diagnostic(message, hint="add it to the policy's table, with the values that it may hold")
-        if MISFIT in problem.message:
-            column = problem.message.partition(MISFIT)[2]
+        if problem.code == Code.MISFIT_COLUMN:
+            column = problem.detail
             message = f"the policy gives {column} decimal places, but dbt's catalog says that it holds whole numbers"
             return Diagnostic(message, hint="correct the policy's type, or run `dbt docs generate` again")
         if problem.span is None:
             return problem
-        offset = 0
-        for opening, part, text in self._pieces():
-            offset += len(opening)
-            if problem.span.start <= offset + len(text) + 1:  # a model that stops short is noticed at the parenthesis
-                start = min(max(problem.span.start - offset, 0), len(text) - 1)
-                span = part.sql.span(start, max(start + 1, problem.span.end - offset))
-                return inside(part.node, replace(problem, span=span if part.words else None))
-            offset += len(text)
-        return replace(problem, span=None)
+        for node in (*(part.node for part in self.parts), *self.translated):
+            if problem.span.source == node.compiled:
+                return inside(node, problem)
+            if problem.span.source == _without_text(node):
+                return inside(node, replace(problem, span=None))
+        return problem
 
 
 def cte_name(node: DbtNode, dialect: str) -> str:
@@ -157,9 +162,9 @@ class Graph:
 
     def _part(self, node: DbtNode, strict: bool) -> Part:
         if table := self._tables.get(node.id):
-            return Part(node, generated(node, table_sql(table, node.columns, self.dialect, strict)), table=table)
+            return Part(node, _stand_in(node, table_sql(table, node.columns, self.dialect, strict)), table=table)
         if node.kind == "seed":
-            return Part(node, generated(node, seed_sql(self.project, node)))
+            return Part(node, _stand_in(node, seed_sql(self.project, node)))
         if node.kind != "model" or node.entry.get("language") == "python":
             raise self._undeclared(node)
         if node.compiled is None:
@@ -218,8 +223,15 @@ class Graph:
         return (alike[0], 2) if len(alike) == 1 else None
 
 
-def generated(node: DbtNode, sql: str) -> EditedSql:
-    return EditedSql(Source(node.label, sql), sql, ())
+def _stand_in(node: DbtNode, sql: str) -> EditedSql:
+    """Our own SQL for a table or a seed. A place in it tells the node, and no more."""
+    writer = Writer()
+    writer.write(sql, Span(_without_text(node), 0, 0))
+    return EditedSql(writer.finish(node.label), sql, ())
+
+
+def _without_text(node: DbtNode) -> Source:
+    return Source(node.id, "")
 
 
 def _redirected(name: DottedName, node: DbtNode, count: int, dialect: str) -> tuple[Edit, DbtNode]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bizsem.base.diagnostics import Diagnostic, QueryError, Source, usage_error
+from bizsem.base.diagnostics import Code, Diagnostic, QueryError, Source, usage_error
 from bizsem.engines import Engine
 from bizsem.evidence.comparison import compare
 from bizsem.evidence.expectation import Arithmetic, Expectation, OnLedger
@@ -22,10 +22,14 @@ from bizsem.warehouse.dbt.dialects import ADAPTERS
 from bizsem.warehouse.dbt.graph import Chain, Graph
 from bizsem.warehouse.dbt.hollow import refuse_hollow
 from bizsem.warehouse.dbt.manifest import load_project
-from bizsem.warehouse.dbt.reading import NOT_ADDITIVE, ModelOutput, read
+from bizsem.warehouse.dbt.reading import ModelOutput, read
 from bizsem.warehouse.dbt.running import ChainRunner
 from bizsem.warehouse.dbt.staleness import refuse_stale
 
+_NOT_ADDITIVE = Diagnostic(
+    "the model has several rows for one group of the request, and this metric cannot be summed",
+    hint="name all of the model's groups with --by",
+)
 _LAST_DIGIT = Diagnostic(
     "the model differs from the definition only in the last digit that its warehouse keeps of a quotient",
     hint="check its SQL as a file with --dialect, which allows for that, or round in both",
@@ -44,11 +48,16 @@ class Model:
     running_zone: str = "UTC"  # of the DuckDB session that `source` is written for
     session_zone: str | None = None  # the warehouse's, if a translated model depends on it
 
+    def locate(self, problem: Diagnostic | None) -> Diagnostic | None:
+        """A problem with `source`, in the project's own terms."""
+        if problem is None or self.chain is None:
+            return problem
+        return _NOT_ADDITIVE if problem.code == Code.NOT_ADDITIVE else self.chain.locate(problem)
+
     def explain(self, finding: Finding) -> Finding:
         """The checker's finding on `source`, with its problem placed in a model and with this model's notes."""
-        problem = self.chain.locate(finding.problem) if self.chain and finding.problem else finding.problem
-        if problem and NOT_ADDITIVE.message in problem.message:
-            problem = NOT_ADDITIVE
+        problem = self.locate(finding.problem)
+        finding = replace(finding, unproved=self.locate(finding.unproved))
         if self._is_last_digit(finding):
             finding, problem = Finding(finding.source, Verdict.UNRESOLVED), _LAST_DIGIT
         if finding.verdict == Verdict.NONCONFORMING and self.reading and self.reading.totalled:
@@ -135,7 +144,7 @@ def _load(graph: Graph, question: MetricQuestion, engine: Engine, progress: Prog
     except QueryError as error:
         return Model(Source(name, ""), error.diagnostics[0], graph, question, notes=notes)
     runnable = runner.runnable(chain)
-    source = Source(name, runnable.select(reading.columns, reading.clauses))
+    source = runnable.source(reading.columns, reading.clauses)
     notes = (*_reading_notes(chain, reading), *notes)
     stated = question.clock.zone_in(graph.dialect) if depends else None
     return Model(source, None, graph, question, runnable, reading, notes, runner.running_zone(graph.dialect), stated)

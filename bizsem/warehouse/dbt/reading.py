@@ -10,19 +10,16 @@ import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
-from bizsem.base.diagnostics import Diagnostic, QueryError, query_error, suggest
+from bizsem.base.diagnostics import Code, QueryError, query_error, suggest
 from bizsem.base.values import GRAINS, listed
 from bizsem.engines import Prepared
+from bizsem.engines.protocol import raising
 from bizsem.evidence.labels import says_nothing, says_total
 from bizsem.ir.definition import Definition
 from bizsem.ir.ledger_sql import literal, quoted
 from bizsem.sql.front.flow import is_rolled_up, written_out
 from bizsem.warehouse.dbt.manifest import DbtNode, mapping
 
-NOT_ADDITIVE = Diagnostic(
-    "the model has several rows for one group of the request, and this metric cannot be summed",
-    hint="name all of the model's groups with --by",
-)
 _FRACTIONAL = re.compile(r"DECIMAL.*|DOUBLE|FLOAT")
 _NUMERIC = re.compile(rf'{_FRACTIONAL.pattern}|\w*INT(EGER)?|"?NULL"?')
 TEMPORAL = re.compile(r"DATE|TIMESTAMP[\w ]*")
@@ -57,7 +54,7 @@ class ModelOutput:
         value = quoted(self.value)
         total = f"sum({value})"
         if not self.is_additive:
-            total = f"CASE WHEN count(*) > 1 THEN error({literal(NOT_ADDITIVE.message)}) ELSE {total} END"
+            total = f"CASE WHEN count(*) > 1 THEN {raising(Code.NOT_ADDITIVE)} ELSE {total} END"
         labels = (f"{sql} AS {quoted(name)}" for name, sql in self.groups.items())
         return ", ".join([*labels, f"{total} AS {value}" if self.is_finer else value])
 

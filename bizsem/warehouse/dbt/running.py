@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from bizsem.base.diagnostics import QueryError, Source, query_error
+from bizsem.base.diagnostics import Code, QueryError, query_error
 from bizsem.engines import Engine, Failure, Prepared, ResultSet
 from bizsem.evidence.trials import MetricQuestion, run_all
 from bizsem.ir.ledger import Ledger
@@ -25,7 +25,7 @@ class ChainRunner:
         """In DuckDB's SQL. Raises QueryError."""
         if chain.dialect == "duckdb":
             return chain
-        if (text := chain.select()) not in self._translations:
+        if (text := chain.source().text) not in self._translations:
             self._translations[text] = translated(chain, self.question, self.engine)
         return self._translations[text]
 
@@ -38,7 +38,7 @@ class ChainRunner:
             return ChainRunner(replace(self.question, session_zone=zone), self.engine).prepare(chain, columns, clauses)
 
         types = column_types(self.question.definition.schema, chain.tables[chain.parts[-1].node.id])
-        if not may_meet_instants(chain.select(), chain.dialect, types):
+        if not may_meet_instants(chain.source().text, chain.dialect, types):
             return False
         return changes_with_zone(
             self.prepare(chain, columns, clauses),
@@ -47,15 +47,14 @@ class ChainRunner:
         )
 
     def prepare(self, chain: Chain, columns: str = "*", clauses: str = "") -> Prepared:
-        _refuse_oversized(chain, chain.select(columns, clauses))
+        _refuse_oversized(chain, chain.source(columns, clauses).text)
         clock = replace(self.question.clock, zone=self.running_zone(chain.dialect))
         chain = self.runnable(chain)
-        node, sql = chain.parts[-1].node, chain.select(columns, clauses)
         try:
-            return self.engine.prepare(Source(node.label, sql), clock)
+            return self.engine.prepare(chain.source(columns, clauses), clock)
         except QueryError as error:
             problem = chain.locate(error.diagnostics[0])
-        if "there is no column" in problem.message and any(p.table and not p.node.columns for p in chain.parts):
+        if problem.code == Code.NO_COLUMN and any(p.table and not p.node.columns for p in chain.parts):
             remedy = "if it is a source's, declare it in the policy, or run `dbt docs generate` to list such columns"
             problem = replace(problem, hint=f"{problem.hint}; {remedy}" if problem.hint else remedy)
         raise QueryError(problem)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bizsem.base.diagnostics import Code
+from bizsem.engines.protocol import raising
 from bizsem.ir.collations import collation_named
 from bizsem.ir.declared import TypeName
 from bizsem.ir.ledger_sql import literal, quoted
@@ -14,9 +16,6 @@ from bizsem.ir.types import Kind
 from bizsem.sql.dialects.declared import declared_of, names_citext
 from bizsem.sql.front.catalog import agree
 from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject, folded
-
-UNDECLARED = "bizsem: undeclared column "
-MISFIT = "bizsem: whole numbers in "
 
 # Warehouses' names for types. Every float is a DOUBLE: DuckDB's FLOAT is narrower than most others'.
 _TYPES = (
@@ -125,7 +124,7 @@ def table_sql(table: Table, cataloged: Mapping[str, str], dialect: str, strict: 
     cells = [f"* REPLACE ({replaced})" if replaced else "*"]
     declared = folded(tuple(table.columns))
     for name in (name for name in cataloged if name.lower() not in declared):
-        filler = f"error({literal(f'{UNDECLARED}{table.name}.{name}')})" if strict else "NULL"
+        filler = raising(Code.UNDECLARED_COLUMN, f"{table.name}.{name}") if strict else "NULL"
         cells.append(f"CAST({filler} AS {types[name.lower()] or 'VARCHAR'}) AS {quoted(name)}")
     return f"SELECT {', '.join(cells)} FROM {quoted(*table.path)}"
 
@@ -134,8 +133,9 @@ def _cell(table: Table, column: Column, stated: str, dialect: str, strict: bool)
     """None if the policy's column serves as it is."""
     actual = cataloged_type(column, stated, dialect)
     if actual in _INTEGERS and column.type.kind == Kind.NUMBER and column.type.scale and strict:
-        message = f"{MISFIT}{table.name}.{column.name}"  # a division would keep what the warehouse cuts off
-        return f"CAST(error({literal(message)}) AS {actual})"
+        # A division would keep what the warehouse cuts off.
+        misfit = raising(Code.MISFIT_COLUMN, f"{table.name}.{column.name}")
+        return f"CAST({misfit} AS {actual})"
     if dialect != "duckdb" and column.sql_type == "VARCHAR" and (column.collation or column.declared_type):
         return f'CAST({quoted(column.name)} AS VARCHAR) COLLATE "binary"'  # the translation sees to both
     converted = _converted(column, actual)

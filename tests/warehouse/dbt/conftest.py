@@ -20,7 +20,7 @@ def dbt_engine():
 def judge(tmp_path, dbt_engine):
     """The model `mart` of a made-up project, and the finding on it."""
 
-    def judged(nodes, *, pick="mart", policy=POLICY, value=None, catalog=None, adapter="duckdb", **request):
+    def judged(nodes, *, pick="mart", policy=POLICY, value=None, catalog=None, adapter="duckdb", ledgers=8, **request):
         (tmp_path / "policy.bz").write_text(policy, encoding="utf-8")
         loaded = load(tmp_path / "policy.bz")
         question = MetricQuestion(select(loaded, Overrides(**request)), None, value)
@@ -28,7 +28,7 @@ def judge(tmp_path, dbt_engine):
         (model,) = load_models(write_target(tmp_path, nodes, catalog, adapter), [pick], question, dbt_engine)
         if model.problem:
             return model, Finding(model.source, Verdict.UNRESOLVED, model.problem)
-        checker = Checker(question, loaded.revisions, dbt_engine, Depth(ledgers=8), lambda *_: None)
+        checker = Checker(question, loaded.revisions, dbt_engine, Depth(ledgers=ledgers), lambda *_: None)
         return model, model.explain(checker.check(model.source))
 
     return judged
