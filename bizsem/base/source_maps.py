@@ -1,6 +1,6 @@
 """Text that bizsem wrote, with the way back to the text that the user wrote.
 
-A piece leads to a span of another source, which may be generated in turn, so maps compose: a place in the SQL that
+A segment leads to a span of another source, which may be generated in turn, so maps compose: a place in the SQL that
 DuckDB ran leads through the engine's edits, a translation and a chain of dbt models to one model's file. A stretch
 that leads nowhere has no place at all. `Diagnostic` takes every span this way, so none can show generated text.
 """
@@ -16,7 +16,7 @@ from typing import NamedTuple
 from bizsem.base.diagnostics import Source, Span
 
 
-class Piece(NamedTuple):
+class Segment(NamedTuple):
     """A stretch of generated text, and what it was made from."""
 
     start: int
@@ -32,18 +32,18 @@ class Piece(NamedTuple):
 
 
 class SourceMap:
-    """Its pieces lie side by side, or one inside another. The inner one comes after the outer one."""
+    """Its segments lie side by side, or one inside another. The inner one comes after the outer one."""
 
-    def __init__(self, pieces: Iterable[Piece] = ()) -> None:
+    def __init__(self, segments: Iterable[Segment] = ()) -> None:
         # Packed, since a map goes to the engine's process with every run, and is read only when something is wrong.
         self._sources: list[Source] = []
         self._numbers = array("i")
-        for start, end, origin, is_copy in pieces:
+        for start, end, origin, is_copy in segments:
             self._sources.append(origin.source)
             self._numbers.extend((start, end, origin.start, origin.end, is_copy))
 
     def origin_of(self, start: int, end: int) -> Span | None:
-        """One step back: what the smallest piece around a stretch was made from, or else the pieces at its ends."""
+        """One step back: what the smallest segment around a stretch was made from, or else the segments at its ends."""
         if whole := self._innermost(start, end):
             return whole.origin_of(start, end)
         first, last = self._innermost(start, start + 1), self._innermost(end - 1, end)
@@ -54,11 +54,11 @@ class SourceMap:
             return head
         return Span(head.source, head.start, max(head.end, last.origin_of(start, end).end))
 
-    def _innermost(self, start: int, end: int) -> Piece | None:
+    def _innermost(self, start: int, end: int) -> Segment | None:
         for at in reversed(range(len(self._sources))):
             its_start, its_end, origin_start, origin_end, is_copy = self._numbers[5 * at : 5 * at + 5]
             if its_start <= start and end <= its_end:
-                return Piece(its_start, its_end, Span(self._sources[at], origin_start, origin_end), bool(is_copy))
+                return Segment(its_start, its_end, Span(self._sources[at], origin_start, origin_end), bool(is_copy))
         return None
 
 
@@ -71,17 +71,17 @@ class Generated(Source):
         return origin.as_written() if origin else None
 
 
-class Writer:
+class MappingWriter:
     """Builds generated text from left to right."""
 
     def __init__(self) -> None:
         self._texts: list[str] = []
-        self._pieces: list[Piece] = []
+        self._segments: list[Segment] = []
         self._length = 0
 
     def write(self, text: str, origin: Span | None = None, is_copy: bool = False) -> None:
         if origin and text:
-            self._pieces.append(Piece(self._length, self._length + len(text), origin, is_copy))
+            self._segments.append(Segment(self._length, self._length + len(text), origin, is_copy))
         self._texts.append(text)
         self._length += len(text)
 
@@ -89,7 +89,7 @@ class Writer:
         self.write(source.text, Span(source, 0, len(source.text)), is_copy=True)
 
     def finish(self, name: str) -> Generated:
-        return Generated(name, "".join(self._texts), SourceMap(self._pieces))
+        return Generated(name, "".join(self._texts), SourceMap(self._segments))
 
 
 @dataclass(frozen=True)

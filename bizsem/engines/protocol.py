@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from bizsem.base.diagnostics import Code, Diagnostic, Source, Span
-from bizsem.base.source_maps import Generated, Writer
+from bizsem.base.source_maps import Generated, MappingWriter
 from bizsem.base.values import duration
 from bizsem.ir.ledger_sql import literal
 from bizsem.sql.front.facts import DialectFacts, QueryFacts
@@ -45,7 +45,7 @@ class EditedSql:
         return self.generated().text
 
     def generated(self) -> Generated:
-        writer, position = Writer(), 0
+        writer, position = MappingWriter(), 0
         for edit in (*self.edits, Edit(len(self.base), len(self.base), "")):
             kept = Span(self.source, position, edit.start)
             writer.write(self.base[position : edit.start], kept, is_copy=True)

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from bizsem.base.diagnostics import Diagnostic, Source, Span
-from bizsem.base.source_maps import Generated, Reprinted, Writer
+from bizsem.base.source_maps import Generated, MappingWriter, Reprinted
 from bizsem.engines.protocol import Edit, EditedSql
 
 WRITTEN = Source("q.sql", "SELECT a + b FROM t WHERE d < :cutoff")
@@ -26,7 +26,7 @@ def test_a_stretch_across_an_edit_takes_in_all_that_was_replaced():
 
 
 def test_a_diagnostic_never_holds_generated_text():
-    writer = Writer()
+    writer = MappingWriter()
     writer.write("WITH ours AS (")
     writer.copy(WRITTEN)
     writer.write(") SELECT * FROM ours")

@@ -12,7 +12,7 @@ from bizsem.engines import ResultSet
 from bizsem.engines.protocol import MOST_RESULT_ROWS
 from bizsem.evidence.tables import is_allowed, same_rows, shared_rows
 from bizsem.evidence.tolerance import Noise
-from bizsem.research.scoring.opened import Opened, Refusal
+from bizsem.research.scoring.opened import NoResult, Opened
 from bizsem.sql.front.ordering import ResultOrder, ordering_of
 
 _MOST_ARRANGEMENTS = 200
@@ -53,7 +53,7 @@ class ExpectedAnswer:
         if sql and self.database.dialect in ("sqlite", "duckdb"):
             sql += f"\nLIMIT {MOST_RESULT_ROWS}"  # the ties that matter are at the top, and more would be refused
         rows = self.database.run(Source(self.source.name, sql)) if sql else None
-        return None if isinstance(rows, Refusal) else rows
+        return None if isinstance(rows, NoResult) else rows
 
     def recall(self, actual: ResultSet) -> float:
         wanted = shared_rows(self.rows, self.rows, self.as_sets, self.noise)

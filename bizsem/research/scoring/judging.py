@@ -20,7 +20,7 @@ from bizsem.research.scoring.constructs import foreign_to
 from bizsem.research.scoring.databases import Database
 from bizsem.research.scoring.features import features_of
 from bizsem.research.scoring.measures import noise_between
-from bizsem.research.scoring.opened import Opened, Refusal, opened
+from bizsem.research.scoring.opened import NoResult, Opened, opened
 from bizsem.research.scoring.rows import FailureClass, Score, Scored, ScoreOutcome, Witness
 from bizsem.research.scoring.wording import Wording
 from bizsem.search.compare import compare_pair
@@ -79,26 +79,26 @@ class _Judge:
 
     def _score(self) -> Score:
         expected = self._database.run(self._gold)
-        if isinstance(expected, Refusal):
+        if isinstance(expected, NoResult):
             outcome = ScoreOutcome.UNRESOLVED if expected.is_ours else ScoreOutcome.GOLD_FAILED
             return Score(outcome, f"the gold query: {expected.reason}")
         gold, actual = self._standard(self._gold, expected), self._database.run(self._predicted)
         if gold.is_empty:
             nothing = "one row of NULLs" if expected else "no rows"
             score = Score(ScoreOutcome.GOLD_EMPTY, f"the gold query returns {nothing}, so a match would show nothing")
-        elif isinstance(actual, Refusal):
+        elif isinstance(actual, NoResult):
             score = self._failure(actual)
         else:
             score = self._with_distractors(self._match() if gold.is_met_by(actual) else _mismatch(gold, actual), actual)
         return replace(
-            score, gold_rows=len(expected), predicted_rows=None if isinstance(actual, Refusal) else len(actual)
+            score, gold_rows=len(expected), predicted_rows=None if isinstance(actual, NoResult) else len(actual)
         )
 
     def _standard(self, source: Source, rows: ResultSet) -> ExpectedAnswer:
         noise = noise_between((source, self._predicted), self._database)
         return ExpectedAnswer(source, rows, self._database, self._task.settings.as_sets, noise)
 
-    def _failure(self, refusal: Refusal) -> Score:
+    def _failure(self, refusal: NoResult) -> Score:
         if not self._task.predicted.strip():
             return Score(ScoreOutcome.FAILED, "there is no prediction", FailureClass.INVALID)
         dialect = self._task.dialect
@@ -146,7 +146,7 @@ class _Judge:
         for number, text in enumerate(self._task.distractors, 1):
             source = Source(f"distractor {number}", text)
             rows = self._database.run(source)
-            if isinstance(rows, Refusal):
+            if isinstance(rows, NoResult):
                 problems.append(f"Distractor {number} was left out: {rows.reason}.")
             elif self._standard(source, rows).is_met_by(actual):
                 matched.append(number)

@@ -10,7 +10,7 @@ from sqlglot import exp, parse_one
 
 from bizsem.base.diagnostics import Source
 from bizsem.evidence.tolerance import EXTENT_SQL, Extent, Noise, cancelled_by, extent_of_column, widest
-from bizsem.research.scoring.opened import Opened, Refusal
+from bizsem.research.scoring.opened import NoResult, Opened
 from bizsem.sql.front.flow import Flow, Step, StoredColumn
 from bizsem.sql.front.tracing import trace
 from bizsem.sql.front.trees import parsed
@@ -50,4 +50,4 @@ class _Measures:
         table, column = (exp.to_identifier(name).sql("duckdb") for name in (table, column))
         sql = parse_one(template.format(table=table, column=column), "duckdb").sql(self._database.dialect)
         rows = self._database.run(Source("measure", sql))
-        return [] if isinstance(rows, Refusal) else rows
+        return [] if isinstance(rows, NoResult) else rows

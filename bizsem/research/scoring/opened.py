@@ -20,7 +20,7 @@ from bizsem.warehouse.draft.schemas import DeclaredSchema, read_schema
 
 
 @dataclass(frozen=True)
-class Refusal:
+class NoResult:
     """Why a query gave no result."""
 
     reason: str
@@ -48,7 +48,7 @@ class Opened:
         """How often a query was stopped so far."""
         return self._engine.stops
 
-    def run(self, source: Source) -> ResultSet | Refusal:
+    def run(self, source: Source) -> ResultSet | NoResult:
         """Raises UsageError if the database cannot be read, which is only tried once."""
         if self._unreadable:
             raise self._unreadable
@@ -58,17 +58,17 @@ class Opened:
             self._unreadable = error
             raise
 
-    def _run(self, source: Source) -> ResultSet | Refusal:
+    def _run(self, source: Source) -> ResultSet | NoResult:
         if len(source.text) > MOST_BYTES:
-            return Refusal(f"the query is longer than the limit of {MOST_BYTES:,} characters")
+            return NoResult(f"the query is longer than the limit of {MOST_BYTES:,} characters")
         try:
             query = self._engine.prepare(source, self._clock)
         except QueryError as error:
-            return Refusal(_reason(error.diagnostics[0]), is_ours=isinstance(error, Untranslatable))
+            return NoResult(_reason(error.diagnostics[0]), is_ours=isinstance(error, Untranslatable))
         result = self._engine.run(query)
         if isinstance(result, Failure):
             self._engine.stops += result.is_costly
-            return Refusal(_reason(result.problem), has_started=True)
+            return NoResult(_reason(result.problem), has_started=True)
         return result
 
     @property

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from bizsem.base.diagnostics import Source, Span
-from bizsem.base.source_maps import Generated, Piece, SourceMap
+from bizsem.base.source_maps import Generated, Segment, SourceMap
 
 
 class _Made(NamedTuple):
@@ -40,15 +40,15 @@ class Origins:
 
     def mapped(self, sql: str) -> Generated:
         """The finished translation. What was noted last is the query itself."""
-        pieces = []
+        segments = []
         pending = list(self._placed(self._loose[-1:], sql, 0))
         while pending:  # without recursion, since a long sum is as deep as it is long
             made, start = pending.pop()
             if bounds := self._bounds_of(made.node):
                 origin = Span(self._source, bounds[0], bounds[1] + 1)
-                pieces.append(Piece(start, start + len(made.sql), origin))
+                segments.append(Segment(start, start + len(made.sql), origin))
             pending += self._placed(made.parts, made.sql, start)
-        return Generated(self._source.name, sql, SourceMap(pieces))
+        return Generated(self._source.name, sql, SourceMap(segments))
 
     def _placed(self, parts: Sequence[_Made], outer: str, offset: int) -> Iterator[tuple[_Made, int]]:
         """Each place in `outer` where a part stands. Long parts go first, since they may hold a short one's text."""

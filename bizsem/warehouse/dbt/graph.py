@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bizsem.base.diagnostics import Code, Diagnostic, QueryError, Source, Span, did_you_mean, query_error
-from bizsem.base.source_maps import Generated, Writer
+from bizsem.base.source_maps import Generated, MappingWriter
 from bizsem.engines.protocol import Edit, EditedSql
 from bizsem.ir.ledger_sql import quoted
 from bizsem.ir.schema import Schema, Table
@@ -64,7 +64,7 @@ class Chain:
 
     def source(self, columns: str = "*", rest: str = "") -> Generated:
         """The whole query. Each place in it leads back to its part, for `locate` to name."""
-        writer = Writer()
+        writer = MappingWriter()
         for at, part in enumerate(self.parts):
             writer.write(",\n" if at else "WITH ")
             writer.write(f"{cte_name(part.node, self.dialect)} AS (\n")
@@ -225,7 +225,7 @@ class Graph:
 
 def _stand_in(node: DbtNode, sql: str) -> EditedSql:
     """Our own SQL for a table or a seed. A place in it tells the node, and no more."""
-    writer = Writer()
+    writer = MappingWriter()
     writer.write(sql, Span(_without_text(node), 0, 0))
     return EditedSql(writer.finish(node.label), sql, ())
 
