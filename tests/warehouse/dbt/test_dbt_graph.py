@@ -137,6 +137,11 @@ def test_columns_that_only_the_catalog_has_may_pass_through_but_not_count(verdic
     assert reason.startswith("the result depends on the column is_deleted of sales, which the policy does not declare")
 
 
+def test_a_column_that_the_catalog_holds_as_whole_numbers_stops_a_verdict(verdict):
+    reason = verdict({"paid": PAID, "mart": DAILY}, catalog={SOURCE: {**SALES_TYPES, "amount": "BIGINT"}})
+    assert reason.startswith("the policy gives sales.amount decimal places, but dbt's catalog says")
+
+
 def test_the_catalogs_types_are_those_that_the_models_see(judge):
     paid = f"select * replace (strptime(sold_on, '%Y-%m-%d')::date as sold_on) from {SALES} where status = 'paid'"
     catalog = {SOURCE: {**SALES_TYPES, "amount": "float", "sold_on": "character varying(10)"}}
