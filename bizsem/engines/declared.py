@@ -7,28 +7,11 @@ from collections.abc import Iterator, Sequence
 from bizsem.base.diagnostics import query_error
 from bizsem.engines.protocol import Prepared
 from bizsem.ir.collations import Collation
-from bizsem.ir.declared import UNSIGNED, TypeName
+from bizsem.ir.declared import TypeName
 from bizsem.ir.ledger_sql import literal, quoted
+from bizsem.sql.dialects.types import declared_type_on
 from bizsem.sql.front.catalog import Layout
 
-# An engine that lacks a type, or whose type of that name is another one, holds the column as the policy's type.
-_TYPES: dict[str, dict[TypeName, str]] = {
-    "duckdb": {
-        TypeName.TINYINT: "TINYINT",
-        TypeName.UNSIGNED_TINYINT: "UTINYINT",
-        TypeName.UNSIGNED_SMALLINT: "USMALLINT",
-        TypeName.UNSIGNED_INT: "UINTEGER",
-        TypeName.UNSIGNED_BIGINT: "UBIGINT",
-        TypeName.REAL: "FLOAT",
-    },
-    "sqlite": {},
-    "postgres": {name: str(name) for name in (TypeName.CHAR, TypeName.VARCHAR, TypeName.REAL, TypeName.MONEY)},
-    "mysql": {
-        **{name: str(name) for name in (TypeName.CHAR, TypeName.VARCHAR, TypeName.TINYINT, *UNSIGNED)},
-        TypeName.REAL: "FLOAT",
-    },
-    "spark": {TypeName.TINYINT: "TINYINT", TypeName.REAL: "FLOAT"},
-}
 # PostgreSQL has no collation built in that ignores case, so a session makes these. By whether accents are ignored too.
 _ICU_LOCALES = {False: "und-u-ks-level2", True: "und-u-ks-level1"}
 _COMPARES_WHOLE_ROWS = frozenset(("distinct", "union", "intersect", "except", "natural"))
@@ -37,10 +20,7 @@ _COMPARES_WHOLE_ROWS = frozenset(("distinct", "union", "intersect", "except", "n
 def declared_on(engine: str, layout: Layout, column: str) -> str | None:
     """The column's type, if the engine has the one that is declared. Enums are spelled by each engine itself."""
     declared = layout.declared_types.get(column)
-    if declared is None or declared.name not in _TYPES[engine]:
-        return None
-    name = _TYPES[engine][declared.name]
-    return f"{name}({declared.length})" if declared.length else name
+    return declared_type_on(engine, declared) if declared else None
 
 
 def enum_values(layout: Layout, column: str) -> tuple[str, ...]:

@@ -15,39 +15,12 @@ from bizsem.engines.protocol import Prepared
 from bizsem.ir.collations import is_citext
 from bizsem.ir.ledger import Ledger
 from bizsem.sql.dialects import DIALECTS
+from bizsem.sql.dialects.types import type_on
 from bizsem.sql.front.catalog import Layout
 from bizsem.sql.generation.fragments import Spelling
 
 Rows: TypeAlias = Mapping[str, Sequence[tuple[Value, ...]]]  # by the tables' names in the policy
 
-_SAME_EVERYWHERE = re.compile(r"SMALLINT|INTEGER|BIGINT|DECIMAL\(\d+, ?\d+\)|BOOLEAN|DATE")
-# From DuckDB's names. Any type that is not listed is held as text.
-_TYPES = {
-    "sqlite": {"VARCHAR": "TEXT", "DOUBLE": "REAL", "TIMESTAMP": "DATETIME", "TIMESTAMPTZ": "DATETIME", "BLOB": "BLOB"},
-    "postgres": {
-        "VARCHAR": "TEXT",
-        "DOUBLE": "DOUBLE PRECISION",
-        "JSON": "JSONB",
-        "BLOB": "BYTEA",
-        "LIST": "TEXT[]",
-        **{name: name for name in ("TIMESTAMP", "TIMESTAMPTZ", "UUID", "TIME", "INTERVAL")},
-    },
-    # MySQL's own TIMESTAMP ends in 2038, and in a UTC session it reads like a DATETIME.
-    "mysql": {
-        "VARCHAR": "VARCHAR(255)",
-        "TIMESTAMP": "DATETIME(6)",
-        "TIMESTAMPTZ": "DATETIME(6)",
-        **{name: name for name in ("DOUBLE", "JSON", "TIME", "BLOB")},
-    },
-    "spark": {
-        "VARCHAR": "STRING",
-        "DOUBLE": "DOUBLE",
-        "TIMESTAMP": "TIMESTAMP_NTZ",
-        "TIMESTAMPTZ": "TIMESTAMP_LTZ",
-        "BLOB": "BINARY",
-        "LIST": "ARRAY<STRING>",
-    },
-}
 _MYSQL_LONGEST_CHAR = 255
 _MYSQL_ROW_CHARACTERS = 15_000  # a row's VARCHARs may take 65,535 bytes in all, at four to a character
 
@@ -87,11 +60,6 @@ class NativeQuery(Prepared):
 def rows_for(relations: Sequence[Relation], ledger: Ledger) -> Rows:
     layouts = (relation.layout for relation in relations)
     return {t.name: [tuple(row[name] for name, _ in t.columns) for row in ledger[t.name]] for t in layouts}
-
-
-def type_on(engine: str, sql_type: str) -> str:
-    name = "LIST" if sql_type.endswith("]") else sql_type.upper()
-    return name if _SAME_EVERYWHERE.fullmatch(name) else _TYPES[engine].get(name, _TYPES[engine]["VARCHAR"])
 
 
 def _as_declared(engine: str, layout: Layout, column: str, usual: str, has_enums: bool) -> str:

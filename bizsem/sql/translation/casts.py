@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from bizsem.sql.dialects.text_forms import Family
 from bizsem.sql.dialects.traits import Trait
-from bizsem.sql.dialects.types import TYPES
+from bizsem.sql.dialects.types import CASTS
 from bizsem.sql.translation import common_types, conversions, intervals, numbers, sized_text
 from bizsem.sql.translation.context import Context, DialectRule
 from bizsem.sql.translation.instants import as_instant
@@ -64,7 +64,7 @@ class CastTarget:
 
 
 def target_named(context: Context, name: str, sizes: tuple[int, ...] = ()) -> CastTarget:
-    meaning = TYPES[context.dialect].get(name, "refused")
+    meaning = CASTS[context.dialect].get(name, "refused")
     if meaning in ("refused", "real") or (name == "float" and sizes and sizes[0] < 25):
         raise context.refuse(f"the type {name.upper()}")
     if name == "varchar" and not sizes and context.semantics.fixed_text == "trimmed":

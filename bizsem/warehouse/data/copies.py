@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bizsem.engines.client import layouts
 from bizsem.engines.data.client import DataEngine, RealData
-from bizsem.engines.native.tables import type_on
 from bizsem.ir.ledger_sql import literal, quoted
+from bizsem.sql.dialects.types import type_on
 from bizsem.sql.front.catalog import Layout
 from bizsem.warehouse.data.snapshot import Snapshot
 

@@ -6,10 +6,11 @@ import re
 from dataclasses import dataclass
 
 from bizsem.base.values import format_value
-from bizsem.engines.native.tables import name_on, type_on
+from bizsem.engines.native.tables import name_on
 from bizsem.ir.schema import Column, Table
 from bizsem.ir.types import Kind
 from bizsem.sql.dialects import DIALECTS
+from bizsem.sql.dialects.types import type_on
 from bizsem.warehouse.data.casts import exact_type
 
 _WHOLE = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")

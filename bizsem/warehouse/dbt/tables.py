@@ -13,42 +13,33 @@ from bizsem.ir.declared import TypeName
 from bizsem.ir.ledger_sql import literal, quoted
 from bizsem.ir.schema import Column, Schema, Table
 from bizsem.ir.types import Kind
-from bizsem.sql.dialects.declared import declared_of, names_citext
+from bizsem.sql.dialects.types import column_type, declared_of, names_citext
 from bizsem.sql.front.catalog import agree
 from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject, folded
 
-# Warehouses' names for types. Every float is a DOUBLE: DuckDB's FLOAT is narrower than most others'.
-_TYPES = (
-    (r".*\[\]|(array|struct|map|record).*|jsonb?|variant|object|super", "JSON"),
-    (r"float.*|double.*|real", "DOUBLE"),
-    (r"u?(tiny|small|medium|big|huge)?int(eger|\d*)(\(\d+\))?( unsigned)?", "BIGINT"),
-    (r"(small)?money", "DECIMAL(19, 4)"),
-    (r"(big)?(decimal|numeric|number).*", "DECIMAL(38, 9)"),
-    (r"bool.*", "BOOLEAN"),
-    (r"date", "DATE"),
-    (r"timestamp(tz|_l?tz.*|.* with time zone)", "TIMESTAMPTZ"),
-    (r"timestamp.*|(small)?datetime.*", "TIMESTAMP"),
-    (r"n?(var)?char.*|bpchar.*|(ci)?text|string", "VARCHAR"),
-)
-_IN_DIALECT = {
-    **{(dialect, "timestamp"): "TIMESTAMPTZ" for dialect in ("bigquery", "spark", "databricks")},
-    ("oracle", "date"): "TIMESTAMP",
-    ("postgres", "money"): "DECIMAL(19, 2)",
+# Whatever the size. Every float is a DOUBLE: DuckDB's FLOAT is narrower than most others'.
+_WIDEST = {
+    **dict.fromkeys(("SMALLINT", "INTEGER", "BIGINT"), "BIGINT"),
+    **dict.fromkeys(("JSON", "LIST", "STRUCT"), "JSON"),
+    **{name: name for name in ("DOUBLE", "BOOLEAN", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR")},
+    "DECIMAL": "DECIMAL(38, 9)",
 }
 _UNSIZED = ("numeric", "decimal", "number", "bignumeric")
 _INTEGERS = ("SMALLINT", "INTEGER", "BIGINT")  # from the narrowest
-_NARROW_INTEGERS = {
-    **dict.fromkeys(("tinyint", "smallint", "int2"), "SMALLINT"),
-    **dict.fromkeys(("int", "integer", "int4"), "INTEGER"),
-}
 _DECIMAL = re.compile(r"DECIMAL\((\d+), ?(\d+)\)")
 
 
-def duckdb_type(stated: str) -> str | None:
+def duckdb_type(stated: str, dialect: str | None = None) -> str | None:
+    """One that holds all the values of a warehouse's type, if there is one."""
     stated = stated.strip().lower()
+    meaning = column_type(stated, dialect)
+    if meaning is None or meaning.declared == TypeName.ENUM:
+        return None
+    if meaning.declared in (TypeName.MONEY, TypeName.SMALLMONEY) and meaning.size:
+        return f"DECIMAL(19, {meaning.size[1]})"
     if digits := re.fullmatch(r"(?:decimal|numeric|number) ?\(([0-9]{1,2}), ?([0-9]{1,2})\)", stated):
         return f"DECIMAL({min(int(digits[1]), 38)}, {min(int(digits[2]), 38)})"
-    return next((name for pattern, name in _TYPES if re.fullmatch(pattern, stated)), None)
+    return _WIDEST.get(meaning.held_as)
 
 
 def cataloged_type(column: Column, stated: str, dialect: str) -> str | None:
@@ -58,11 +49,11 @@ def cataloged_type(column: Column, stated: str, dialect: str) -> str | None:
         if column.sql_type.startswith("DECIMAL") or column.type.scale or dialect in ("snowflake", "oracle"):
             return None
         return "DECIMAL(38, 9)" if dialect == "bigquery" else "DECIMAL(19, 0)"
-    if (dialect, stated) in _IN_DIALECT:
-        return _IN_DIALECT[dialect, stated]
-    if stated in _NARROW_INTEGERS and dialect not in ("snowflake", "bigquery", "sqlite", "oracle"):
-        return _NARROW_INTEGERS[stated]
-    return duckdb_type(stated)
+    meaning = column_type(stated, dialect)
+    is_plain = stated.isalnum() and not stated.startswith("u")  # neither unsigned nor of a stated width
+    if meaning and meaning.held_as in _INTEGERS and is_plain and dialect != "oracle":  # whose INT is a NUMBER(38)
+        return meaning.held_as
+    return duckdb_type(stated, dialect)
 
 
 def as_cataloged(column: Column, stated: str, dialect: str) -> Column:

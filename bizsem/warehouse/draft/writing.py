@@ -9,12 +9,11 @@ from datetime import datetime, time
 from bizsem.ir import collations
 from bizsem.ir.declared import TypeName
 from bizsem.ir.types import Kind
+from bizsem.sql.dialects.types import column_type
 from bizsem.warehouse.draft.model import DraftColumn, DraftRule, DraftTable, ForeignKey
 from bizsem.warehouse.draft.spelling import comment, literal, name, names, row_name, singular
 
 _LONGEST_TITLE = 80
-_SQL_TYPES = {"text": "VARCHAR", "int": "INTEGER", "float": "DOUBLE"}
-_SQL_TYPES |= {name: name.upper() for name in ("smallint", "bigint", "decimal", "timestamp")}
 _NAMES_A_ROW = re.compile(r"(.+?)(?:[_ ](?i:id|key|code|no|number|fk)|(?<=[a-z])I[Dd])")
 
 
@@ -64,7 +63,8 @@ def _column_line(table: DraftTable, column: DraftColumn, reference: str | None) 
 
 def _declared(column: DraftColumn) -> str | None:
     """Data, or a reference, may have given the column another type since it was read."""
-    declared, held_as = column.declared_type, _SQL_TYPES.get(column.type.spelling.partition("(")[0], "")
+    declared, meaning = column.declared_type, column_type(column.type.spelling, None)
+    held_as = meaning.held_as if meaning else ""
     if declared and declared.name == TypeName.VARCHAR and _is_limited(column):  # its length says the same
         return None
     if declared is None or not declared.suits(held_as) or (declared.name == TypeName.ENUM and not column.values):

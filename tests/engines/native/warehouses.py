@@ -10,7 +10,8 @@ import psutil
 
 from bizsem.engines import target_of
 from bizsem.engines.client import layouts
-from bizsem.engines.native.tables import Relation, literal_on, name_on, type_on
+from bizsem.engines.native.tables import Relation, literal_on, name_on
+from bizsem.sql.dialects.types import type_on
 
 TILL = Path(__file__).with_name("till.bz")
 IN_PERIOD = "sold_on >= :period_start AND sold_on < :period_end"
