@@ -7,7 +7,6 @@ So the expected rows are the model's own, and one more for each group whose valu
 
 from __future__ import annotations
 
-import json
 import re
 import textwrap
 from collections.abc import Sequence
@@ -18,7 +17,7 @@ from bizsem.engines import Engine, Failure, Limits
 from bizsem.evidence.expectation import Arithmetic, Expectation, OnLedger
 from bizsem.evidence.tolerance import widened
 from bizsem.evidence.trials import Trial
-from bizsem.evidence.verdict import Finding, Verdict
+from bizsem.evidence.verdict import Finding, Json, Verdict
 from bizsem.ir.definition import Definition
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.ledger_sql import literal, quoted
@@ -69,57 +68,62 @@ def unit_tests(checked: Sequence[tuple[Model, Finding]]) -> str:
     """One YAML file with a test for each nonconforming model; the others are left out. Raises UsageError."""
     refuted = [(model, f.witness) for model, f in checked if f.verdict == Verdict.NONCONFORMING and f.witness]
     if not refuted:
-        return "unit_tests: []\n"
+        return _as_yaml({"unit_tests": []})
     with Engine(Limits(seconds=60)) as engine:
-        lines = [line for model, witness in refuted for line in _test(model, witness, engine)]
-    return _HEADER + "\n".join(["unit_tests:", *lines, ""])
+        tests = [_test(model, witness, engine) for model, witness in refuted]
+    return _HEADER + _as_yaml({"unit_tests": tests})
 
 
-def _test(model: Model, witness: Trial, engine: Engine) -> list[str]:
+class _Block(str):
+    """Text that reads best line by line."""
+
+
+def _as_yaml(document: Json) -> str:
+    import yaml
+
+    yaml.SafeDumper.add_representer(_Block, lambda to, text: to.represent_scalar("tag:yaml.org,2002:str", text, "|"))
+    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=120)
+
+
+def _test(model: Model, witness: Trial, engine: Engine) -> Json:
     assert model.reading is not None
     node, definition = model.graph.selected, model.question.definition
-    engine.use(definition.schema)
-    name = re.sub(r"\W+", "_", f"{node.label} follows {definition.title}", flags=re.ASCII).strip("_")
-    about = f"{node.label} follows {definition.title} ({definition.request})."
-    lines = [f"  - name: {name}", f"    description: {_scalar(about.replace('{', '('))}"]
-    lines.append(f"    model: {_scalar(node.name)}")
-    if node.version:
-        lines.append(f"    versions: {{include: [{_version(node)}]}}")
-    if node.materialized == "incremental":
-        lines.append("    overrides: {macros: {is_incremental: false}}")
     parents = [model.graph.project.nodes[id_] for id_ in node.parents if id_ in model.graph.project.nodes]
     if not parents:
         raise usage_error(f"cannot write a unit test for {node.label}: it reads no ref() or source() to mock")
-    lines.append("    given:")
-    for parent in parents:
-        lines.append(f"      - input: {_scalar(_call(parent))}")
-        lines += _fixture(_given(model, parent, witness.ledger, engine), node, indent=8)
-    return [*lines, "    expect:", *_fixture(_expected(model.reading, definition, witness), node, indent=6)]
-
-
-def _scalar(text: str) -> str:
-    return json.dumps(text, ensure_ascii=not text.isprintable())
-
-
-def _version(node: DbtNode) -> str:
-    """dbt tells 2 from '2'."""
-    return repr(node.entry["version"])
+    engine.use(definition.schema)
+    claim = f"{node.label} follows {definition.title}"
+    test: Json = {
+        "name": re.sub(r"\W+", "_", claim, flags=re.ASCII).strip("_"),
+        "description": f"{claim} ({definition.request}).".replace("{", "("),  # dbt renders it as Jinja
+        "model": node.name,
+    }
+    if node.version:
+        test["versions"] = {"include": [node.entry["version"]]}
+    if node.materialized == "incremental":
+        test["overrides"] = {"macros": {"is_incremental": False}}
+    test["given"] = [
+        {"input": _call(parent), **_fixture(_given(model, parent, witness.ledger, engine), node)} for parent in parents
+    ]
+    test["expect"] = _fixture(_expected(model.reading, definition, witness), node)
+    return test
 
 
 def _call(node: DbtNode) -> str:
     if node.kind == "source":
         return f"source({node.owner!r}, {node.name!r})"
-    return f"ref({node.owner!r}, {node.name!r}" + (f", v={_version(node)})" if node.version else ")")
+    version = f", v={node.entry['version']!r}" if node.version else ""  # dbt tells 2 from '2'
+    return f"ref({node.owner!r}, {node.name!r}{version})"
 
 
 def _is_inert(sql: str) -> bool:
     return not _JINJA.search(sql) and sql.replace("\n", "").replace("\t", "").isprintable()
 
 
-def _fixture(sql: str, node: DbtNode, indent: int) -> list[str]:
+def _fixture(sql: str, node: DbtNode) -> Json:
     if not _is_inert(sql):
         raise usage_error(f"cannot write a unit test for {node.label}: a column's name is not plain text to dbt")
-    return textwrap.indent("format: sql\nrows: |\n" + textwrap.indent(sql, "  "), " " * indent).split("\n")
+    return {"format": "sql", "rows": _Block(sql + "\n")}
 
 
 def _literal(value: Value) -> str:

@@ -1,12 +1,12 @@
 """The exported unit test, run as dbt runs it but without dbt. test_dbt_example.py runs it in the real one."""
 
 import re
-import textwrap
 from collections import Counter
 
 import duckdb
 import pytest
 from dbt_targets import DAILY, PAID, POLICY, SALES, SALES_TYPES, calendar, model
+from yaml import safe_load
 
 from bizsem import UsageError
 from bizsem.ir.ledger_sql import literal
@@ -16,8 +16,14 @@ RIGHT = """select sold_on as date_day, channel, sum(amount) as takings from sale
 WRONG = RIGHT.replace("sales where status = 'paid'", SALES)
 
 
+def only_test(yaml):
+    (test,) = safe_load(yaml)["unit_tests"]
+    return test
+
+
 def fixtures(yaml):
-    return [textwrap.dedent(block) for _, block in re.findall(r"^( +)rows: \|\n((?:\1  .*\n|\n)+)", yaml, re.M)]
+    test = only_test(yaml)
+    return [fixture["rows"] for fixture in (*test["given"], test["expect"])]
 
 
 def passes(yaml, sql):
@@ -31,7 +37,8 @@ def passes(yaml, sql):
 @pytest.mark.parametrize("by", [None, "day,channel"])
 def test_it_fails_the_wrong_model_and_passes_any_right_one(judge, by):
     yaml = unit_test(*judge({"mart": WRONG}, by=by))
-    assert """- input: "source('till', 'sales')\"""" in yaml
+    assert only_test(yaml)["given"][0]["input"] == "source('till', 'sales')"
+    assert yaml.count("rows: |\n") == 2
     assert not passes(yaml, WRONG.replace(SALES, "sales"))
     assert passes(yaml, RIGHT)
     assert passes(yaml, RIGHT.replace("sum(amount)", "coalesce(sum(amount), 0) + 1e-10"))
@@ -75,9 +82,14 @@ def test_versioned_and_incremental_models(judge):
         "mart.v2": model(DAILY, name="mart", version=2, config={"materialized": "incremental"}),
     }
     yaml = unit_test(*judge(nodes, policy=POLICY))
-    assert "versions: {include: [2]}" in yaml
-    assert "is_incremental: false" in yaml
+    assert only_test(yaml)["versions"] == {"include": [2]}
+    assert only_test(yaml)["overrides"] == {"macros": {"is_incremental": False}}
     assert "ref('shop', 'paid', v=3)" in yaml
+
+
+def test_a_name_that_yaml_knows_stays_text(judge):
+    checked = judge({"no": WRONG}, pick="no")
+    assert only_test(unit_test(*checked))["model"] == "no"
 
 
 def test_only_refuted_models_get_a_test(judge):
