@@ -288,7 +288,7 @@ class _Script:
         elif verb == "DROP" and table.drop_constraint(_dropped_name(details)):
             return
         elif verb in ("DROP", "RENAME", "CHANGE") and not _IS_HARMLESS.match(_phrase(action)):
-            table.leave_out(f"ALTER TABLE … {written(action)}", "make this change by hand")
+            table.leave_out(f"ALTER TABLE … {written(action)}", "make this change by hand", is_alteration=True)
 
     def _alter_column(self, table: DraftTable, column: DraftColumn, change: list[Piece]) -> None:
         definition = after(change, "SET DATA TYPE", "TYPE")

@@ -94,6 +94,15 @@ class DraftRule(NamedTuple):
     columns: frozenset[str]
 
 
+@dataclass(frozen=True)
+class Omission:
+    """Something in a table's declaration that the draft leaves out."""
+
+    what: str
+    why: str
+    is_alteration: bool = False  # an ALTER TABLE that was not applied, so the table may differ from the real one
+
+
 @dataclass(eq=False)
 class DraftTable:
     path: Names
@@ -104,7 +113,7 @@ class DraftTable:
     references: list[ForeignKey] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     rules: list[DraftRule] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    omissions: list[Omission] = field(default_factory=list)
     # Constraints that the rules do not fully state.
     unsaid: list[Check | PartlyUnique | Untestable] = field(default_factory=list)
     named: dict[str, Check | PartlyUnique | ForeignKey | Names] = field(default_factory=dict)  # by name in lower case
@@ -127,8 +136,12 @@ class DraftTable:
         else:
             self.columns[column.name.lower()] = column
 
-    def leave_out(self, what: str, why: str) -> None:
-        self.notes.append(f"not drafted: {what} ({why})")
+    def leave_out(self, what: str, why: str, is_alteration: bool = False) -> None:
+        self.omissions.append(Omission(what, why, is_alteration))
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"not drafted: {each.what} ({each.why})" for each in self.omissions]
 
     def drop_constraint(self, name: str) -> bool:
         """Whether there was one of this name."""
@@ -138,7 +151,8 @@ class DraftTable:
         for constraints in lists:
             if dropped in constraints:
                 constraints.remove(dropped)
-                self.notes = [note for note in self.notes if getattr(dropped, "as_written", "\0") not in note]
+                if isinstance(dropped, Check | PartlyUnique):
+                    self.omissions = [each for each in self.omissions if each.what != dropped.as_written]
                 return True
         if dropped == self.key:
             self.drop_key()

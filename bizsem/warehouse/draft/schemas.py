@@ -31,7 +31,6 @@ from bizsem.warehouse.draft.writing import rule_lines, table_lines
 _SOURCES = "a schema is a file of CREATE TABLE statements, or a SQLite database"
 _DEFAULT_COLLATIONS = {"mysql": "utf8mb4_general_ci", "tsql": "SQL_Latin1_General_CP1_CI_AS"}
 _NULLS_ARE_EQUAL = re.compile(r"NULLS\s+NOT\s+DISTINCT", re.I)
-_NOT_APPLIED = re.compile(r"not drafted: (.*) \(make this change by hand\)")
 
 
 def read_schema(path: Path, dialect: str | None = None) -> DeclaredSchema:
@@ -146,5 +145,6 @@ def _adopt_spellings(tables: Sequence[DraftTable], policy: Sequence[PolicyFile])
 
 
 def _notes(table: DraftTable) -> Iterator[str]:
-    for match in filter(None, map(_NOT_APPLIED.fullmatch, table.notes)):
-        yield f"The schema's {match[1]} was not applied to {table.name}."
+    for omission in table.omissions:
+        if omission.is_alteration:
+            yield f"The schema's {omission.what} was not applied to {table.name}."
