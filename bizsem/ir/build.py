@@ -1,12 +1,15 @@
 """Constructors that infer types and fold logic.
 
+They assume arguments of the right kinds, which the compiler or the engine has checked. What they return has the same
+value as the plain node would on every ledger, NULL included.
+
 They do no arithmetic: the evaluator and the encoder must each do their own, or their agreement proves nothing.
 Rows never flow through IF or COALESCE in the result, so back ends meet only `Var` and `Lookup` rows.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from bizsem.base.values import exact
@@ -16,15 +19,20 @@ from bizsem.ir.nodes import (
     Aggregate,
     Apply,
     Const,
+    Direction,
     Expr,
     Field,
     Fold,
+    Groups,
+    IsFirst,
     Lookup,
     Op,
+    RowNumber,
     Rows,
     Scan,
     Setting,
     Var,
+    Window,
 )
 from bizsem.ir.resolution import BY_PLACES, MICROSECONDS, finest
 from bizsem.ir.types import Kind, Type, common_type
@@ -38,6 +46,7 @@ def const(value: Setting) -> Const:
 
 
 TRUE, FALSE, NULL, ZERO = const(True), const(False), const(None), const(0)
+_OVER_NO_ROWS = {Fold.EXISTS: FALSE, Fold.MIN: NULL, Fold.MAX: NULL}
 
 
 def row_of(table: str | None, name: str, level: int = 0) -> Var:
@@ -50,7 +59,7 @@ def rows_of(var: Var, where: Expr = TRUE) -> Rows:
 
 
 def field(row: Expr, column: str, type_: Type) -> Expr:
-    if isinstance(row, Apply):
+    if isinstance(row, Apply):  # a choice between two rows
         condition, then, otherwise = row.args
         return if_(condition, field(then, column, type_), field(otherwise, column, type_))
     return NULL if row is NULL else Field(type_, row, column)
@@ -65,10 +74,15 @@ def operands(expr: Expr, op: Op) -> tuple[Expr, ...]:
 
 
 def _connect(op: Op, neutral: Const, deciding: Const, parts: Iterable[Expr]) -> Expr:
+    """A flat AND or OR, without repeats."""
     flat = tuple(dict.fromkeys(each for part in parts for each in operands(part, op) if each is not neutral))
     if deciding in flat:
         return deciding
-    return Apply(types.BOOL, op, flat) if len(flat) > 1 else flat[0] if flat else neutral
+    if not flat:
+        return neutral
+    if len(flat) == 1:
+        return flat[0]
+    return Apply(types.BOOL, op, flat)
 
 
 def and_(*parts: Expr) -> Expr:
@@ -82,7 +96,9 @@ def or_(*parts: Expr) -> Expr:
 def not_(part: Expr) -> Expr:
     if isinstance(part, Const):
         return NULL if part is NULL else const(not part.value)
-    return part.args[0] if isinstance(part, Apply) and part.op == Op.NOT else Apply(types.BOOL, Op.NOT, (part,))
+    if isinstance(part, Apply) and part.op == Op.NOT:
+        return part.args[0]
+    return Apply(types.BOOL, Op.NOT, (part,))
 
 
 def if_(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
@@ -157,6 +173,8 @@ def apply(op: Op, *args: Expr) -> Expr:
             return const((left == right) == (op == Op.EQ))
         case Op.IN, (Const(value=member), Const(value=tuple() as members)):
             return const(member in members)
+        case Op.EQ | Op.LE, (RowNumber() as number, Const(value=1)):
+            return is_first(number.window, number.row)
     return Apply(_result_type(op, args), op, args)
 
 
@@ -188,7 +206,7 @@ def _result_type(op: Op, args: tuple[Expr, ...]) -> Type:
 
 def aggregate(fold: Fold, rows: Rows, *body: Expr) -> Expr:
     if rows.where in (FALSE, NULL) or NULL in body:
-        return FALSE if fold == Fold.EXISTS else NULL if fold in (Fold.MIN, Fold.MAX) else ZERO
+        return _OVER_NO_ROWS.get(fold, ZERO)
     if fold in (Fold.SUM, Fold.MIN, Fold.MAX):
         return Aggregate(body[0].type._replace(values=None), rows, body, fold)
     return Aggregate(types.BOOL if fold == Fold.EXISTS else types.INTEGER, rows, body, fold)
@@ -205,3 +223,28 @@ def every(var: Var, where: Expr, condition: Expr) -> Expr:
 
 def lookup(rows: Rows, order: tuple[Expr, ...] = (), latest: bool = True) -> Lookup:
     return Lookup(rows.var.type, rows, order, latest)
+
+
+def groups(rows: Rows, keys: Sequence[Expr]) -> Rows:
+    """A row for each group, under the same variable."""
+    assert all(_is_scalar(key) for key in keys), keys
+    return Rows(rows.var, Groups(rows, tuple(keys)), TRUE)
+
+
+def window(rows: Rows, keys: Sequence[Expr], order: Sequence[tuple[Expr, Direction]] = ()) -> Window:
+    assert all(_is_scalar(key) for key in keys), keys
+    assert all(value.type.is_ordered or value.kind == Kind.NULL for value, _ in order), order
+    body = (*keys, *(value for value, _ in order))
+    return Window(rows, body, tuple(direction for _, direction in order))
+
+
+def is_first(over: Window, row: Var) -> Expr:
+    return IsFirst(types.BOOL, over, row)
+
+
+def row_number(over: Window, row: Var) -> Expr:
+    return RowNumber(types.INTEGER, over, row)
+
+
+def _is_scalar(value: Expr) -> bool:
+    return value.kind not in (Kind.ROW, Kind.SET)

@@ -1,6 +1,10 @@
 """The nodes of the IR. Build them through `bizsem.ir.build`, which infers types and folds logic.
 
-Nodes are interned: equal structure means the same object, so back ends memoize by identity.
+Policies and queries both compile to these. An expression has one value, perhaps NULL, on each ledger; numbers are
+exact, and nothing fails at run time. A relation is a bag of rows. The docstrings here are the semantics, which the
+evaluator and the encoder each implement on their own.
+
+Nodes are immutable and interned: equal structure means the same object, so back ends memoize by identity.
 """
 
 from __future__ import annotations
@@ -10,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from bizsem.base.values import Value
 from bizsem.ir.types import Kind, Type
@@ -186,6 +190,8 @@ class Rows(Node):
 
 @dataclass(frozen=True, eq=False)
 class Binder(Node):
+    """A node that goes through some rows, with `rows.var` standing for each in `body`."""
+
     rows: Rows
     body: tuple[Expr, ...]
 
@@ -248,3 +254,54 @@ class Union(Relation):
     @property
     def children(self) -> Sequence[Node]:
         return self.parts
+
+
+@dataclass(frozen=True, eq=False)
+class Groups(Binder, Relation):
+    """One row for each different value of the keys in `body`, among `rows`. NULL keys are alike, as in GROUP BY.
+
+    A group is represented by its first member. Read from it only what the keys determine, so that a prover may take
+    any member, or the keys' values alone. An aggregate over a group goes through `rows` again, matching the keys.
+    """
+
+
+class Direction(NamedTuple):
+    descending: bool = False
+    nulls_first: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Window(Binder):
+    """PARTITION BY and ORDER BY: `body` holds the keys, and then a value to sort by for each direction.
+
+    A row's partition is those of `rows` whose keys are like its own. Rows that tie keep the order of their source.
+    Where an engine may break a tie either way, the last value to sort by must be an ARBITRARY one.
+    """
+
+    directions: tuple[Direction, ...]
+
+    @property
+    def key_count(self) -> int:
+        return len(self.body) - len(self.directions)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking(Expr):
+    """Where a row stands in its partition; never NULL. The row is one of the window's source, if not of its `rows`."""
+
+    window: Window
+    row: Var
+
+    @property
+    def children(self) -> Sequence[Node]:
+        return (self.window, self.row)
+
+
+@dataclass(frozen=True, eq=False)
+class IsFirst(Ranking):
+    """Nothing in the row's partition comes before it. That is true of exactly one row of each partition."""
+
+
+@dataclass(frozen=True, eq=False)
+class RowNumber(Ranking):
+    """One more than the number of rows that come before it in its partition."""

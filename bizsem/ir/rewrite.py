@@ -1,4 +1,8 @@
-"""Walking and rewriting IR trees."""
+"""Walking and rewriting IR trees.
+
+Trees share their parts, so each function visits a node once. Rewriting goes through `build`, so types are inferred and
+constants folded again. Bound variables are never renamed: the caller must see to it that none is captured.
+"""
 
 from __future__ import annotations
 
@@ -12,15 +16,18 @@ from bizsem.ir.nodes import (
     Binder,
     Expr,
     Field,
+    Groups,
     Lateral,
     Lookup,
     Node,
     Parameter,
+    Ranking,
     Rows,
     Select,
     Setting,
     Union,
     Var,
+    Window,
 )
 
 N = TypeVar("N", bound=Node)
@@ -75,6 +82,8 @@ class _Replacer:
             case Apply():
                 args = tuple(map(self, node.args))
                 return node if args == node.args else build.apply(node.op, *args)
+            case Ranking():
+                return type(node)(node.type, self(node.window), self(node.row))
             case Union():
                 return Union(tuple(map(self, node.parts)))
             case Binder():
@@ -96,6 +105,10 @@ def _rebind(node: Binder, rows: Rows, body: tuple[Expr, ...]) -> Node:
         return build.aggregate(node.fold, rows, *body)
     if isinstance(node, Lookup):
         return build.lookup(rows, body, node.latest)
+    if isinstance(node, Groups):
+        return Groups(rows, body)
+    if isinstance(node, Window):
+        return Window(rows, body, node.directions)
     assert isinstance(node, Select)
     return Select(rows, body, node.names)
 

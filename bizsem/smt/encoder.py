@@ -1,23 +1,46 @@
-"""Encode IR over a universe."""
+"""Encode IR as terms over a universe's symbolic ledger.
+
+Take a ledger that the universe covers, and give the cells' variables its values. Then `value(e)` has the value that the
+IR gives `e` on that ledger, and `holds(c)` is true just when `c` is true, neither false nor NULL.
+
+So `unsat`, for `holds(c)` together with `universe.assumptions`, means this: `c` is true on no ledger that the universe
+covers, whatever values the open parameters and the ARBITRARY numbers take. After `assume_rules`, that is said only of
+ledgers that break no rule. It says nothing of a larger ledger, nor of what the IR leaves out: overflows, other errors
+at run time, and the rounding of floats. If the assumptions contradict each other, everything is `unsat`, so check
+first that something is `sat`.
+
+`sat` only proposes a ledger, which the evaluator or an engine must confirm. The model may break a tie as no engine
+does, or give a zone an offset in a distant year that it never has.
+
+The encoder assumes that:
+
+- a look-up with no order matches at most one row, and one with an order has no NULL in it and no ties;
+- the solver is given the assumptions after the encoding, since reading a cell or a calendar function adds to them.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, datetime
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from bizsem.ir.nodes import (
     Aggregate,
     Apply,
     Const,
+    Direction,
     Expr,
     Field,
     Fold,
+    Groups,
+    IsFirst,
     Lateral,
     Lookup,
+    Node,
     Op,
     Parameter,
+    Ranking,
     Relation,
     Rows,
     Scan,
@@ -25,6 +48,7 @@ from bizsem.ir.nodes import (
     Union,
     Unit,
     Var,
+    Window,
 )
 from bizsem.ir.types import Kind
 from bizsem.smt import operators
@@ -35,6 +59,21 @@ from bizsem.smt.universe import Origin, Symbolic, SymbolicRow, Universe
 Bindings: TypeAlias = Mapping[Var, SymbolicRow]
 _CALENDAR = (Op.LOCAL_DAY, Op.TO_UTC, Op.START_OF, Op.DATE_PART)
 _NULL = Symbolic(True, False)
+
+
+class _Member(NamedTuple):
+    """A row, and the condition under which a relation has it."""
+
+    guard: Term
+    row: SymbolicRow
+
+
+class _Match(NamedTuple):
+    """A member that may pass a filter. The guard includes the filter."""
+
+    guard: Term
+    row: SymbolicRow
+    bound: Bindings  # with the filter's variable standing for the row
 
 
 class Encoder:
@@ -53,14 +92,15 @@ class Encoder:
     def assume_rules(self) -> None:
         for rule in self.universe.schema.rules:
             value = self.value(rule.condition, {})
-            self.universe.assumptions.append((Origin(rule.name, rule.span), self.terms.any(value.null, value.value)))
+            is_kept = self.terms.any(value.null, value.value)  # as with SQL's CHECK, NULL breaks no rule
+            self.universe.assumptions.append((Origin(rule.name, rule.span), is_kept))
 
     def holds(self, condition: Expr, bound: Bindings | None = None) -> Term:
         value = self.value(condition, bound or {})
         return self.terms.all(self.terms.no(value.null), value.value)
 
     def value(self, node: Expr, bound: Bindings) -> Symbolic:
-        key = (node, *[bound[var] for var in node.free])
+        key = _key(node, bound)
         if key not in self._done:
             self._spend(1)
             self._done[key] = self._value(node, bound)
@@ -88,21 +128,22 @@ class Encoder:
             case Const(value=value) if not isinstance(value, tuple):
                 return self.universe.constant(value)
             case Parameter():  # left open, it stands for any value
-                has_fractions = node.kind in (Kind.NUMBER, Kind.TIMESTAMP) and node.type.scale != 0
-                sort = "Bool" if node.kind == Kind.BOOL else "Real" if has_fractions else "Int"
-                return Symbolic(self.terms.declare("Bool"), self.terms.declare(sort))
+                return Symbolic(self.terms.declare("Bool"), self.terms.declare(_sort_for(node)))
             case Apply(op=Op.ORDINAL | Op.ARBITRARY):
                 return Symbolic(False, self._unspecified(node, bound))
             case Field():
                 return self._row(node.row, bound)[1].cell(node.column)
             case Apply():
                 return self._apply(node, bound)
+            case Ranking():
+                return self._ranking(node, bound)
         assert isinstance(node, Aggregate), node
         return self._aggregate(node, bound)
 
     def _unspecified(self, node: Apply, bound: Bindings) -> Term:
-        if node.op == Op.ARBITRARY and len(node.args) == 1:
-            self._infinity = self.terms.declare("Real") if self._infinity is None else self._infinity
+        if node.op == Op.ARBITRARY and len(node.args) == 1:  # with no row, it is a float's division by zero
+            if self._infinity is None:
+                self._infinity = self.terms.declare("Real")
             return self._infinity
         rows = [self._row(arg, bound)[1] for arg in node.args if isinstance(arg, Var | Lookup)]
         if node.op == Op.ORDINAL:
@@ -125,6 +166,7 @@ class Encoder:
             found, rows = zip(*(self._row(arg, bound) for arg in node.args), strict=True)
             if node.op == Op.IS_NULL:
                 return Symbolic(False, t.no(found[0]))
+            assert node.op == Op.SAME_ROW, node.op
             return Symbolic(False, t.all(*found, t.eq(rows[0].position, rows[1].position)))
         if node.op not in (Op.AND, Op.OR, Op.IF, Op.COALESCE, Op.IS_NULL):
             return self._strict(node, bound)
@@ -136,6 +178,7 @@ class Encoder:
                 return self._choose(args[0].null, args[1], Symbolic(args[0].null is True, args[0].value))
             case Op.IS_NULL:
                 return Symbolic(False, args[0].null)
+        # Three-valued logic: a NULL operand matters only if no other decides the result.
         unknown = t.any(*(arg.null for arg in args))
         if node.op == Op.AND:
             not_false = t.all(*(t.any(arg.null, arg.value) for arg in args))
@@ -144,6 +187,7 @@ class Encoder:
         return Symbolic(t.all(t.no(true), unknown), true)
 
     def _strict(self, node: Apply, bound: Bindings) -> Symbolic:
+        """An operator that gives NULL if any argument is NULL."""
         t, last = self.terms, node.args[-1]
         split = operators.OPTIONS_FROM.get(node.op, len(node.args))
         if isinstance(last, Const) and isinstance(last.value, tuple):
@@ -160,20 +204,28 @@ class Encoder:
         elif node.op == Op.ROUND and isinstance(value, Symbol):
             self.roundings[value] = args[0].value, options
         elif node.op == Op.MUL and self._infinity is not None and not isinstance(value, Symbol):
-            value = t.ite(t.any(*(self.is_infinite(arg.value) for arg in args)), self._infinity, value)
+            # The product was folded to a constant, but zero times infinity is not zero.
+            has_infinity = t.any(*(self.is_infinite(arg.value) for arg in args))
+            value = t.ite(has_infinity, self._infinity, value)
         elif node.op == Op.DIV:
             null = t.any(null, t.eq(args[1].value, 0))
         elif node.op == Op.SHIFT and not self._endless_calendar:
             ends = (date.min, date.max) if node.kind == Kind.DATE else (datetime.min, datetime.max)
-            null = t.any(null, t.no(t.within(value, *(self.universe.constant(end).value for end in ends))))
+            first, last_moment = (self.universe.constant(end).value for end in ends)
+            null = t.any(null, t.no(t.within(value, first, last_moment)))
         return Symbolic(null, value)
 
     def _as_function(self, op: Op, option: str, argument: Term, formula: Term) -> Term:
-        """For proofs: that equal dates give equal results then needs no arithmetic."""
+        """A call of an uninterpreted function, and an assumption about its result.
+
+        A proof then needs no arithmetic to see that equal dates give equal results.
+        """
         t, universe = self.terms, self.universe
         first, last = (day.toordinal() for day in universe.years)
         is_zoned = op in (Op.LOCAL_DAY, Op.TO_UTC) and option != "UTC"
-        is_known = t.within(argument, (first + 1) * SECONDS_A_DAY, (last - 1) * SECONDS_A_DAY) if is_zoned else True
+        is_known: Term = True  # whether the formula is exact for this argument
+        if is_zoned:
+            is_known = t.within(argument, (first + 1) * SECONDS_A_DAY, (last - 1) * SECONDS_A_DAY)
         if is_known is True and not isinstance(formula, Symbol):
             return formula
         whole = operators.whole_seconds(t, argument)  # days and offsets change on whole seconds
@@ -182,8 +234,10 @@ class Encoder:
             result = t.add(result, t.sub(argument, whole))
         holds = t.eq(result, formula)
         if is_zoned:  # beyond the known years, any offset of less than a day may hold
-            reach = (t.add(argument, by * SECONDS_A_DAY) for by in (-2 if op == Op.LOCAL_DAY else -1, 1))
-            is_near = t.within(t.mul(result, SECONDS_A_DAY) if op == Op.LOCAL_DAY else result, *reach)
+            moment, days_back = result, 1
+            if op == Op.LOCAL_DAY:  # its midnight is up to a day earlier still
+                moment, days_back = t.mul(result, SECONDS_A_DAY), 2
+            is_near = t.within(moment, t.add(argument, -days_back * SECONDS_A_DAY), t.add(argument, SECONDS_A_DAY))
             holds = t.implies(is_known, holds) if universe.dates_stay_in_years else t.ite(is_known, holds, is_near)
         elif option in ("month", "quarter", "year") and universe.dates_stay_in_years:
             table = tabulated(
@@ -193,64 +247,148 @@ class Encoder:
         universe.assumptions.append((None, holds))
         return result
 
-    def _matches(self, rows: Rows, bound: Bindings) -> Iterator[tuple[Term, SymbolicRow, Bindings]]:
-        self._spend(len(source := self._relation(rows.source, bound)))
-        for row in source:
+    # Relations
+
+    def _matches(self, rows: Rows, bound: Bindings) -> Iterator[_Match]:
+        source = self._relation(rows.source, bound)
+        self._spend(len(source))
+        for guard, row in source:
             inner = {**bound, rows.var: row}
-            matches = self.terms.all(row.present, self.holds(rows.where, inner))
-            if matches is not False:
-                yield matches, row, inner
+            passes = self.terms.all(guard, self.holds(rows.where, inner))
+            if passes is not False:
+                yield _Match(passes, row, inner)
 
-    def _relation(self, node: Relation, bound: Bindings) -> Sequence[SymbolicRow]:
-        if isinstance(node, Scan):
-            return self.universe.slots[node.table]
-        key = (node, *[bound[var] for var in node.free])
+    def _relation(self, node: Relation, bound: Bindings) -> Sequence[_Member]:
+        key = _key(node, bound)
         if key not in self._done:
-            self._done[key] = self._derive(node, bound)
-        rows: Sequence[SymbolicRow] = self._done[key]
-        return rows
+            self._done[key] = self._members(node, bound)
+        members: Sequence[_Member] = self._done[key]
+        return members
 
-    def _derive(self, node: Relation, bound: Bindings) -> Sequence[SymbolicRow]:
-        def copy(row: SymbolicRow, guard: Term = True) -> SymbolicRow:
-            self._spend(1)
-            return SymbolicRow(self.terms.all(guard, row.present), row.position, row.cell)
-
+    def _members(self, node: Relation, bound: Bindings) -> list[_Member]:
         match node:
+            case Scan():
+                return [_Member(slot.present, slot) for slot in self.universe.slots[node.table]]
             case Unit():
-                return [SymbolicRow(True, 0, lambda _: _NULL)]
+                return [_Member(True, SymbolicRow(True, 0, lambda _: _NULL))]
             case Union():
-                return [copy(row) for part in node.parts for row in self._relation(part, bound)]
+                return [self._copy(member) for part in node.parts for member in self._relation(part, bound)]
             case Lateral():
                 outer = self._matches(node.rows, bound)
-                return [copy(row, guard) for guard, _, inner in outer for row in self._relation(node.inner, inner)]
+                return [
+                    self._copy(inner, row.guard) for row in outer for inner in self._relation(node.inner, row.bound)
+                ]
+            case Groups():
+                return self._groups(node, bound)
         assert isinstance(node, Select), node
         columns = dict(zip(node.names, node.body, strict=True))
 
-        def projected(matches: Term, row: SymbolicRow, inner: Bindings) -> SymbolicRow:
-            return SymbolicRow(matches, row.position, lambda name: self.value(columns[name], inner))
+        def projected(match: _Match) -> _Member:
+            row = SymbolicRow(match.guard, match.row.position, lambda name: self.value(columns[name], match.bound))
+            return _Member(match.guard, row)
 
-        return [projected(*match) for match in self._matches(node.rows, bound)]
+        return [projected(match) for match in self._matches(node.rows, bound)]
+
+    def _copy(self, member: _Member, condition: Term = True) -> _Member:
+        """A row that may come up twice needs an identity of its own each time."""
+        self._spend(1)
+        guard = self.terms.all(condition, member.guard)
+        return _Member(guard, SymbolicRow(guard, member.row.position, member.row.cell))
+
+    def _groups(self, node: Groups, bound: Bindings) -> list[_Member]:
+        """A row represents its group if no earlier one has its keys."""
+        t = self.terms
+        members = []
+        earlier: list[tuple[Term, list[Symbolic]]] = []
+        for match in self._matches(node.rows, bound):
+            self._spend(len(earlier))
+            keys = [self.value(key, match.bound) for key in node.body]
+            is_repeat = t.any(*(t.all(guard, *map(self._alike, theirs, keys)) for guard, theirs in earlier))
+            members.append(_Member(t.all(match.guard, t.no(is_repeat)), match.row))
+            earlier.append((match.guard, keys))
+        return [member for member in members if member.guard is not False]
+
+    # Windows
+
+    def _ranking(self, node: Ranking, bound: Bindings) -> Symbolic:
+        t = self.terms
+        preceding = self._preceding(node.window, bound[node.row], bound)
+        if isinstance(node, IsFirst):
+            return Symbolic(False, t.no(t.any(*preceding)))
+        return Symbolic(False, t.add(t.count(preceding), 1))
+
+    def _preceding(self, window: Window, row: SymbolicRow, bound: Bindings) -> list[Term]:
+        """For each other row of the window: whether it is in this row's partition, and comes before it."""
+        t = self.terms
+        places = {member.row: at for at, member in enumerate(self._relation(window.rows.source, bound))}
+        mine = [self.value(part, {**bound, window.rows.var: row}) for part in window.body]
+        keys = slice(window.key_count)
+        order = slice(window.key_count, None)
+        preceding = []
+        for other in self._matches(window.rows, bound):
+            if other.row is row:
+                continue
+            theirs = [self.value(part, other.bound) for part in window.body]
+            # From the last resort outwards: each value decides, unless it ties.
+            is_before: Term = places[other.row] < places[row]
+            for one, own, direction in reversed(list(zip(theirs[order], mine[order], window.directions, strict=True))):
+                is_before = t.any(self._sorts_before(one, own, direction), t.all(self._alike(one, own), is_before))
+            if is_before is not False:
+                preceding.append(t.all(other.guard, *map(self._alike, theirs[keys], mine[keys]), is_before))
+        return preceding
+
+    def _alike(self, one: Symbolic, other: Symbolic) -> Term:
+        """Equal, or both NULL."""
+        t = self.terms
+        both_null = t.all(one.null, other.null)
+        either_null = t.any(one.null, other.null)
+        if either_null is True:  # the value of a certain NULL may be of any sort
+            return both_null
+        return t.ite(either_null, both_null, t.eq(one.value, other.value))
+
+    def _sorts_before(self, one: Symbolic, other: Symbolic, direction: Direction) -> Term:
+        t = self.terms
+        null, known = (one, other) if direction.nulls_first else (other, one)
+        by_null = t.all(null.null, t.no(known.null))
+        either_null = t.any(one.null, other.null)
+        if either_null is True:
+            return by_null
+        low, high = (other, one) if direction.descending else (one, other)
+        return t.any(t.all(t.no(either_null), t.lt(low.value, high.value)), by_null)
+
+    # Aggregates and look-ups
 
     def _aggregate(self, node: Aggregate, bound: Bindings) -> Symbolic:
-        t, matches = self.terms, list(self._matches(node.rows, bound))
+        t = self.terms
+        matches = list(self._matches(node.rows, bound))
+        if node.fold == Fold.EXISTS and not node.body:
+            return Symbolic(False, t.any(*(match.guard for match in matches)))
         if not node.body:
-            guards = [guard for guard, _, _ in matches]
-            return Symbolic(False, t.any(*guards) if node.fold == Fold.EXISTS else t.count(guards))
-        values = ((guard, self.value(node.body[0], inner)) for guard, _, inner in matches)
-        entries = [(t.all(guard, t.no(each.null)), each.value) for guard, each in values if each.null is not True]
+            return Symbolic(False, t.count(match.guard for match in matches))
+        entries = []  # each value, with the condition under which it is folded
+        for match in matches:
+            each = self.value(node.body[0], match.bound)
+            if each.null is not True:
+                entries.append((t.all(match.guard, t.no(each.null)), each.value))
         if node.fold == Fold.SUM:
             return Symbolic(False, t.add(*(t.ite(guard, value, 0) for guard, value in entries)))
         if node.fold == Fold.COUNT_DISTINCT:
-            firsts = (
-                t.all(guard, *(t.no(t.all(seen, t.eq(earlier, value))) for seen, earlier in entries[:index]))
-                for index, (guard, value) in enumerate(entries)
-            )
-            return Symbolic(False, t.count(firsts))
+            return Symbolic(False, t.count(self._first_occurrences(entries)))
+        return self._extreme(entries, node.fold)
+
+    def _first_occurrences(self, entries: list[tuple[Term, Term]]) -> Iterator[Term]:
+        t = self.terms
+        for index, (guard, value) in enumerate(entries):
+            repeats = (t.all(earlier_guard, t.eq(earlier, value)) for earlier_guard, earlier in entries[:index])
+            yield t.all(guard, *map(t.no, repeats))
+
+    def _extreme(self, entries: list[tuple[Term, Term]], fold: Fold) -> Symbolic:
+        t = self.terms
         best = _NULL
         for guard, value in entries:
             wins = guard
             if best.null is not True:
-                beats = t.lt(value, best.value) if node.fold == Fold.MIN else t.lt(best.value, value)
+                beats = t.lt(value, best.value) if fold == Fold.MIN else t.lt(best.value, value)
                 wins = t.all(guard, t.any(best.null, beats))
             best = self._choose(wins, Symbolic(False, value), best)
         return best
@@ -260,36 +398,53 @@ class Encoder:
         if isinstance(node, Var):
             return True, bound[node]
         assert isinstance(node, Lookup), node
-        key = (node, *[bound[var] for var in node.free])
+        key = _key(node, bound)
         if key not in self._done:
             self._done[key] = self._lookup(node, bound)
         row: SymbolicRow = self._done[key]
         return row.present, row
 
     def _lookup(self, node: Lookup, bound: Bindings) -> SymbolicRow:
-        t, matches = self.terms, list(self._matches(node.rows, bound))
-        found = t.any(*(guard for guard, _, _ in matches))
-        keys = [[self.value(part, inner).value for part in node.body] for _, _, inner in matches]
-        chosen = []
-        for index, (guard, row, _) in enumerate(matches):
-            rivals = [(matches[at][0], keys[at]) for at in range(index + 1, len(matches))] if node.body else []
+        """The best row is the first that matches and that no later one beats."""
+        t = self.terms
+        matches = list(self._matches(node.rows, bound))
+        found = t.any(*(match.guard for match in matches))
+        ranks = [[self.value(part, match.bound).value for part in node.body] for match in matches]
+        unbeaten = []
+        for index, match in enumerate(matches):
+            rivals = range(index + 1, len(matches)) if node.body else range(0)
             self._spend(len(rivals))
-            beaten = (t.all(rival, self._beats(key, keys[index], node.latest)) for rival, key in rivals)
-            chosen.append((t.all(guard, t.no(t.any(*beaten))), row))
+            beaten = (t.all(matches[at].guard, self._beats(ranks[at], ranks[index], node.latest)) for at in rivals)
+            unbeaten.append(_Member(t.all(match.guard, t.no(t.any(*beaten))), match.row))
 
-        def merged(read: Any) -> Symbolic:
-            """The first chosen row's: a row that no later one beats, and that follows none such, is the best."""
-            result: Symbolic = read(chosen[-1][1]) if chosen else _NULL
-            for guard, row in reversed(chosen[:-1]):
+        def of_best(read: Callable[[SymbolicRow], Symbolic]) -> Symbolic:
+            if not unbeaten:
+                return _NULL
+            result = read(unbeaten[-1].row)
+            for guard, row in reversed(unbeaten[:-1]):
                 result = self._choose(guard, read(row), result)
             return Symbolic(t.any(t.no(found), result.null), result.value)
 
-        position = merged(lambda row: Symbolic(False, row.position)).value if chosen else -1
-        return SymbolicRow(found, position, lambda column: merged(lambda row: row.cell(column)))
+        position = of_best(lambda row: Symbolic(False, row.position)).value if unbeaten else -1
+        return SymbolicRow(found, position, lambda column: of_best(lambda row: row.cell(column)))
 
     def _beats(self, one: list[Term], other: list[Term], latest: bool) -> Term:
+        """Strictly, in lexicographic order."""
         t = self.terms
         beats: Term = False
         for mine, theirs in reversed(list(zip(one, other, strict=True))):
-            beats = t.any(t.lt(theirs, mine) if latest else t.lt(mine, theirs), t.all(t.eq(mine, theirs), beats))
+            is_better = t.lt(theirs, mine) if latest else t.lt(mine, theirs)
+            beats = t.any(is_better, t.all(t.eq(mine, theirs), beats))
         return beats
+
+
+def _key(node: Node, bound: Bindings) -> tuple[object, ...]:
+    """A node is encoded once for the rows that it reads."""
+    return (node, *[bound[var] for var in node.free])
+
+
+def _sort_for(parameter: Parameter) -> str:
+    if parameter.kind == Kind.BOOL:
+        return "Bool"
+    has_fractions = parameter.kind in (Kind.NUMBER, Kind.TIMESTAMP) and parameter.type.scale != 0
+    return "Real" if has_fractions else "Int"

@@ -1,10 +1,18 @@
-"""Evaluate IR on a concrete ledger. Each node becomes a closure once; equality filters use hash indexes."""
+"""Evaluate IR on a concrete ledger, exactly, with None for NULL.
+
+It assumes well-typed IR, a value for each parameter, and a ledger that does not change while an `Evaluation` lives.
+The ledger need not be legal. Where the IR leaves a choice open, it makes one: an ARBITRARY number is zero, and a
+look-up that several rows fit takes the first.
+
+Each node becomes a closure once. Equality filters use hash indexes, and a row's identity is that of its dict.
+"""
 
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from bizsem.ir import build
 from bizsem.ir.evaluate.operators import STRICT
@@ -13,14 +21,18 @@ from bizsem.ir.nodes import (
     Aggregate,
     Apply,
     Const,
+    Direction,
     Expr,
     Field,
     Fold,
+    Groups,
+    IsFirst,
     Lateral,
     Lookup,
     Node,
     Op,
     Parameter,
+    Ranking,
     Relation,
     Rows,
     Scan,
@@ -28,10 +40,12 @@ from bizsem.ir.nodes import (
     Union,
     Unit,
     Var,
+    Window,
 )
 from bizsem.ir.policy import Settings
 
 _REMEMBERED = 100_000
+_NOT_YET = object()  # None is a value
 _FEW_ROWS = 3  # scanning these beats indexing them
 
 
@@ -55,7 +69,9 @@ class Evaluation:
 
     def each(self, rows: Rows) -> Iterator[Row]:
         """Binds `rows.var` to each matching row in turn. Exhaust it, or keep no other use of that variable."""
-        candidates, where, outer = _candidates(rows)(self), _compiled(rows.where), self.bound.get(rows.var)
+        outer = self.bound.get(rows.var)
+        candidates = _candidates(rows)(self)
+        where = _compiled(rows.where)
         for row in candidates:
             self.bound[rows.var] = row
             if where(self):
@@ -93,6 +109,8 @@ def _compiled(node: Expr) -> Closure:
             return _operator(node.op, [_compiled(arg) for arg in node.args])
         case Aggregate():
             return _aggregate(node)
+        case Ranking():
+            return _ranking(node)
     assert isinstance(node, Lookup), node
     return _remembered(node, _lookup(node))
 
@@ -180,8 +198,12 @@ def _remembered(node: Node, compute: Closure) -> Closure:
     free = node.free
 
     def recall(run: Evaluation) -> Any:
-        key = (node, id(run.bound[free[0]])) if len(free) == 1 else (node, *[id(run.bound[var]) for var in free])
-        if (found := run.remembered.get(key, run)) is run:
+        if len(free) == 1:  # by far the most common, and quicker without a loop
+            key: tuple[object, ...] = (node, id(run.bound[free[0]]))
+        else:
+            key = (node, *[id(run.bound[var]) for var in free])
+        found = run.remembered.get(key, _NOT_YET)
+        if found is _NOT_YET:
             found = run.remembered[key] = compute(run)
         return found
 
@@ -193,9 +215,57 @@ def _lookup(node: Lookup) -> Closure:
     if not node.body:
         first = _collector(node.rows, row, only_first=True)
         return lambda run: found[0] if (found := first(run)) else None
-    order, pick = [_compiled(part) for part in node.body], max if node.latest else min
+    order = [_compiled(part) for part in node.body]
+    pick = max if node.latest else min
     ranked = _collector(node.rows, lambda run: ([part(run) for part in order], row(run)))
     return lambda run: pick(found, key=lambda pair: pair[0])[1] if (found := ranked(run)) else None
+
+
+def _ranking(node: Ranking) -> Closure:
+    numbers, var = _remembered(node.window, _row_numbers(node.window)), node.row
+    if isinstance(node, IsFirst):
+        return lambda run: numbers(run)[id(run.bound[var])] == 1
+    return lambda run: numbers(run)[id(run.bound[var])]
+
+
+class _WindowRow(NamedTuple):
+    row: Row
+    is_member: bool  # it passes the window's filter
+    values: list[Any]  # of the window's body
+
+
+def _row_numbers(window: Window) -> Callable[[Evaluation], dict[int, int]]:
+    """A closure that numbers every row of the window's source, by the row's id."""
+    var, where = window.rows.var, _compiled(window.rows.where)
+    body = [_compiled(part) for part in window.body]
+
+    def read(run: Evaluation) -> _WindowRow:
+        return _WindowRow(run.bound[var], bool(where(run)), [part(run) for part in body])
+
+    read_all = _collector(Rows(var, window.rows.source, build.TRUE), read)
+
+    def number(run: Evaluation) -> dict[int, int]:
+        entries: list[_WindowRow] = read_all(run)
+        # Stable sorts, from the last value to the first, leave rows that tie in the order of their source.
+        for at, direction in reversed(list(enumerate(window.directions, window.key_count))):
+            entries = _sorted_by(entries, at, direction)
+        members_seen: Counter[tuple[Any, ...]] = Counter()
+        numbers = {}
+        for entry in entries:
+            keys = tuple(entry.values[: window.key_count])
+            numbers[id(entry.row)] = members_seen[keys] + 1
+            if entry.is_member:
+                members_seen[keys] += 1
+        return numbers
+
+    return number
+
+
+def _sorted_by(entries: list[_WindowRow], at: int, direction: Direction) -> list[_WindowRow]:
+    nulls = [entry for entry in entries if entry.values[at] is None]
+    known = [entry for entry in entries if entry.values[at] is not None]
+    known.sort(key=lambda entry: entry.values[at], reverse=direction.descending)
+    return nulls + known if direction.nulls_first else known + nulls
 
 
 @functools.lru_cache(_REMEMBERED)
@@ -203,8 +273,10 @@ def _candidates(rows: Rows) -> Callable[[Evaluation], Sequence[Row]]:
     """A superset of the matching rows."""
     probes: dict[str, Closure] = {}
     for condition in build.operands(rows.where, Op.AND):
-        sides = build.operands(condition, Op.EQ)
-        for cell, value in (sides, sides[::-1]) if len(sides) == 2 else ():
+        if not build.is_op(condition, Op.EQ):
+            continue
+        left, right = build.operands(condition, Op.EQ)
+        for cell, value in ((left, right), (right, left)):
             if isinstance(cell, Field) and cell.row is rows.var and rows.var not in value.free:
                 probes[cell.column] = _compiled(value)
     if not probes or not isinstance(rows.source, Scan):
@@ -228,6 +300,7 @@ def _relation(node: Relation) -> Callable[[Evaluation], Sequence[Row]]:
 
 
 def _derivation(node: Relation) -> Callable[[Evaluation], Sequence[Row]]:
+    """A row that may come up twice is copied, so that each has an identity of its own."""
     match node:
         case Unit():
             return lambda _: [{}]
@@ -235,8 +308,23 @@ def _derivation(node: Relation) -> Callable[[Evaluation], Sequence[Row]]:
             parts = [_relation(part) for part in node.parts]
             return lambda run: [{**row} for part in parts for row in part(run)]
         case Lateral():
-            groups = _collector(node.rows, _relation(node.inner))
-            return lambda run: [{**row} for group in groups(run) for row in group]
+            inner = _collector(node.rows, _relation(node.inner))
+            return lambda run: [{**row} for rows in inner(run) for row in rows]
+        case Groups():
+            return _groups(node)
     assert isinstance(node, Select), node
     columns = {name: _compiled(value) for name, value in zip(node.names, node.body, strict=True)}
     return _collector(node.rows, lambda run: {name: value(run) for name, value in columns.items()})
+
+
+def _groups(node: Groups) -> Callable[[Evaluation], Sequence[Row]]:
+    var, keys = node.rows.var, [_compiled(key) for key in node.body]
+    keyed_rows = _collector(node.rows, lambda run: (run.bound[var], tuple([key(run) for key in keys])))
+
+    def first_members(run: Evaluation) -> Sequence[Row]:
+        first: dict[tuple[Any, ...], Row] = {}
+        for row, values in keyed_rows(run):
+            first.setdefault(values, row)
+        return list(first.values())
+
+    return first_members

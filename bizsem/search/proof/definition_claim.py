@@ -14,7 +14,7 @@ from bizsem.ir import build, rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Evaluation, outcome
 from bizsem.ir.ledger import Ledger
-from bizsem.ir.nodes import Expr, Fold, Lateral, Op, Parameter, Relation, Rows
+from bizsem.ir.nodes import Expr, Fold, Lateral, Parameter, Relation
 from bizsem.ir.types import Kind, Type
 from bizsem.sql.lowering import Unmodelled, View
 from bizsem.sql.lowering.coercion import DATE_FORMS, day_value
@@ -99,11 +99,8 @@ class Claim:
 
     @property
     def repeats(self) -> Expr:
-        var, other = self.view.var, build.row_of(None, "repeat", -1)
-        same = (build.alike(label, rewrite.replace(label, {var: other})) for label in self.labels)
-        earlier = build.apply(Op.LT, *(build.apply(Op.ORDINAL, each) for each in (other, var)))
-        twin = build.aggregate(Fold.EXISTS, Rows(other, self.view.relation, build.and_(earlier, *same)))
-        return build.aggregate(Fold.EXISTS, self.view.rows(twin))
+        is_first = build.is_first(build.window(self.view.rows(), self.labels), self.view.var)
+        return build.aggregate(Fold.EXISTS, self.view.rows(build.not_(is_first)))
 
     @property
     def most_loops(self) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bizsem.ir import build, rewrite
-from bizsem.ir.nodes import Expr, Field, Fold, Op, Rows, Select, Var
+from bizsem.ir.nodes import Direction, Expr, Field, Fold, Op, Rows, Select, Var, Window
 from bizsem.sql.lowering.coercion import condition, exact_operand, one_if, rank, unify
 from bizsem.sql.lowering.scope import Lowering, Peers
 from bizsem.sql.lowering.temporal import merged_parts
@@ -50,12 +50,6 @@ class Others:
     def exists(self, *conditions: Expr) -> Expr:
         return build.aggregate(Fold.EXISTS, self.rows(*conditions))
 
-    @property
-    def is_earlier(self) -> Expr:
-        """In some fixed order of no meaning."""
-        ordinal = build.apply(Op.ORDINAL, self.peers.rows.var)
-        return build.apply(Op.LT, self.of(ordinal), ordinal)
-
     def pick(self, value: Val, where: Expr, order: tuple[Expr, ...] = (), latest: bool = True) -> Expr:
         """The value on the one row that meets the condition, or comes last in the order; else NULL."""
         row, parts = self.lowering.fresh(), (self.of(value.expr), *order)
@@ -65,10 +59,23 @@ class Others:
         return build.field(found, picked.column, picked.type)
 
 
-def is_first(lowering: Lowering, peers: Peers) -> Expr:
+def groups(peers: Peers) -> Rows:
+    """One row for each value of the keys."""
+    return build.groups(peers.rows, merged_parts(peers.keys))
+
+
+def is_first(peers: Peers) -> Expr:
     """True of exactly one row among those with the same keys."""
-    others = Others(lowering, peers)
-    return build.not_(others.exists(others.is_earlier))
+    return build.is_first(_window(peers), peers.rows.var)
+
+
+def occurrence(peers: Peers) -> Expr:
+    """Numbers the rows with the same keys from 1, in some fixed order of no meaning."""
+    return build.row_number(_window(peers), peers.rows.var)
+
+
+def _window(peers: Peers, order: Sequence[tuple[Expr, Direction]] = ()) -> Window:
+    return build.window(peers.rows, merged_parts(peers.keys), order)
 
 
 @dataclass(frozen=True)
@@ -93,14 +100,18 @@ class Ordering:
                 break
         self._tie_break = lowering.arbitrary(
             peers.rows.var,
+            peers.rows.source,
             peers.rows.where,
             *peers.keys,
             *(k.value.expr for k in keys),
             is_unknown=bool(self._cut_short),
         )
 
-    def _precedes(self, others: Others, at_a_tie: Expr) -> Expr:
-        result = at_a_tie
+    def precedes(self, others: Others, or_ties: bool = False) -> Expr:
+        """By the keys alone."""
+        if self._cut_short:
+            raise self._cut_short
+        result: Expr = build.const(or_ties)
         for mine, key in reversed(self._keys):
             theirs = others.of(mine)
             null, other = (theirs, mine) if key.nulls_first else (mine, theirs)
@@ -109,24 +120,21 @@ class Ordering:
             result = build.or_(by_value, by_null, build.and_(build.alike(theirs, mine), result))
         return result
 
-    def precedes(self, others: Others, or_ties: bool = False) -> Expr:
-        """By the keys alone."""
-        if self._cut_short:
-            raise self._cut_short
-        return self._precedes(others, build.const(or_ties))
-
     def position(self) -> Expr:
         """From 1."""
-        others, mine = Others(self._lowering, self._peers), self._tie_break
-        at_a_tie = build.or_(
-            build.apply(Op.LT, others.of(mine), mine), build.and_(build.eq(others.of(mine), mine), others.is_earlier)
-        )
-        return calculate(Op.ADD, others.count(self._precedes(others, at_a_tie)), 1)
+        return build.row_number(self._total_order(), self._peers.rows.var)
+
+    def is_first(self) -> Expr:
+        return build.is_first(self._total_order(), self._peers.rows.var)
+
+    def _total_order(self) -> Window:
+        order = [(value, Direction(key.descending, key.nulls_first)) for value, key in self._keys]
+        return _window(self._peers, [*order, (self._tie_break, Direction())])
 
     def dense_rank(self) -> Expr:
         others = Others(self._lowering, self._peers)
         ties = replace(self._peers, keys=(*self._peers.keys, *(value for value, _ in self._keys)))
-        return calculate(Op.ADD, others.count(self.precedes(others), others.of(is_first(self._lowering, ties))), 1)
+        return calculate(Op.ADD, others.count(self.precedes(others), others.of(is_first(ties))), 1)
 
 
 def aggregate(others: Others, name: str, args: list[Val], keep: Expr, distinct: bool, frame: Expr = build.TRUE) -> Val:
@@ -146,7 +154,7 @@ def aggregate(others: Others, name: str, args: list[Val], keep: Expr, distinct: 
     members = [frame, others.of(keep), build.not_(build.is_null(theirs))]
     if distinct:
         exact_operand(lowering, value, "DISTINCT")
-        members.append(is_first(lowering, Peers(others.rows(*members), (theirs,))))
+        members.append(is_first(Peers(others.rows(*members), (theirs,))))
     if name == "count":
         return integer(others.count(*members))
     if name in ("min", "max"):

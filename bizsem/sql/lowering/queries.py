@@ -91,7 +91,7 @@ def _select(node: Node, scope: QueryScope, modifiers: dict[str, Node]) -> View:
     group = _group_keys(node, scope)
     if group is not None:
         scope = replace(scope, group=Peers(view.rows(), group))
-        rows = view.rows(folds.is_first(lowering, Peers(view.rows(), group))) if group else lowering.unit()
+        rows = folds.groups(Peers(view.rows(), group)) if group else lowering.unit()
         rows, keys = _narrowed(rows, truth(node["having"], replace(scope, prefers_neither=True))), (frozenset(group),)
     scope = replace(scope, window=Peers(rows))
     selected = [pair for item in items for pair in _item(item, scope)]
@@ -193,12 +193,11 @@ def _modified(output: _Output, scope: QueryScope, modifiers: dict[str, Node]) ->
         together = replace(peers, keys=tuple(coercion.exact_operand(lowering, value, "DISTINCT") for value in on))
         if not targets and any(key.value not in output.values for key in order):
             raise Unmodelled("DISTINCT with an order that is not selected")
-        first = (
-            build.eq(folds.Ordering(lowering, together, order).position(), build.const(1))
-            if targets
-            else folds.is_first(lowering, together)
-        )
-        peers, keys = Peers(_narrowed(peers.rows, first)), [frozenset(together.keys)]
+        if targets:
+            kept = _narrowed(peers.rows, folds.Ordering(lowering, together, order).is_first())
+        else:
+            kept = folds.groups(together)
+        peers, keys = Peers(kept), [frozenset(together.keys)]
     if limit:
         most, skipped = (lower(limit[part], scope).constant if limit[part] else None for part in ("limit", "offset"))
         if limit["limit_type"] != "ROW_COUNT" or any(
@@ -230,13 +229,15 @@ def _combined(lowering: Lowering, node: Node, left: View, right: View) -> View:
     if kind.startswith("UNION") and node["setop_all"]:
         return result
     twins = Peers(result.rows(), tuple(coercion.exact_operand(lowering, value, kind) for value in result.columns))
-    keep = build.TRUE if node["setop_all"] else folds.is_first(lowering, twins)
+    if node["setop_all"]:
+        rows, keys = result.rows(), []
+    else:
+        rows, keys = folds.groups(twins), [frozenset(twins.keys)]
     if kind in ("INTERSECT", "EXCEPT"):
-        other, mine = lowering.view(parts[1], names, common), folds.Others(lowering, twins)
+        other = lowering.view(parts[1], names, common)
         same = build.and_(*(build.alike(a.expr, b.expr) for a, b in zip(other.columns, result.columns, strict=True)))
-        earlier = mine.count(mine.is_earlier) if node["setop_all"] else build.ZERO
-        is_matched = build.apply(Op.LT, earlier, build.aggregate(Fold.COUNT, other.rows(same)))
-        keep = build.and_(keep, is_matched if kind == "INTERSECT" else build.not_(is_matched))
-    return lowering.project(
-        result.rows(keep), names, result.columns, [] if node["setop_all"] else [frozenset(twins.keys)]
-    )
+        # Under ALL, the nth copy of a row is matched if the other side has n copies.
+        needed = folds.occurrence(twins) if node["setop_all"] else build.const(1)
+        is_matched = build.apply(Op.LE, needed, build.aggregate(Fold.COUNT, other.rows(same)))
+        rows = _narrowed(rows, is_matched if kind == "INTERSECT" else build.not_(is_matched))
+    return lowering.project(rows, names, result.columns, keys)

@@ -89,7 +89,7 @@ class Lowering:
     def copy(self, view: View) -> View:
         return view.through(self.fresh(view.var.type.table))
 
-    def arbitrary(self, row: Var, *given: Expr, is_unknown: bool = False) -> Expr:
+    def arbitrary(self, row: Var, *given: Expr | Relation, is_unknown: bool = False) -> Expr:
         """A number that the engine is free to choose for a row, and anew for each row that `given` reads.
 
         Two queries may be taken to choose alike. One that `is_unknown`, and not free, is shared with no other query.

@@ -14,10 +14,10 @@ import pytest
 from inline import policy
 from pinned import Pinned
 
-from bizsem.ir import build
+from bizsem.ir import build, rewrite
 from bizsem.ir.evaluate import Evaluation
 from bizsem.ir.ledger_sql import create_table, insert_rows, literal
-from bizsem.ir.nodes import Fold
+from bizsem.ir.nodes import Fold, Groups, IsFirst, RowNumber
 from bizsem.sql.lowering import Unmodelled, lower
 from bizsem.sql.lowering.values import DuckKind
 
@@ -441,3 +441,20 @@ def test_valid_sql_outside_the_model_is_refused(sql, databases):
 )
 def test_inexact_steps_are_only_approximated(item, databases):
     assert len(lowered(databases[0], f"SELECT {item} FROM t")[1]) > 0
+
+
+@pytest.mark.parametrize(
+    ("sql", "nodes"),
+    [
+        ("SELECT g, sum(x) FROM t GROUP BY g", {Groups}),
+        ("SELECT DISTINCT g FROM t", {Groups}),
+        ("SELECT g FROM t UNION SELECT g FROM u", {Groups}),
+        ("SELECT DISTINCT ON (g) id FROM t ORDER BY g, d", {IsFirst}),
+        ("SELECT id FROM t QUALIFY row_number() OVER (PARTITION BY g ORDER BY d) = 1", {IsFirst}),
+        ("SELECT id FROM t ORDER BY d LIMIT 1", {IsFirst}),
+        ("SELECT row_number() OVER (ORDER BY d) FROM t", {RowNumber}),
+    ],
+)
+def test_groups_and_first_rows_have_nodes_of_their_own(sql, nodes, databases):
+    view, _ = lowered(databases[0], sql)
+    assert {type(node) for node in rewrite.walk(view.relation)} & {Groups, IsFirst, RowNumber} == nodes
