@@ -1,4 +1,8 @@
-"""What the names of collations mean. Vendors' names differ enough that a name alone says whose it is."""
+"""What the names of collations mean. Vendors' names differ enough that a name alone says whose it is.
+
+Only equality and the order of the letters a to z are modelled. Every name gives a collation, but one that is not
+recognised has `is_modelled` false, and callers must not take its flags for the vendor's.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""What a table's columns demand, said as rules; and which rows break a rule."""
+"""What a table's columns demand, said as rules; and which rows break a rule.
+
+The solver and the evaluator read a column's demands off the column. Real data is checked by SQL, which is written from
+rules, and may be held in wider types than the policy's. As in any rule, NULL breaks none but "is not NULL".
+"""
 
 from __future__ import annotations
 
@@ -6,9 +10,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from fractions import Fraction
 
-from bizsem.base.values import format_value, plural
+from bizsem.base.values import Value, format_value, plural
 from bizsem.ir import build, types
-from bizsem.ir.nodes import Aggregate, Expr, Fold, Op, Rows
+from bizsem.ir.nodes import Aggregate, Expr, Fold, Op, Rows, Var
 from bizsem.ir.resolution import MICROSECONDS, MINUTES, THREE_HUNDREDTHS, Resolution
 from bizsem.ir.schema import Column, Rule, Table
 
@@ -25,29 +29,34 @@ def offenders(condition: Expr) -> Rows | None:
 
 
 def column_rules(table: Table) -> Iterator[Rule]:
-    """The solver and the evaluator read these off the columns. This is for those that only take rules."""
+    """NOT NULL, listed values, stated ranges and fixed rows."""
     row = build.row_of(table.name, table.name[0])
     for column in table.columns.values():
-        cell, name, demands = column.of(row), f"{table.name}.{column.name}", {}
+        cell, name = column.of(row), f"{table.name}.{column.name}"
         if not column.nullable:
-            demands[f"{name} is not NULL"] = build.not_(build.is_null(cell))
+            yield _of_every(row, column, f"{name} is not NULL", build.not_(build.is_null(cell)))
         if column.type.values is not None:
-            demands[f"{name} is one of its listed values"] = build.apply(Op.IN, cell, build.const(column.type.values))
+            is_listed = build.apply(Op.IN, cell, build.const(column.type.values))
+            yield _of_every(row, column, f"{name} is one of its listed values", is_listed)
         elif column.declared:
-            ends = (
-                build.apply(op, cell, build.const(end)) for op, end in zip((Op.GE, Op.LE), column.declared, strict=True)
-            )
-            demands[f"{name} lies in {'..'.join(map(format_value, column.declared))}"] = build.and_(*ends)
-        yield from (Rule(title, build.every(row, build.TRUE, holds), column.span) for title, holds in demands.items())
+            low, high = column.declared
+            title = f"{name} lies in {format_value(low)}..{format_value(high)}"
+            yield _of_every(row, column, title, _between(cell, low, high))
     if table.fixed_rows is not None:
-        tests = [
-            build.and_(*(build.alike(c.of(row), build.const(fixed[c.name])) for c in table.columns.values()))
-            for fixed in table.fixed_rows
-        ]
-        yield Rule(f"{table.name} has only its fixed rows", build.every(row, build.TRUE, build.or_(*tests)), table.span)
-        counts = ((build.aggregate(Fold.COUNT, build.rows_of(row, test)), tests.count(test)) for test in tests)
-        complete = build.and_(*(build.eq(count, build.const(times)) for count, times in counts))
-        yield Rule(f"{table.name} has each of its fixed rows", complete, table.span)
+        yield from _fixed_row_rules(table, row)
+
+
+def _fixed_row_rules(table: Table, row: Var) -> Iterator[Rule]:
+    tests = []  # for each fixed row, whether `row` is like it
+    for fixed in table.fixed_rows or ():
+        cells = (build.alike(column.of(row), build.const(fixed[name])) for name, column in table.columns.items())
+        tests.append(build.and_(*cells))
+    yield Rule(f"{table.name} has only its fixed rows", build.every(row, build.TRUE, build.or_(*tests)), table.span)
+    counts = []
+    for test in tests:
+        found = build.aggregate(Fold.COUNT, build.rows_of(row, test))
+        counts.append(build.eq(found, build.const(tests.count(test))))
+    yield Rule(f"{table.name} has each of its fixed rows", build.and_(*counts), table.span)
 
 
 def resolution_rules(table: Table) -> Iterator[Rule]:
@@ -58,7 +67,7 @@ def resolution_rules(table: Table) -> Iterator[Rule]:
         if resolution and resolution != MICROSECONDS and column.type.values is None:
             holds = _is_on_tick(build.field(row, column.name, types.TIMESTAMP), resolution)
             name = f"{table.name}.{column.name} has {resolution.describe()}"
-            yield Rule(name, build.every(row, build.TRUE, holds), column.span)
+            yield _of_every(row, column, name, holds)
 
 
 def size_rules(table: Table, column: Column) -> Iterator[Rule]:
@@ -66,14 +75,20 @@ def size_rules(table: Table, column: Column) -> Iterator[Rule]:
     if column.is_unsized or column.capacity is None or column.type.scale is None:
         return
     row, name = build.row_of(table.name, table.name[0]), f"{table.name}.{column.name}"
-    cell, (low, high) = build.field(row, column.name, types.RATIONAL), column.capacity
+    cell = build.field(row, column.name, types.RATIONAL)
     has_places = build.eq(_rounded(cell, column.type.scale), cell)
-    is_inside = build.and_(build.apply(Op.GE, cell, build.const(low)), build.apply(Op.LE, cell, build.const(high)))
-    demands = {
-        f"{name} has at most {plural(column.type.scale, 'decimal place')}": has_places,
-        f"{name} fits its type, which holds {format_value(low)}..{format_value(high)}": is_inside,
-    }
-    yield from (Rule(title, build.every(row, build.TRUE, holds), column.span) for title, holds in demands.items())
+    yield _of_every(row, column, f"{name} has at most {plural(column.type.scale, 'decimal place')}", has_places)
+    low, high = column.capacity
+    title = f"{name} fits its type, which holds {format_value(low)}..{format_value(high)}"
+    yield _of_every(row, column, title, _between(cell, low, high))
+
+
+def _of_every(row: Var, column: Column, title: str, condition: Expr) -> Rule:
+    return Rule(title, build.every(row, build.TRUE, condition), column.span)
+
+
+def _between(cell: Expr, low: Value, high: Value) -> Expr:
+    return build.and_(build.apply(Op.GE, cell, build.const(low)), build.apply(Op.LE, cell, build.const(high)))
 
 
 def _rounded(number: Expr, places: int, mode: str = "half_up") -> Expr:

@@ -1,4 +1,8 @@
-"""A ledger maps every table, in load order, to its rows. Nothing changes one once it is built."""
+"""A ledger maps every table, in load order, to its rows. Nothing changes one once it is built.
+
+Each row has every column of its table. A number is an int or a Fraction, never a float, and a timestamp has no zone.
+`from_json` gives back what `to_json` was given; it checks each cell's kind, but not that the ledger is legal.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Tables and rows as SQL."""
+"""Tables and rows as SQL.
+
+The spelling is DuckDB's. Names and texts are quoted, so a user's text stays text, and numbers are written exactly.
+Tables get their types and NOT NULL, but no keys.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Which moments a timestamp type holds."""
+"""Which moments a timestamp type holds.
+
+Resolutions are nested: each holds all that the coarser ones hold, and all hold midnight. Seconds are exact numbers.
+"""
 
 from __future__ import annotations
 

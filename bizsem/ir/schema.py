@@ -1,4 +1,9 @@
-"""Tables, and the rules that make a ledger of them legal."""
+"""Tables, and the rules that make a ledger of them legal.
+
+A ledger is *legal* if each cell is legal in its column, each fixed table has just its rows, and no rule is false. Keys
+and references are among the rules, so back ends need not know them apart. A column *admits* those of its legal values
+that an engine stores unchanged: made-up ledgers keep to these, while proofs cover all.
+"""
 
 from __future__ import annotations
 
@@ -19,9 +24,9 @@ from bizsem.ir.nodes import Expr, Lookup, Op, Var
 from bizsem.ir.types import Kind, Type
 
 FLOAT_DIGITS = 15  # a decimal with no more digits than this comes back unchanged from a 64-bit float
+SINGLE_DIGITS = 6  # and from a 32-bit one
 # What made-up ledgers hold where a number's size is not declared. A product of three such decimals fits 38 digits.
 UNSIZED_DIGITS, UNSIZED_PLACES = 27, 9
-SINGLE_DIGITS = 6  # and from a 32-bit one
 _MONEY_PLACES = 2
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 

@@ -1,4 +1,8 @@
-"""The types of IR expressions."""
+"""The types of IR expressions.
+
+A type's details are promises that back ends rely on: a number has no more places than its `scale`, and a value that is
+not NULL is one of `values`. Where a detail is unknown it is None. Any expression may be NULL.
+"""
 
 from __future__ import annotations
 
@@ -71,8 +75,10 @@ def common_type(*types: Type) -> Type:
     scales = [each.scale for each in known if each.scale is not None]
     lists = [each.values for each in known if each.values is not None]
     resolutions = [each.resolution for each in known if each.resolution]
-    return known[0]._replace(
-        resolution=finest(*resolutions) if resolutions else None,
-        scale=max(scales) if len(scales) == len(known) else None,
-        values=tuple(dict.fromkeys(v for each in lists for v in each)) if len(lists) == len(known) else None,
-    )
+    # A scale or a list of values holds for the whole only if each part has one.
+    scale = max(scales) if len(scales) == len(known) else None
+    values = None
+    if len(lists) == len(known):
+        values = tuple(dict.fromkeys(value for each in lists for value in each))
+    resolution = finest(*resolutions) if resolutions else None
+    return known[0]._replace(scale=scale, values=values, resolution=resolution)

@@ -1,16 +1,24 @@
-"""Calendar and zone arithmetic as terms. A date is its ordinal; a timestamp counts seconds from ordinal zero."""
+"""Calendar and zone arithmetic as terms. A date is its ordinal; a timestamp counts seconds from ordinal zero.
+
+The Gregorian formulas hold for every date, and divide only by constants, so they stay linear. They count years from
+March, which puts the leap day last. A zone is a table of its clock changes within the given years; beyond them the
+nearest known offset goes on, which a proof must not rely on.
+"""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
 
 from bizsem.base import zones
 from bizsem.smt.terms import Term, Terms
 
 SECONDS_A_DAY = 86_400
 _MARCH_OF_YEAR_ZERO = -305  # its ordinal; years that start in March end on their leap day
+_DAYS_IN_400_YEARS, _DAYS_IN_4_YEARS = 146_097, 1461
+_JANUARY = 306  # days after the first of March
 _FIRSTS = (0, 31, 61, 92, 122, 153, 184, 214, 245, 275, 306, 337)  # of the months, counted from March
 # No clock changed before the first; after the last, a probe would leave Python's calendar.
 _FIRST_PROBE, _LAST_PROBE = date(1840, 1, 1), date(9999, 12, 20)
@@ -28,34 +36,57 @@ def weekday(terms: Terms, day: Term) -> Term:
     return terms.add(terms.mod(terms.add(day, -1), 7), 1)
 
 
-def start_of(terms: Terms, day: Term, grain: str) -> Term:
-    if grain in ("day", "week"):
-        return day if grain == "day" else terms.sub(day, terms.add(weekday(terms, day), -1))
-    t = terms
-    days = t.add(day, -_MARCH_OF_YEAR_ZERO)
-    in_century = t.div(t.mod(t.add(t.mul(4, days), 3), 146_097), 4)
-    in_year = t.div(t.mod(t.add(t.mul(4, in_century), 3), 1461), 4)
-    march = t.sub(day, in_year)
+class _Cycles(NamedTuple):
+    """A day's place in the calendar's cycles.
+
+    A century or a year is a quarter of a cycle. Counting in quarters of a day, plus three, gives the longer one last.
+    """
+
+    since_year_zero: Term  # in quarters of a day
+    in_century: Term  # in quarters of a day
+    day_of_year: Term  # from 0, on the first of March
+
+    @classmethod
+    def of(cls, t: Terms, day: Term) -> _Cycles:
+        since_year_zero = t.add(t.mul(4, t.add(day, -_MARCH_OF_YEAR_ZERO)), 3)
+        day_of_century = t.div(t.mod(since_year_zero, _DAYS_IN_400_YEARS), 4)
+        in_century = t.add(t.mul(4, day_of_century), 3)
+        return cls(since_year_zero, in_century, t.div(t.mod(in_century, _DAYS_IN_4_YEARS), 4))
+
+    def century(self, t: Terms) -> Term:
+        return t.div(self.since_year_zero, _DAYS_IN_400_YEARS)
+
+    def year_of_century(self, t: Terms) -> Term:
+        return t.div(self.in_century, _DAYS_IN_4_YEARS)
+
+
+def start_of(t: Terms, day: Term, grain: str) -> Term:
+    if grain == "day":
+        return day
+    if grain == "week":
+        return t.sub(day, t.add(weekday(t, day), -1))
+    cycles = _Cycles.of(t, day)
+    march = t.sub(day, cycles.day_of_year)
     if grain == "month":
-        return t.add(march, _step(t, in_year, _FIRSTS[1:], _FIRSTS))
-    # January is 306 days after one March, and 59 or 60 before the next.
-    year_in_century = t.div(t.add(t.mul(4, in_century), 3), 1461)
-    century = t.div(t.add(t.mul(4, days), 3), 146_097)
-    is_leap = t.eq(t.mod(t.ite(t.eq(year_in_century, 0), century, year_in_century), 4), 0)
+        return t.add(march, _step(t, cycles.day_of_year, _FIRSTS[1:], _FIRSTS))
+    # March itself belongs to the quarter and the year that began 59 or 60 days before it.
+    year, century = cycles.year_of_century(t), cycles.century(t)
+    is_leap = t.eq(t.mod(t.ite(t.eq(year, 0), century, year), 4), 0)
     last_january = t.ite(is_leap, -60, -59)
-    later = [31, 122, 214, 306] if grain == "quarter" else [306]
-    return t.add(march, _step(t, in_year, later, [last_january, *later]))
+    later_starts = _FIRSTS[1::3] if grain == "quarter" else (_JANUARY,)
+    return t.add(march, _step(t, cycles.day_of_year, later_starts, [last_january, *later_starts]))
 
 
 def part_of(t: Terms, day: Term, part: str) -> Term:
     if part == "day":
         return t.add(t.sub(day, start_of(t, day, "month")), 1)
-    days = t.add(t.mul(4, t.add(day, -_MARCH_OF_YEAR_ZERO)), 3)
-    quarter_days = t.add(t.mul(4, t.div(t.mod(days, 146_097), 4)), 3)
-    in_year = t.div(t.mod(quarter_days, 1461), 4)
+    cycles = _Cycles.of(t, day)
     if part == "month":
-        return _step(t, in_year, _FIRSTS[1:], [*range(3, 13), 1, 2])
-    return t.add(t.mul(100, t.div(days, 146_097)), t.div(quarter_days, 1461), t.ite(t.lt(in_year, 306), 0, 1))
+        return _step(t, cycles.day_of_year, _FIRSTS[1:], [*range(3, 13), 1, 2])
+    hundreds = t.mul(100, cycles.century(t))
+    year = cycles.year_of_century(t)
+    past_new_year = t.ite(t.lt(cycles.day_of_year, _JANUARY), 0, 1)
+    return t.add(hundreds, year, past_new_year)
 
 
 def tabulated(terms: Terms, day: Term, first: int, last: int, formula: Callable[[int], Term]) -> Term:
@@ -87,10 +118,13 @@ def clock_changes(zone: str, first: date, last: date) -> tuple[list[int], list[i
 
 def local_day(terms: Terms, moment: Term, zone: str, years: tuple[date, date]) -> Term:
     """Exact within `years`."""
-    return terms.div(terms.add(moment, _step(terms, moment, *clock_changes(zone, *years))), SECONDS_A_DAY)
+    instants, offsets = clock_changes(zone, *years)
+    wall_clock = terms.add(moment, _step(terms, moment, instants, offsets))
+    return terms.div(wall_clock, SECONDS_A_DAY)
 
 
 def to_utc(terms: Terms, wall_clock: Term, zone: str, years: tuple[date, date]) -> Term:
+    """Exact within `years`. A time that the clocks repeat or skip is read as the later of its two instants."""
     instants, offsets = clock_changes(zone, *years)
     switches = [instant + after for instant, after in zip(instants, offsets[1:], strict=True)]
     return terms.sub(wall_clock, _step(terms, wall_clock, switches, offsets))

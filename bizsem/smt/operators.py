@@ -1,4 +1,8 @@
-"""Each operator's symbolic form, for arguments that are not NULL."""
+"""Each operator's symbolic form, for arguments that are not NULL.
+
+Each agrees with `ir.evaluate.operators`, with which it shares no code; the agreement tests hold them together. The
+encoder deals with NULL, a zero divisor and the calendar's ends. Zones are exact only within `years`.
+"""
 
 from __future__ import annotations
 
@@ -47,8 +51,9 @@ def strict(t: Terms, op: Op, args: list[Term], options: list[Any], years: tuple[
         case Op.GREATEST:
             return t.ite(t.le(a, b), b, a)
         case Op.ROUND:
-            unit = Fraction(10) ** -options[0]
-            return t.mul(unit, _whole(t, t.quotient(a, unit), options[1]))
+            places, mode = options
+            unit = Fraction(10) ** -places
+            return t.mul(unit, _round_to_integer(t, t.quotient(a, unit), mode))
         case Op.LOCAL_DAY:
             return calendar.local_day(t, whole_seconds(t, a), options[0], years)
         case Op.TO_UTC:
@@ -67,12 +72,16 @@ def whole_seconds(t: Terms, moment: Term) -> Term:
     return t.div(t.times(moment, MICROSECONDS_A_SECOND), MICROSECONDS_A_SECOND)
 
 
-def _whole(t: Terms, number: Term, mode: str) -> Term:
+def _round_to_integer(t: Terms, number: Term, mode: str) -> Term:
     below = t.floor(number)
-    rest, positive, half = t.sub(number, below), t.lt(0, number), Fraction(1, 2)
+    rest = t.sub(number, below)
+    is_positive = t.lt(0, number)
+    half = Fraction(1, 2)
     if mode in ("half_up", "half_even"):
-        tie_goes_up = positive if mode == "half_up" else t.eq(t.mod(below, 2), 1)
+        tie_goes_up = is_positive if mode == "half_up" else t.eq(t.mod(below, 2), 1)
         goes_up = t.any(t.lt(half, rest), t.all(t.eq(rest, half), tie_goes_up))
     else:
-        goes_up = t.all(t.lt(0, rest), {"floor": False, "ceiling": True, "up": positive, "down": t.no(positive)}[mode])
+        has_rest = t.lt(0, rest)
+        rest_goes_up = {"floor": False, "ceiling": True, "up": is_positive, "down": t.no(is_positive)}
+        goes_up = t.all(has_rest, rest_goes_up[mode])
     return t.add(below, t.ite(goes_up, 1, 0))

@@ -1,4 +1,9 @@
-"""Multiply a term out into monomials, each with a coefficient that holds no product of variables."""
+"""Multiply a term out into monomials, each with a coefficient that holds no product of variables.
+
+The polynomial equals the term in every model in which no divisor is zero. So if each coefficient is always zero, the
+term is, and the solver has multiplied nothing. The converse fails, since rules can tie monomials to each other.
+What cannot be multiplied out, such as a rounding, stays whole as an *atom*. Too large a product raises `TooManyTerms`.
+"""
 
 from __future__ import annotations
 
@@ -38,9 +43,8 @@ class Expander:
         if term.head == "+" and power == 1:
             return _sum([self.expand(arg) for arg in args])
         if term.head in ("*", "/"):
-            return self._product(
-                self.expand(args[0], power), self.expand(args[1], power if term.head == "*" else -power)
-            )
+            right_power = power if term.head == "*" else -power
+            return self._product(self.expand(args[0], power), self.expand(args[1], right_power))
         if term.head == "ite":
             return self._choice(args[0], self.expand(args[1], power), self.expand(args[2], power))
         atom: Polynomial = {((term, power),): {True: 1}}
@@ -66,9 +70,8 @@ class Expander:
         return _sum(parts)
 
     def value(self, coefficient: Coefficient, times: Term = 1) -> Term:
-        return self._terms.add(
-            *(self._terms.ite(guard, self._terms.mul(n, times), 0) for guard, n in coefficient.items())
-        )
+        t = self._terms
+        return t.add(*(t.ite(guard, t.mul(number, times), 0) for guard, number in coefficient.items()))
 
     def product(self, monomial: Monomial) -> Term:
         result: Term = 1
@@ -85,10 +88,14 @@ def as_fraction(terms: Terms, term: Term) -> tuple[Term, Term]:
     def split(part: Term) -> tuple[Term, Term]:
         if not isinstance(part, Symbol) or part.head not in ("ite", "*", "/"):
             return part, 1
-        (a, b), (c, d) = map(split, part.args[-2:])
+        left_above, left_below = split(part.args[-2])
+        right_above, right_below = split(part.args[-1])
         if part.head == "ite":
-            return terms.ite(part.args[0], a, c), terms.ite(part.args[0], b, d)
-        return (terms.mul(a, c), terms.mul(b, d)) if part.head == "*" else (terms.mul(a, d), terms.mul(b, c))
+            condition = part.args[0]
+            return terms.ite(condition, left_above, right_above), terms.ite(condition, left_below, right_below)
+        if part.head == "/":
+            right_above, right_below = right_below, right_above
+        return terms.mul(left_above, right_above), terms.mul(left_below, right_below)
 
     return split(term)
 
@@ -102,6 +109,7 @@ def _times(one: Monomial, other: Monomial) -> Monomial:
 
 
 def _sum(parts: list[Polynomial]) -> Polynomial:
+    """Without the numbers that cancel, or the monomials that are left with none."""
     total: Polynomial = {}
     for part in parts:
         for monomial, coefficient in part.items():

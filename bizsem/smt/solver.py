@@ -1,4 +1,9 @@
-"""The one module that talks to Z3. Each solver has a fresh context and a fixed seed, so its models repeat."""
+"""The one module that talks to Z3. Each solver has a fresh context and a fixed seed, so its models repeat.
+
+It assumes that all terms come from the one `Terms` that it was given. UNSAT means that what was required and what is
+assumed cannot hold together. UNKNOWN means that the counted budget ran out or Z3 gave up, and shows nothing. A clock
+never decides an answer: it raises `CutShort`.
+"""
 
 from __future__ import annotations
 
@@ -43,9 +48,11 @@ class Solver:
 
         self._z3: Any = z3
         self._context = z3.Context()
-        self._terms, self._sent, self._effort = terms, 0, effort
+        self._terms = terms
+        self._sent = 0  # how many commands of the terms' script Z3 has, or will get with the pending ones
+        self._effort = effort
         self._pending = [_OPTIONS]
-        self._guards: list[dict[Symbol, str]] = [{}]
+        self._guards: list[dict[Symbol, str]] = [{}]  # for each open scope
         self._guard_count = 0
         self.deadline: float | None = None  # on the monotonic clock, in place of the backstop
         self._assumed: dict[str, Symbol] = {}
@@ -82,7 +89,8 @@ class Solver:
         """Z3 reports conflicts by name, and only declared names survive parsing."""
         if condition not in self._guards[-1]:
             self._guard_count += 1
-            name = self._guards[-1][condition] = f"g{self._guard_count}"
+            name = f"g{self._guard_count}"
+            self._guards[-1][condition] = name
             self._queue(f"(declare-const {name} Bool)(assert (=> {name} {condition.name}))")
         return self._guards[-1][condition]
 

@@ -2,6 +2,9 @@
 
 Terms are written as text because Z3 parses a problem many times faster than its Python API builds one.
 Constants stay Python bools, ints and Fractions.
+
+Each method assumes arguments of fitting sorts, and returns a term that equals the plain operation in every model.
+Integers become reals where the two meet. There is no NULL here. Equal text is one `Symbol`, so `is` compares terms.
 """
 
 from __future__ import annotations
@@ -33,7 +36,9 @@ Term: TypeAlias = Symbol | bool | int | Fraction
 def sort_of(term: Term) -> str:
     if isinstance(term, Symbol):
         return term.sort
-    return "Bool" if isinstance(term, bool) else "Int" if term.denominator == 1 else "Real"
+    if isinstance(term, bool):
+        return "Bool"
+    return "Int" if term.denominator == 1 else "Real"
 
 
 def text(term: Term) -> str:
@@ -50,7 +55,7 @@ def _is(term: Term, number: int) -> bool:
 
 
 class TooManyTerms(Exception):
-    pass
+    """The problem has outgrown its counted limit. That says nothing of its answer."""
 
 
 class Terms:
@@ -96,6 +101,7 @@ class Terms:
         return text(term) if sort_of(term) == "Real" else f"(to_real {text(term)})"
 
     def _connect(self, head: str, deciding: bool, parts: Iterable[Term]) -> Term:
+        """`deciding` is the constant that settles the result: false for "and", and true for "or"."""
         symbols: dict[Symbol, None] = {}
         for part in parts:
             if isinstance(part, Symbol):
@@ -131,14 +137,20 @@ class Terms:
         return self._define(sort, "ite", condition.name, *branches, args=(condition, then, otherwise))
 
     def eq(self, left: Term, right: Term) -> Term:
-        if left is right or not (isinstance(left, Symbol) or isinstance(right, Symbol)):
-            return left is right or left == right
-        return self._define("Bool", "=", *sorted(self._unified(left, right)[1]))
+        if left is right:
+            return True
+        if not isinstance(left, Symbol) and not isinstance(right, Symbol):
+            return left == right
+        _, sides = self._unified(left, right)
+        return self._define("Bool", "=", *sorted(sides))  # sorted, so that a = b and b = a are one term
 
     def _compare(self, head: str, left: Term, right: Term) -> Term:
-        if isinstance(left, Symbol) or isinstance(right, Symbol):
-            return head == "<=" if left is right else self._define("Bool", head, *self._unified(left, right)[1])
-        return _COMPARE[head](left, right)
+        if not isinstance(left, Symbol) and not isinstance(right, Symbol):
+            return _COMPARE[head](left, right)
+        if left is right:
+            return head == "<="
+        _, sides = self._unified(left, right)
+        return self._define("Bool", head, *sides)
 
     def lt(self, left: Term, right: Term) -> Term:
         return self._compare("<", left, right)
@@ -152,9 +164,12 @@ class Terms:
     def add(self, *parts: Term) -> Term:
         constant = sum(part for part in parts if not isinstance(part, Symbol))
         kept: list[Term] = [part for part in parts if isinstance(part, Symbol)]
-        kept += [constant] if constant or not kept else []
+        if constant or not kept:
+            kept.append(constant)
+        if len(kept) == 1:
+            return kept[0]
         sort, texts = self._unified(*kept)
-        return kept[0] if len(kept) == 1 else self._define(sort, "+", *texts, args=tuple(kept))
+        return self._define(sort, "+", *texts, args=tuple(kept))
 
     def sub(self, left: Term, right: Term) -> Term:
         return self.add(left, self.mul(-1, right))

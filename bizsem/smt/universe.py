@@ -1,8 +1,21 @@
 """A symbolic ledger: a few slots for each table, each of which may hold a row.
 
-A cell becomes a variable only when something reads it, so columns that nothing reads cost the solver nothing.
-The variable counts the column's smallest step: cents, say, or microseconds. In a proof, a number of no declared size
-is any real number of steps.
+A universe *covers* the ledgers in which each table has at most `sizes[table]` rows (none if it is not listed, and just
+its own if its rows are fixed), and each cell has a value that its column allows. Keys, references and the policy's
+rules are not assumed until `Encoder.assume_rules`. An `unsat` says that no covered ledger meets the condition, and how
+much that is depends on `exhaustive`:
+
+- With it, every legal ledger within the sizes is covered, so `unsat` is a proof for those sizes, and for no larger
+  ones. A date with no stated range is any in the years 1 to 9999, a number of no declared size is any real number,
+  and outside `years` a zone's offset is left open. Some ledgers that no engine can store are covered too; `storable`
+  rules out their numbers.
+- Without it, `unsat` proves nothing, and only ends a search. Dates with no stated range stay within `years`, numbers
+  keep to the digits of made-up ledgers, and outside `years` no clock changes.
+
+Either way a text is an integer code, which has equality and nothing else: no order, length or collation.
+
+A cell becomes a variable only when something reads it, so columns that nothing reads cost the solver nothing. Its
+range joins `assumptions` then. The variable counts the column's smallest step: cents, say, or microseconds.
 """
 
 from __future__ import annotations
@@ -37,6 +50,8 @@ class Symbolic(NamedTuple):
 
 
 class SymbolicRow:
+    """A slot, or a row derived from slots. `position` tells the rows of one table apart. Cells are made on demand."""
+
     def __init__(self, present: Term, position: Term, make_cell: Callable[[str], Symbolic]) -> None:
         self.present, self.position = present, position
         self.cells: dict[str, Symbolic] = {}
@@ -73,6 +88,7 @@ class Universe:
 
     @cached_property
     def dates_stay_in_years(self) -> bool:
+        """Whether every date and timestamp of the schema has a stated range within `years`."""
         columns = (column for table in self.schema.tables.values() for column in table.columns.values())
         ranges = [column.declared for column in columns if column.type.kind in (Kind.DATE, Kind.TIMESTAMP)]
         return all(
@@ -83,6 +99,7 @@ class Universe:
         if table.fixed_rows is not None:
             return [self._fixed(index, row) for index, row in enumerate(table.fixed_rows)]
         slots = [self._free(index, table) for index in range(size)]
+        # Rows fill the first slots. A table is a bag, so no ledger is lost, and the solver has fewer to try.
         for earlier, later in pairwise(slots):
             self.assumptions.append((None, self.terms.implies(later.present, earlier.present)))
         return slots
@@ -98,26 +115,47 @@ class Universe:
 
     def _variable(self, slot: SymbolicRow, table: Table, column: Column) -> Symbolic:
         t = self.terms
-        is_real = column.is_unsized and self.exhaustive and column.type.values is None
-        sort = "Bool" if column.type.kind == Kind.BOOL else "Real" if is_real else "Int"
-        variable = self.variables[slot, column.name] = t.declare(sort)
-        count = self.counts[variable] = t.floor(variable) if is_real else variable
-        # Engines hold an unsigned 64-bit number in a signed one, so ledgers have half of its range.
-        declared = column.declared_type
-        is_wider = self.exhaustive and declared is not None and declared.name == TypeName.UNSIGNED_BIGINT
-        if column.is_unsized or is_wider:
+        sort = self._sort(column)
+        variable = t.declare(sort)
+        count = t.floor(variable) if sort == "Real" else variable
+        self.variables[slot, column.name] = variable
+        self.counts[variable] = count
+        if column.is_unsized or self._exceeds_ledgers(column):
             self.storable.append(t.all(t.eq(variable, count), self._is_storable(column, count)))
-        domain: Term = True
+
+        origin = None
+        if column.declared or column.type.values is not None:
+            origin = Origin(f"the values of {table.name}.{column.name}", column.span)
+        self.assumptions.append((origin, self._domain(column, variable)))
+
+        null = t.declare("Bool") if column.nullable else False
+        return Symbolic(null, self._value(column, variable))
+
+    def _sort(self, column: Column) -> str:
+        if column.type.kind == Kind.BOOL:
+            return "Bool"
+        if self.exhaustive and column.is_unsized and column.type.values is None:
+            return "Real"
+        return "Int"
+
+    def _exceeds_ledgers(self, column: Column) -> bool:
+        """Engines hold an unsigned 64-bit number in a signed one, so ledgers have only half of its range."""
+        return self.exhaustive and column.is_declared(TypeName.UNSIGNED_BIGINT)
+
+    def _domain(self, column: Column, variable: Symbol) -> Term:
+        """That the variable stands for a value which the column allows."""
+        t = self.terms
         if column.type.values is not None:
-            domain = t.any(*(t.eq(variable, self.stored(column, value)) for value in column.type.values))
-        elif is_wider and declared and declared.capacity and not column.declared:
-            domain = t.within(variable, *declared.capacity)
-        elif bounds := column.declared if is_real else column.range or self._horizon(column):
-            domain = t.within(variable, *(self.stored(column, end) for end in bounds))
-        is_stated = column.declared or column.type.values is not None
-        origin = Origin(f"the values of {table.name}.{column.name}", column.span) if is_stated else None
-        self.assumptions.append((origin, domain))
-        return Symbolic(t.declare("Bool") if column.nullable else False, self._value(column, variable))
+            return t.any(*(t.eq(variable, self.stored(column, value)) for value in column.type.values))
+        capacity = column.declared_type.capacity if column.declared_type else None
+        if self._exceeds_ledgers(column) and capacity and not column.declared:
+            return t.within(variable, *capacity)
+        # A real number has only the range that the policy states.
+        bounds = column.declared if variable.sort == "Real" else column.range or self._horizon(column)
+        if not bounds:
+            return True
+        low, high = (self.stored(column, end) for end in bounds)
+        return t.within(variable, low, high)
 
     def _value(self, column: Column, variable: Symbol) -> Term:
         if column.type.resolution:
@@ -136,7 +174,8 @@ class Universe:
     def _is_storable(self, column: Column, steps: Term) -> Term:
         """A float keeps only so many digits, so the larger a number is, the fewer places it has."""
         assert column.range is not None and column.type.scale is not None
-        t, (low, high) = self.terms, (self.stored(column, end) for end in column.range)
+        t = self.terms
+        low, high = (self.stored(column, end) for end in column.range)
         if column.sql_type != "DOUBLE":
             return t.within(steps, low, high)
         largest = max(map(abs, column.range)) * 10**column.type.scale
@@ -151,12 +190,14 @@ class Universe:
         return t.all(t.within(steps, low, high), t.any(*bands))
 
     def _horizon(self, column: Column) -> tuple[date, date] | None:
+        """The range of a date or a timestamp that states none."""
         first, last = (date.min, date.max) if self.exhaustive else self.years
         if column.type.kind == Kind.TIMESTAMP:
             return datetime.combine(first, time.min), datetime.combine(last, time.max)
         return (first, last) if column.type.kind == Kind.DATE else None
 
     def constant(self, value: Value) -> Symbolic:
+        """A date is its ordinal, a timestamp is a number of seconds, and each text gets the next free code."""
         match value:
             case None:
                 return Symbolic(True, False)

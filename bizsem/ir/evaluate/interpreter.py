@@ -1,8 +1,10 @@
 """Evaluate IR on a concrete ledger, exactly, with None for NULL.
 
 It assumes well-typed IR, a value for each parameter, and a ledger that does not change while an `Evaluation` lives.
-The ledger need not be legal. Where the IR leaves a choice open, it makes one: an ARBITRARY number is zero, and a
-look-up that several rows fit takes the first.
+The ledger need not be legal, but two equal rows must be two objects.
+
+Where the IR leaves a choice open, it makes one: an ARBITRARY number is zero, and a look-up that several rows fit
+takes the first.
 
 Each node becomes a closure once. Equality filters use hash indexes, and a row's identity is that of its dict.
 """

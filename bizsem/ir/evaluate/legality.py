@@ -1,4 +1,8 @@
-"""Whether a concrete ledger obeys its schema, and a reading its metric's requirements."""
+"""Whether a concrete ledger obeys its schema, and a reading its metric's requirements.
+
+It assumes only that each row has its table's columns, with values of the right kinds. A ledger that the solver
+proposes is checked here again, so a mistake in the encoder cannot make an illegal one a witness.
+"""
 
 from __future__ import annotations
 
@@ -21,9 +25,9 @@ class Violation:
 
 def violations(schema: Schema, ledger: Ledger) -> Iterator[Violation]:
     """Rules are evaluated only when every cell fits its column, since they rely on that."""
-    misfits = [misfit for table in schema.tables.values() for misfit in _misfits(table, ledger)]
-    yield from misfits
-    if not misfits:
+    in_columns = [each for table in schema.tables.values() for each in _column_violations(table, ledger)]
+    yield from in_columns
+    if not in_columns:
         # Rows are told apart by identity, so one object listed twice must become two rows.
         apart = {name: [dict(row) for row in rows] for name, rows in ledger.items()}
         yield from (Violation(rule.name, rule) for rule in broken_rules(schema, Evaluation(apart)))
@@ -45,7 +49,7 @@ def broken_requirements(metric: Metric, settings: Settings) -> list[Requirement]
     return [requirement for requirement in metric.requirements if run.value(requirement.condition) is False]
 
 
-def _misfits(table: Table, ledger: Ledger) -> Iterator[Violation]:
+def _column_violations(table: Table, ledger: Ledger) -> Iterator[Violation]:
     def bag(rows: Sequence[Row]) -> Counter[tuple[object, ...]]:
         return Counter(tuple(row[column] for column in table.columns) for row in rows)
 

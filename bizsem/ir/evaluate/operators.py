@@ -1,4 +1,8 @@
-"""What each operator computes from arguments that are not NULL."""
+"""What each operator computes from arguments that are not NULL.
+
+These are the reference for the solver's forms and for generated SQL. Arithmetic is exact, and nothing raises on
+well-typed arguments: a zero divisor, or a date beyond the years 1 to 9999, gives None.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,8 @@ def _divide(dividend: Number, divisor: Number) -> Number | None:
 
 def _round(number: Number, places: int, mode: str) -> Number:
     unit = Fraction(10) ** -places
-    steps, sign = number / unit, -1 if number < 0 else 1
+    steps = number / unit
+    sign = -1 if number < 0 else 1
     whole = {
         "half_up": sign * math.floor(abs(steps) + Fraction(1, 2)),
         "half_even": round(steps),
@@ -51,15 +56,17 @@ def _offset_safe(moment: datetime) -> bool:
 
 
 def _local_day(moment: datetime, zone: str) -> date:
-    return (moment.replace(tzinfo=UTC).astimezone(zones.load(zone)) if _offset_safe(moment) else moment).date()
+    if not _offset_safe(moment):
+        return moment.date()
+    return moment.replace(tzinfo=UTC).astimezone(zones.load(zone)).date()
 
 
 def _to_utc(wall_clock: datetime, zone: str) -> datetime:
     """A time that the clocks repeat or skip is read as the later of its two instants, as DuckDB does."""
     if not _offset_safe(wall_clock):
         return wall_clock
-    readings = (wall_clock.replace(tzinfo=zones.load(zone), fold=fold).astimezone(UTC) for fold in (0, 1))
-    return max(readings).replace(tzinfo=None)
+    instants = (wall_clock.replace(tzinfo=zones.load(zone), fold=fold).astimezone(UTC) for fold in (0, 1))
+    return max(instants).replace(tzinfo=None)
 
 
 STRICT: dict[Op, Callable[..., Any]] = {

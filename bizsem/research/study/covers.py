@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bizsem.base.executors import Executor
-from bizsem.ir.evaluate.sieve import Sieve
+from bizsem.ir.evaluate.goals import GoalSet
 from bizsem.ir.nodes import Expr
 from bizsem.ir.schema import Schema
 from bizsem.research.study.banks import all_of
@@ -63,8 +63,8 @@ class _Lot:
 
 
 def _met(lot: _Lot) -> tuple[list[set[int]], float]:
-    start, sieve = time.perf_counter(), Sieve(lot.goals)
-    return [sieve.met(from_line(lot.schema, line)) for line in lot.lines], time.perf_counter() - start
+    start, goals = time.perf_counter(), GoalSet(lot.goals)
+    return [goals.met(from_line(lot.schema, line)) for line in lot.lines], time.perf_counter() - start
 
 
 def covers_of(

@@ -32,7 +32,7 @@ class Coverage:
     met: int
     impossible: int  # no legal ledger of the size tried meets them
     undecided: int  # the solver gave up
-    idle_terms: list[int]  # positions in `Definition.terms` that no ledger of the suite makes count
+    idle_terms: list[int]  # positions in `Definition.contributors` that no ledger of the suite makes count
     scale: int
     beyond_reach: list[str]  # in words
 
@@ -83,7 +83,7 @@ def build_suite(roles: Roles, progress: Progress) -> Suite:
             covers[at].add(index)
     weights = [1 + 1 / (index + 1) for index in range(len(done.met))]  # earlier obligations weigh a little more
     ordered = [ledgers[index] for index in greedy_cover(covers, weights)]
-    counting = [focus.counts("").goal for focus in focuses(roles.definition)]
+    counting = roles.definition.counting
     idle = [index for index, goal in enumerate(counting) if not any(run.holds(goal) for run in runs)]
     unreached = [note for focus in focuses(roles.definition) for note in beyond_reach(focus)]
     return Suite(ordered, Coverage(len(done.met), done.impossible, done.undecided, idle, scale, unreached))
