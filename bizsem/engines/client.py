@@ -75,7 +75,7 @@ class Engine:
         self._worker.stop()
 
     def use(self, schema: Schema) -> None:
-        """If the tables are those that it has already, the database stays open and its shelves stay loaded."""
+        """If the tables are those that it has already, the database stays open and its batches stay loaded."""
         wanted = layouts(schema, self.target.is_translated)
         if wanted != self._layouts:
             self._layouts, self._version = wanted, None

@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
 import psutil
 import pytest
 from support import write
@@ -17,6 +18,7 @@ from bizsem.base.cancellation import Cancellation, cancellable
 from bizsem.search import check
 from bizsem.smt.solver import Solver
 from bizsem.smt.terms import Terms
+from bizsem.warehouse.data.stored import Workspace
 
 TABLES = "table sales {\n  id int key\n  sold_on date\n  amount int\n}\n"
 METRIC = 'use "tables.bz"\nmetric total {\n  add s in sales on s.sold_on amount s.amount\n}\n'
@@ -150,3 +152,19 @@ def test_a_query_is_not_blamed_for_an_engine_that_died_while_idle(policy, launch
 def test_a_call_from_the_progress_function_is_refused(session, policy):
     with pytest.raises(bizsem.UsageError, match="its own progress function"):
         session.check(policy=policy, sql=RIGHT, progress=lambda *_: verdict(session, policy, RIGHT))
+
+
+def test_cancel_stops_our_own_sql_on_real_data(tmp_path):
+    cancellation = Cancellation()
+    with duckdb.connect() as connection:
+        connection.create_function("cancel", lambda: cancellation.cancel() or 1, [], "INTEGER", side_effects=True)
+        with pytest.raises(bizsem.Cancelled), cancellable(cancellation):
+            Workspace(connection, tmp_path).rows(ENDLESS.replace("SELECT 1", "SELECT cancel()", 1))
+
+
+def test_a_project_reads_its_changed_policy_again(session, policy, tmp_path):
+    write(tmp_path, "q.sql", RIGHT)
+    config = write(tmp_path, "bizsem.toml", 'format = 1\n[[check]]\npolicy = "total.bz"\nqueries = ["q.sql"]\n')
+    assert session.check(config=config).exit_code == 0
+    policy.write_text(METRIC.replace("add", "subtract"))
+    assert session.check(config=config).exit_code == 1

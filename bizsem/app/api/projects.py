@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from bizsem.app.api.options import Options
 from bizsem.app.api.plans import Batch, Plan, pointing_at
-from bizsem.app.api.policies import load_policy
 from bizsem.app.api.queries import STANDARD_INPUT, expanded, gather
 from bizsem.base.diagnostics import Span, UsageError, suggest, usage_error
 from bizsem.base.values import listed
@@ -21,7 +20,12 @@ from bizsem.warehouse.project.settings import SETTINGS
 
 
 def plan_project(
-    project: Project, names: Sequence[str], models: Sequence[str], new: Policy | None, given: Options
+    project: Project,
+    names: Sequence[str],
+    models: Sequence[str],
+    new: Policy | None,
+    given: Options,
+    load_policy: Callable[[Path], Policy],
 ) -> Plan:
     """`names`, `models` and the metric narrow the project; the other options override its bindings."""
     _check_dates(given)

@@ -162,7 +162,7 @@ class Session:
                 raise usage_error("a query given as text has no binding", "pass policy= and no config=")
             project = load_project(Path(config))
             with reading_as(project.encodings):
-                return runner.run(plan_project(project, names, models, loaded, options))
+                return runner.run(plan_project(project, names, models, loaded, options, self._warm.policy))
 
     def compare(
         self,
@@ -230,7 +230,9 @@ def _in_a_new_session(method: Callable[Concatenate[Session, Arguments], Returned
 
     # For `help` and `pickle`, it is a function of this module, without `self`.
     function.__qualname__ = method.__name__
-    vars(function)["__signature__"] = inspect.signature(functools.partial(method, None))
+    signature = inspect.signature(method)
+    _, *parameters = signature.parameters.values()
+    vars(function)["__signature__"] = signature.replace(parameters=parameters)
     return function
 
 

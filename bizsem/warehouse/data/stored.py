@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bizsem.base.cancellation import interruptible
 from bizsem.base.diagnostics import usage_error
 from bizsem.ir.ledger_sql import literal
 
@@ -46,7 +47,8 @@ class Workspace:
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         try:
-            return self.connection.execute(sql).fetchall()
+            with interruptible(self.connection.interrupt):
+                return self.connection.execute(sql).fetchall()
         except RuntimeError as error:
             if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
                 raise KeyboardInterrupt from None
