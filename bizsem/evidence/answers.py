@@ -1,4 +1,8 @@
-"""Read a query's rows as the metric's groups and values."""
+"""Read a query's rows as the metric's groups and values.
+
+Columns are chosen from the query's text and types, never from which would agree. Where several may be the value, the
+others are kept as `rivals`. A result that cannot be read raises QueryError, and is never taken for a difference.
+"""
 
 from __future__ import annotations
 
@@ -77,8 +81,11 @@ class Shape:
 
     @classmethod
     def with_value(cls, query: Prepared, definition: Definition, value: int) -> Shape:
-        names, by = tuple(name for name, _ in query.columns), definition.request.by
-        named, hint = _named_groups(query, definition), _how_to_name(definition)
+        """A group is the column with its name, or else the next one that is left."""
+        names = tuple(name for name, _ in query.columns)
+        by = definition.request.by
+        named = _named_groups(query, definition)
+        hint = _how_to_name(definition)
         if value in named.values():
             raise _wrong_shape(f"{names[value]} is a group, not the value", hint)
         if not _NUMERIC.fullmatch(query.columns[value][1]):
@@ -125,9 +132,8 @@ class Shape:
 
     def check_labels(self, answers: Sequence[Answer]) -> None:
         """A column that never holds any of a dimension's values is some other column; blaming it would be a guess."""
-        for index, (name, type_) in enumerate(
-            zip(self.definition.request.by, self.definition.group_types, strict=True)
-        ):
+        dimensions = zip(self.definition.request.by, self.definition.group_types, strict=True)
+        for index, (name, type_) in enumerate(dimensions):
             seen = [group[index] for answer in answers for group, _ in answer if group[index] is not None]
             if seen and type_.values and not set(seen) & set(type_.values):
                 raise _wrong_shape(

@@ -1,4 +1,9 @@
-"""One of two compared queries, with the further queries that show what else its engine might have returned."""
+"""One of two compared queries, with the further queries that show what else its engine might have returned.
+
+The further queries are rewritten from its text: without its outer limit, with ties broken in other ways, and with
+roundings nudged. They only ever explain a difference. If one about ties does not run, the output is marked
+inconclusive, and is never taken to have no ties.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +47,8 @@ def tables_of(schema: Schema) -> Tables:
 class ComparedQuery(RunnableQuery):
     def __init__(self, source: Source, schema: Schema, clock: Clock, engine: Engine, without: str | None) -> None:
         super().__init__(source, clock, engine, without)
-        self._tables, self._dialect = tables_of(schema), engine.target.dialect
+        self._tables = tables_of(schema)
+        self._dialect = engine.target.dialect
         self.ordering = ordering_of(source, self._dialect, self._tables)
         self.unlimited: RunnableQuery | None = None
         if self.ordering and self.ordering.sql:
@@ -74,31 +80,42 @@ class ComparedQuery(RunnableQuery):
         """The outputs, with the results of these variations."""
         if not ledgers or not self.has_choices:
             return outputs
-        columns = []
-        for number in numbers:
-            query, given = self._variation(number), _reordered(ledgers, number) if self._minds_row_order else ledgers
-            columns.append(_padded(run_all(self.engine, query, given, batch_name) if query else [], len(ledgers)))
-        return [
-            replace(
-                output,
-                variations=[r for r in found if r is not None],
-                is_inconclusive=output.is_inconclusive or None in found,
-            )
-            for output, found in zip(outputs, zip(*columns, strict=True), strict=True)
-        ]
+        by_variation = [self._run_variation(number, ledgers, batch_name) for number in numbers]
+        by_ledger = zip(*by_variation, strict=True)
+        varied = []
+        for output, results in zip(outputs, by_ledger, strict=True):
+            variations = [rows for rows in results if rows is not None]
+            is_inconclusive = output.is_inconclusive or len(variations) < len(results)
+            varied.append(replace(output, variations=variations, is_inconclusive=is_inconclusive))
+        return varied
+
+    def _run_variation(self, number: int, ledgers: Sequence[Ledger], batch_name: str | None) -> list[ResultSet | None]:
+        query = self._variation(number)
+        if not query:
+            return [None] * len(ledgers)
+        if self._minds_row_order:
+            ledgers = _reordered(ledgers, number)
+        return _padded(run_all(self.engine, query, ledgers, batch_name), len(ledgers))
 
     def nudged(self, ledgers: Sequence[Ledger], batch_name: str | None) -> list[ResultSet | None]:
         """Its results with each rounding and comparison tipped as exact arithmetic would, if it has any."""
-        runs = (_padded(run_all(self.engine, query, ledgers, batch_name), len(ledgers)) for query in self._nudged)
-        return next((run for run in runs if any(each is not None for each in run)), _padded([], len(ledgers)))
+        for query in self._nudged:
+            results = _padded(run_all(self.engine, query, ledgers, batch_name), len(ledgers))
+            if any(rows is not None for rows in results):
+                return results
+        return [None] * len(ledgers)
 
     @cached_property
     def _nudged(self) -> list[Prepared]:
         """An engine may refuse the rewritten comparisons, and then the roundings alone are nudged."""
-        trees, dialect = self._trees_of(self), self._running_dialect
+        trees = self._trees_of(self)
         play = Play(ROUNDING_NUDGE, COMPARISON_NUDGE)
-        ways = ([(tree and nudged(tree, dialect, play, tests)) or "" for tree in trees] for tests in (True, False))
-        return [query for texts in ways if all(texts) and (query := self._prepared(texts))]
+        queries = []
+        for comparisons_too in (True, False):
+            texts = [(tree and nudged(tree, self._running_dialect, play, comparisons_too)) or "" for tree in trees]
+            if all(texts) and (query := self._prepared(texts)):
+                queries.append(query)
+        return queries
 
     @property
     def _running_dialect(self) -> str:
@@ -158,4 +175,6 @@ def _reordered(ledgers: Sequence[Ledger], variation: int) -> list[Ledger]:
 
 
 def _padded(results: Sequence[ResultSet | Failure], count: int) -> list[ResultSet | None]:
-    return [*(None if isinstance(each, Failure) else each for each in results), *[None] * (count - len(results))]
+    """With None for each run that failed, or that a time-out kept from starting."""
+    rows = [None if isinstance(each, Failure) else each for each in results]
+    return rows + [None] * (count - len(rows))

@@ -1,4 +1,9 @@
-"""Compare a query's answer with the definition's, group by group."""
+"""Compare a query's answer with the definition's, group by group.
+
+A group differs if the query reports it twice, or with a number that `Expectation` does not accept. A missing row is
+taken as NULL. Labels are taken as they stand first. Only if every difference lies in rows that may be totals, or may
+stand for a NULL group, are other meanings tried, and each that is used is reported in `understood`.
+"""
 
 from __future__ import annotations
 
@@ -37,8 +42,10 @@ class GroupComparison:
 
 
 def compare(expectation: Expectation, answer: Answer, labels: Sequence[Labels]) -> GroupComparison:
-    counts, actual = Counter(group for group, _ in answer), dict(answer)
-    differing, inexact = [], False
+    counts = Counter(group for group, _ in answer)
+    actual = dict(answer)
+    differing = []
+    inexact = False
     for group in {**expectation.expected.values, **actual}:
         got = actual.get(group)
         inexact |= isinstance(got, float)
@@ -69,7 +76,8 @@ class _SpecialRows:
     """Seeks a meaning for each row under which its value is right, and each group is reported once."""
 
     def __init__(self, expectation: Expectation, answer: Answer, labels: Sequence[Labels]) -> None:
-        self._expectation, self._labels = expectation, labels
+        self._expectation = expectation
+        self._labels = labels
         self._regrouped: dict[tuple[object, ...], Expectation] = {}
         self._rows: dict[Group, Answer] = {}
         self._groups: dict[Group, list[Group]] = {}
@@ -79,27 +87,36 @@ class _SpecialRows:
             self._groups.setdefault(lookalike(labels, group), []).append(group)
 
     def explain(self, differing: list[Group]) -> tuple[list[Group], list[Understood]]:
-        """The groups that still differ, and how the others' labels were read."""
-        special = {key for key, rows in self._rows.items() if any(is_special(self._labels, g) for g, _ in rows)}
+        """The groups that still differ, and what the others' labels were taken to mean."""
         keys = {group: lookalike(self._labels, group) for group in differing}
-        if plain := [group for group, key in keys.items() if key not in special]:
+        if plain := [group for group, key in keys.items() if not self._has_special_row(key)]:
             return plain, []  # these show the fault, and a total would only repeat it
         assignments = {key: self._assignment(key) for key in dict.fromkeys(keys.values())}
-        meanings = (each for rows in assignments.values() for row in rows or () for each in enumerate(row))
-        understood = [Understood(at, meaning) for at, meaning in meanings if meaning.sense != Sense.ITSELF]
-        return [group for group, key in keys.items() if assignments[key] is None], understood
+        understood = []
+        for rows in assignments.values():
+            for row in rows or ():
+                understood += [Understood(at, each) for at, each in enumerate(row) if each.sense != Sense.ITSELF]
+        unexplained = [group for group, key in keys.items() if assignments[key] is None]
+        return unexplained, understood
+
+    def _has_special_row(self, key: Group) -> bool:
+        return any(is_special(self._labels, group) for group, _ in self._rows.get(key, ()))
 
     def _assignment(self, key: Group) -> Sequence[_RowMeaning] | None:
+        """A meaning for each of the rows that look alike, with the fewest guesses. None if none makes them right."""
         needed = {group for group in self._groups.get(key, ()) if not self._expectation.accepts(group, None)}
         options = [list(self._fitting(group, amount)) for group, amount in self._rows[key]]
-        complete = (rows for rows in islice(product(*options), _MOST_ASSIGNMENTS) if _reports_once(rows, needed))
-        return min(complete, key=lambda rows: sum(not each.is_clear for row in rows for each in row), default=None)
+        assignments = islice(product(*options), _MOST_ASSIGNMENTS)
+        complete = (rows for rows in assignments if _reports_once(rows, needed))
+        return min(complete, key=_guesses, default=None)
 
     def _fitting(self, group: Group, amount: Amount) -> Iterator[_RowMeaning]:
-        for row in product(*(each.meanings(label) for each, label in zip(self._labels, group, strict=True))):
+        """The meanings of one row's labels under which its value is right."""
+        by_dimension = [each.meanings(label) for each, label in zip(self._labels, group, strict=True)]
+        for row in product(*by_dimension):
             if self._is_right(row, amount):
                 yield row
-            elif self._is_sum_of_rows(row, amount):
+            elif self._is_sum_of_rows(row, amount):  # it is a total, but not clearly the metric's
                 yield tuple(each._replace(is_clear=each.is_clear and each.sense != Sense.TOTAL) for each in row)
 
     def _is_right(self, row: _RowMeaning, amount: Amount) -> bool:
@@ -108,7 +125,8 @@ class _SpecialRows:
         group = tuple(each.covers[-1] for each in row if each.covers)
         if not (merged or totalled):
             return self._expectation.accepts(group, amount)
-        if (key := (*merged.items(), totalled)) not in self._regrouped:
+        key = (*merged.items(), totalled)
+        if key not in self._regrouped:
             self._regrouped[key] = self._expectation.of(regrouped(self._expectation.definition, merged, totalled))
         return self._regrouped[key].accepts(group, amount)
 
@@ -127,7 +145,12 @@ class _SpecialRows:
         return is_equal or self._expectation.is_near(total, amount, groups)
 
 
+def _guesses(rows: Sequence[_RowMeaning]) -> int:
+    return sum(not meaning.is_clear for row in rows for meaning in row)
+
+
 def _reports_once(rows: Sequence[_RowMeaning], needed: set[Group]) -> bool:
+    """Whether the rows report each needed group, and no group or total twice."""
     reported: list[tuple[Value | Sense, ...]] = []
     for row in rows:
         reported += product(*(each.covers or (Sense.TOTAL,) for each in row))

@@ -1,4 +1,8 @@
-"""Test the constraints that no rule states, by running them on DuckDB in the dialect of their DDL."""
+"""Test the constraints that no rule states, by running them on DuckDB in the dialect of their DDL.
+
+A constraint holds only if its query ran and found no offender. One that cannot be run is not taken to hold: `in_doubt`
+names it for any ledger that might break it, so that such a ledger is never a witness.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +32,9 @@ _KEEPS_NULL = frozenset((
 
 class Constraints:
     def __init__(self, spec: SchemaSpec, clock: Clock, engine: Engine) -> None:
-        self._engine, self._clock, self._schema = engine, clock, spec.schema
+        self._engine = engine
+        self._clock = clock
+        self._schema = spec.schema
         self.spellings = Spellings(spec)
         self._queries = {each: self._prepared(each, each.offenders) for each in spec.constraints}
         self.runnable = [each for each, query in self._queries.items() if query]
@@ -38,11 +44,10 @@ class Constraints:
         if not sql:
             return None
         dialect = constraint.dialect
-        attempts = [
-            (sql, dialect),
-            (sql if dialect == "postgres" else None, "duckdb"),
-            (respelled(sql, dialect), "duckdb"),
-        ]
+        attempts: list[tuple[str | None, str]] = [(sql, dialect)]
+        if dialect == "postgres":
+            attempts.append((sql, "duckdb"))
+        attempts.append((respelled(sql, dialect), "duckdb"))
         for text, its_dialect in attempts:
             with contextlib.suppress(QueryError):
                 if text:
@@ -68,10 +73,13 @@ class Constraints:
 
     def in_doubt(self, ledger: Ledger) -> Constraint | None:
         """One that cannot be run, and that these rows might break. NULL passes an ordinary CHECK."""
-        for constraint in (each for each, query in self._queries.items() if not query):
-            is_strict = constraint.columns and _passes_null(constraint.as_written)
+        for constraint, query in self._queries.items():
+            if query:
+                continue
             rows = ledger[constraint.table]
-            if any(not is_strict or any(row[name] is not None for name in constraint.columns) for row in rows):
+            if constraint.columns and _passes_null(constraint.as_written):
+                rows = [row for row in rows if any(row[name] is not None for name in constraint.columns)]
+            if rows:
                 return constraint
         return None
 
@@ -106,8 +114,12 @@ def is_loadable(schema: Schema, ledger: Ledger) -> bool:
 def in_load_order(schema: Schema, ledger: Ledger) -> Ledger:
     """Rows that refer to each other in a cycle stay last."""
     for table in _trees(schema):
-        loaded, waiting = list[Row](), list(ledger[table.name])
-        while (at := next((at for at, row in enumerate(waiting) if not _waits(table, row, loaded)), None)) is not None:
-            loaded.append(waiting.pop(at))
+        loaded: list[Row] = []
+        waiting = list(ledger[table.name])
+        while True:
+            ready = next((at for at, row in enumerate(waiting) if not _waits(table, row, loaded)), None)
+            if ready is None:
+                break
+            loaded.append(waiting.pop(ready))
         ledger = {**ledger, table.name: [*loaded, *waiting]}
     return ledger

@@ -1,4 +1,8 @@
-"""A definition's values on some data, and whether a query's number is one of them."""
+"""A definition's values on some data, and whether a query's number is one of them.
+
+It accepts the exact value, NULL for a zero that is not a ratio, and a number within the allowance that `tolerance`
+gives for the way in which the query computes it. It never accepts an infinity or a NaN.
+"""
 
 from __future__ import annotations
 
@@ -72,7 +76,10 @@ class Arithmetic:
 
 class Expectation:
     def __init__(self, definition: Definition, expected: Outcome, data: Data, arithmetic: Arithmetic) -> None:
-        self.definition, self.expected, self._data, self._arithmetic = definition, expected, data, arithmetic
+        self.definition = definition
+        self.expected = expected
+        self._data = data
+        self._arithmetic = arithmetic
 
     def of(self, definition: Definition) -> Expectation:
         """For the same query and data."""
@@ -95,9 +102,8 @@ class Expectation:
         if arithmetic.quotient_scale is None and not tolerance.may_be_noisy(wanted, got, arithmetic.through_floats):
             return False
         gap = abs(Fraction(got) - wanted)
-        least_allowed = abs(Fraction(wanted)) * Fraction(
-            tolerance.relative_noise(0)
-        )  # and it needs no look at the data
+        # The least allowance needs no look at the data.
+        least_allowed = abs(Fraction(wanted)) * Fraction(tolerance.relative_noise(0))
         return gap <= least_allowed or gap <= sum(map(self.allowance, groups))
 
     def allowance(self, group: Group) -> float:

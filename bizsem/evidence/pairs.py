@@ -1,4 +1,9 @@
-"""A candidate, tried against a gold query on any ledgers. Comparing and replaying both go through here."""
+"""A candidate, tried against a gold query on any ledgers. Comparing and replaying both go through here.
+
+It assumes ledgers that obey the schema's rules, and itself tests the constraints that no rule states. A ledger that
+breaks one, or on which either query fails, gives a `VOID` trial, which counts neither way. Results that are not the
+same are held against variations of both queries, with ties broken in other ways, before they count as different.
+"""
 
 from __future__ import annotations
 
@@ -75,17 +80,18 @@ class PairTrial:
     @property
     def is_plain(self) -> bool:
         """Whether the gold query gives more than it would for no data, such as a count of zero."""
-        rows = self.expected.rows if self.expected else []
-        if self.expected and self.on_no_data:
-            return not same_rows(rows, self.on_no_data)
-        return _says_something(rows)
+        if not self.expected:
+            return False
+        if self.on_no_data:
+            return not same_rows(self.expected.rows, self.on_no_data)
+        return _is_informative(self.expected.rows)
 
     @property
     def informative_answer(self) -> str | None:
         return repr(self.expected.rows) if self.expected and self.is_plain else None
 
 
-def _says_something(rows: ResultSet) -> bool:
+def _is_informative(rows: ResultSet) -> bool:
     return len(rows) > 1 or any(cell not in (None, 0) for row in rows for cell in row)
 
 
@@ -123,13 +129,16 @@ class Pair:
     """Raises QueryError, or GoldError, if a query cannot be judged. The engine must have the spec's tables."""
 
     def __init__(self, gold: Gold, source: Source, engine: Engine, without: str | None = None) -> None:
-        self.gold, self.engine, schema = gold, engine, gold.spec.schema
+        self.gold = gold
+        self.engine = engine
+        schema = gold.spec.schema
         with _about(gold, GoldError):
             self.reference = ComparedQuery(gold.source, schema, gold.clock, engine, without)
         with _about(gold, None):
             self.candidate = ComparedQuery(source, schema, gold.clock, engine, without)
         refuse_other_tables(self.reference.query.table_names, self.candidate.query.table_names)
-        self.query, self.constraints = self.candidate.query, Constraints(gold.spec, gold.clock, engine)
+        self.query = self.candidate.query
+        self.constraints = Constraints(gold.spec, gold.clock, engine)
         self._in_batches = not self._sorts_text_its_own_way()
         self._variations: Sequence[int] = _PLAIN  # the ways of breaking ties that screening tries
         self.noise = self._noise()
@@ -184,17 +193,19 @@ class Pair:
         return fails or not self._in_batches or self.engine.name == "spark"
 
     def _noise(self) -> Noise:
-        facts = [each.query.facts for each in self.queries]
-        divide = all(each.uses_floats for each in facts)
-        scales = [each.quotient_scale for each in self.queries] if divide else []
+        """What holds of float noise on every ledger. `noise_on` adds what depends on the data."""
         width = max(len((each.unlimited or each).query.columns) for each in self.queries)
         flows = [steps for position in range(width) for steps in self._flows(position)]
-        stored = [stored_floats(self.gold.spec.schema, steps) for steps in flows]
-        singles = (at for at in range(width) if any(map(self._is_single, self._flows(at))))
+        reads_floats = any(stored_floats(self.gold.spec.schema, steps) for steps in flows)
+        uses_floats = [each.query.facts.uses_floats for each in self.queries]
+        singles = [position for position in range(width) if any(map(self._is_single, self._flows(position)))]
+        scales = []
+        if all(uses_floats):  # only if both divide can both be off in a quotient's last digit
+            scales = [each.quotient_scale for each in self.queries if each.quotient_scale is not None]
         return Noise(
-            through_floats=any(stored) or any(each.uses_floats for each in facts),
+            through_floats=reads_floats or any(uses_floats),
             singles=frozenset(singles),
-            quotient_scale=min((scale for scale in scales if scale is not None), default=None),
+            quotient_scale=min(scales, default=None),
         )
 
     def _is_single(self, steps: dict[int, Step]) -> bool:
@@ -234,30 +245,40 @@ class Pair:
     def _trials(self, ledgers: Sequence[Ledger], batch_name: str | None, is_final: bool = False) -> list[PairTrial]:
         are_legal = self.constraints.obeyed(ledgers)
         expected = self.reference.outputs(ledgers, batch_name)
-        actual = self.candidate.outputs(
-            ledgers if len(expected) == len(ledgers) else ledgers[: len(expected)], batch_name
-        )
-        trials = [
-            self._trial(*each, batch_name is None) for each in zip(ledgers, are_legal, expected, actual, strict=False)
-        ]
-        doubted = {at: trial for at, trial in enumerate(trials) if trial.relation not in _ALIKE}
-        for at, trial in zip(doubted, self._with_variations(list(doubted.values()), batch_name, is_final), strict=True):
+        if len(expected) < len(ledgers):  # a time-out; otherwise the engine must get the very list that it has loaded
+            ledgers = ledgers[: len(expected)]
+        actual = self.candidate.outputs(ledgers, batch_name)
+        runs = zip(ledgers, are_legal, expected, actual, strict=False)
+        trials = [self._trial(*run, is_alone=batch_name is None) for run in runs]
+
+        # Variations are costly, so they run only where the results are not the same.
+        doubted = [at for at, trial in enumerate(trials) if trial.relation not in _ALIKE]
+        varied = self._with_variations([trials[at] for at in doubted], batch_name, is_final)
+        for at, trial in zip(doubted, varied, strict=True):
             trials[at] = trial
+        return self._with_result_on_no_data(trials)
+
+    def _with_result_on_no_data(self, trials: list[PairTrial]) -> list[PairTrial]:
+        """Once the empty ledger has shown what the gold query gives anyway, that no longer passes for a test."""
         for trial in trials:
-            if trial.expected and not row_count(trial.ledger) and _says_something(trial.expected.rows):
+            if trial.expected and not row_count(trial.ledger) and _is_informative(trial.expected.rows):
                 self._on_no_data = trial.expected.rows
-        return [replace(each, on_no_data=self._on_no_data) for each in trials] if self._on_no_data else trials
+        if not self._on_no_data:
+            return trials
+        return [replace(trial, on_no_data=self._on_no_data) for trial in trials]
 
     def _trial(
         self, ledger: Ledger, is_legal: bool, expected: Output | Failure, actual: Output | Failure, is_alone: bool
     ) -> PairTrial:
-        if not is_legal or isinstance(expected, Failure):
-            failure = expected if is_legal and isinstance(expected, Failure) else None
-            return PairTrial(ledger, ResultRelation.VOID, gold_failure=failure)
+        if not is_legal:
+            return PairTrial(ledger, ResultRelation.VOID)
+        if isinstance(expected, Failure):
+            return PairTrial(ledger, ResultRelation.VOID, gold_failure=expected)
         if isinstance(actual, Failure):
             return PairTrial(ledger, ResultRelation.VOID, expected, failure=actual)
-        is_plainly_same = expected.rows == actual.rows and (len(actual.rows) < 2 or not self.reference.is_ordered)
-        if is_plainly_same and expected.ranked is actual.ranked is None:
+        order_matters = self.reference.is_ordered and len(actual.rows) > 1
+        has_ranks = expected.ranked is not None or actual.ranked is not None
+        if expected.rows == actual.rows and not order_matters and not has_ranks:
             return PairTrial(ledger, ResultRelation.SAME, expected, actual)
         return PairTrial(ledger, self._relation(ledger, expected, actual, is_alone), expected, actual)
 
@@ -297,15 +318,32 @@ def shown_rows(output: Output, is_ordered: bool) -> ResultSet:
 
 
 def pair_trial_to_json(gold: Gold, trial: PairTrial, is_ordered: bool) -> Json:
-    expected, actual = (
-        output and [list(map(cell_to_json, row)) for row in shown_rows(output, is_ordered)]
-        for output in (trial.expected, trial.actual)
-    )
-    return {"tables": to_json(gold.spec.schema, trial.ledger), "expected": expected, "actual": actual}
+    return {
+        "tables": to_json(gold.spec.schema, trial.ledger),
+        "expected": _output_to_json(trial.expected, is_ordered),
+        "actual": _output_to_json(trial.actual, is_ordered),
+    }
+
+
+def _output_to_json(output: Output | None, is_ordered: bool) -> list[list[Any]] | None:
+    if output is None:
+        return None
+    return [list(map(cell_to_json, row)) for row in shown_rows(output, is_ordered)]
+
+
+def _compared_as(finding: PairFinding) -> str:
+    if finding.gold.as_sets:
+        return "sets"
+    return "lists" if finding.is_ordered else "bags"
 
 
 def pair_finding_to_json(finding: PairFinding) -> Json:
-    witness = pair_trial_to_json(finding.gold, finding.witness, finding.is_ordered) if finding.witness else None
-    compared_as = "sets" if finding.gold.as_sets else "lists" if finding.is_ordered else "bags"
-    more = {"compared_as": compared_as, "tie_break": finding.tie_break, "gold_at_fault": finding.gold_at_fault}
-    return {**judgement_to_json(finding, witness), **more}
+    witness = None
+    if finding.witness:
+        witness = pair_trial_to_json(finding.gold, finding.witness, finding.is_ordered)
+    return {
+        **judgement_to_json(finding, witness),
+        "compared_as": _compared_as(finding),
+        "tie_break": finding.tie_break,
+        "gold_at_fault": finding.gold_at_fault,
+    }

@@ -1,4 +1,8 @@
-"""The databases on which two queries are compared: some tables of a schema, and all that they must obey."""
+"""The databases on which two queries are compared: some tables of a schema, and all that they must obey.
+
+What a rule can state is in `schema`, and the rest in `constraints`. With a policy as well as DDL, a legal database
+obeys both. Narrowing keeps each table that the named ones refer to or share a rule with, so it loses no demand on them.
+"""
 
 from __future__ import annotations
 
@@ -62,18 +66,22 @@ class SchemaSpec:
         return cls(name, drafted, tuple(policy), schema)
 
     def collation_of(self, column: Column) -> Collation | None:
-        return column.collation or self.collation if column.sql_type == "VARCHAR" else None
+        if column.sql_type != "VARCHAR":
+            return None
+        return column.collation or self.collation
 
     def narrowed(self, names: Iterable[str]) -> SchemaSpec:
         """To these tables, their parents, and any that a rule ties them to."""
         schema, kept = self.schema, set(names)
         implied = {rule.condition for rule in implied_rules(schema)}
         reach = {rule: _tables_of(rule) for rule in schema.rules}
-        while more := {
-            *(reference.target for name in kept for reference in schema.tables[name].references),
-            *(name for rule, its in reach.items() if rule.condition not in implied and its & kept for name in its),
-        }.difference(kept):
-            kept |= more
+        tied = [tables for rule, tables in reach.items() if rule.condition not in implied]
+        while True:
+            needed = {reference.target for name in kept for reference in schema.tables[name].references}
+            needed.update(*(tables for tables in tied if tables & kept))
+            if needed <= kept:
+                break
+            kept |= needed
         if len(kept) == len(schema.tables):
             return self
         tables = {name: table for name, table in schema.tables.items() if name in kept}

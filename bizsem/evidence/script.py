@@ -1,4 +1,7 @@
-"""A witness as a SQL script that needs nothing but the engine that ran the query."""
+"""A witness as a SQL script that needs nothing but the engine that ran the query.
+
+It assumes an empty database. It creates the tables, inserts the witness's rows and runs the query.
+"""
 
 from __future__ import annotations
 
@@ -31,9 +34,10 @@ def _lines(question: MetricQuestion, finding: Finding, witness: Trial, engine: J
     definition = question.definition
     values = trial_to_json(definition, witness)
     yield _comment(f"{finding.source.name} against {definition.title} ({definition.request}).")
-    yield _comment(
-        f"For {title_of(engine)}" + (f", translated from {engine['dialect']}." if engine["translated"] else ".")
-    )
+    if engine["translated"]:
+        yield _comment(f"For {title_of(engine)}, translated from {engine['dialect']}.")
+    else:
+        yield _comment(f"For {title_of(engine)}.")
     if finding.session_zone:
         yield _comment(f"The session's time zone is {finding.session_zone}.")
     yield _comment(f"The definition gives: {_spelled(values['expected'])}")

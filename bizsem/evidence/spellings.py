@@ -1,4 +1,7 @@
-"""Texts that differ, but that a collation holds equal: 'Ann' and 'ann' are two spellings of one value."""
+"""Texts that differ, but that a collation holds equal: 'Ann' and 'ann' are two spellings of one value.
+
+Results are folded only on a ledger that spells some value in two ways. On any other, a change of case is a difference.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Compare whole results: as bags, in order, or as sets. Columns go by position, and ties may fall either way."""
+"""Compare whole results: as bags, in order, or as sets. Columns go by position, and ties may fall either way.
+
+`comparable` settles once which cells count as the same, asking `tolerance` about noise. After that, cells are compared
+with `==`, so only tables that were made comparable together may meet. `Possible.excludes` errs on one side: it may
+miss that two queries have no result in common, but never claims so wrongly.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +15,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, chain, groupby, pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bizsem.evidence.tolerance import Noise, without_noise
@@ -53,32 +58,46 @@ def _cell(value: Any) -> Any:
 def comparable(tables: Sequence[Rows], noise: Noise = _EXACT) -> list[list[Cells]]:
     """The tables with cells that can be hashed, and that are equal wherever the values count as the same."""
     plain = [[tuple(map(_cell, row)) for row in rows] for rows in tables]
-    columns: dict[int, set[tuple[Any, type]]] = {}
-    for row in (row for rows in plain for row in rows):
+    numbers: dict[int, set[tuple[Any, type]]] = {}  # by column; with their types, or 1.0 would be lost beside 1
+    for row in chain.from_iterable(plain):
         for at, cell in enumerate(row):
             if type(cell) in _NUMBERS:
-                columns.setdefault(at, set()).add((cell, type(cell)))
-    merges = {at: found for at, numbers in columns.items() if (found := _merged(numbers, noise, at))}
-    if not merges:
+                numbers.setdefault(at, set()).add((cell, type(cell)))
+    merges = {at: _merged(in_column, noise, at) for at, in_column in numbers.items()}
+    if not any(merges.values()):
         return plain
-    return [[tuple(merges.get(at, {}).get(c, c) for at, c in enumerate(row)) for row in rows] for rows in plain]
+
+    def merged(row: Cells) -> Cells:
+        return tuple(merges.get(at, {}).get(cell, cell) for at, cell in enumerate(row))
+
+    return [list(map(merged, rows)) for rows in plain]
 
 
 def _merged(numbers: set[tuple[Any, type]], noise: Noise, position: int) -> dict[Any, Any]:
-    """Rounding would part two numbers that straddle a step, so neighbours are joined instead."""
+    """For each number within noise of the next lower one, the lowest of that run.
+
+    Rounding would part two numbers that straddle a step, so neighbours are joined instead.
+    """
+    kinds = {kind for _, kind in numbers}
+    if not (float in kinds or (Decimal in kinds and noise.through_floats)):
+        return {}
+    rising = sorted(numbers, key=lambda pair: (float(pair[0]), pair[1] is float))
     merges: dict[Any, Any] = {}
-    if any(kind is float or (kind is Decimal and noise.through_floats) for _, kind in numbers):
-        for (low, _), (high, _) in pairwise(sorted(numbers, key=lambda pair: (float(pair[0]), pair[1] is float))):
-            if low != high and noise.covers(low, high, position):
-                merges[high] = merges.get(low, low)
+    for (low, _), (high, _) in pairwise(rising):
+        if low != high and noise.covers(low, high, position):
+            merges[high] = merges.get(low, low)
     return merges
 
 
 def cell_order(cell: Any) -> tuple[int, Any]:
     """Sorts cells of any kinds together, with NULL last."""
-    if cell is None:
-        return 3, 0
-    return (0, cell) if isinstance(cell, _NUMBERS) else (1, cell) if isinstance(cell, str) else (2, repr(cell))
+    if isinstance(cell, _NUMBERS):
+        return 0, cell
+    if isinstance(cell, str):
+        return 1, cell
+    if cell is not None:
+        return 2, repr(cell)
+    return 3, 0
 
 
 def row_order(row: Sequence[Any]) -> list[tuple[int, Any]]:
@@ -89,7 +108,16 @@ def same_rows(
     expected: Rows, actual: Rows, ordered: bool = False, as_sets: bool = False, noise: Noise = _EXACT
 ) -> bool:
     one, other = comparable([expected, actual], noise)
-    return set(one) == set(other) if as_sets else one == other if ordered else Counter(one) == Counter(other)
+    return are_equal(one, other, ordered, as_sets)
+
+
+def are_equal(one: list[Cells], other: list[Cells], ordered: bool, as_sets: bool) -> bool:
+    """Of rows that are comparable already."""
+    if as_sets:
+        return set(one) == set(other)
+    if ordered:
+        return one == other
+    return Counter(one) == Counter(other)
 
 
 def shared_rows(expected: Rows, actual: Rows, as_sets: bool = False, noise: Noise = _EXACT) -> int:
@@ -113,12 +141,25 @@ class Possible:
         """`rows` are all before the limit, and `count` is how many came out, for where the limit does not say."""
         if ordering.is_distinct and len(set(rows)) < len(rows):  # it is left open which of a row's keys sorts it
             rows, ranks = list(set(rows)), [0] * len(set(rows))
-        first, groups, start = ordering.offset, [], 0
-        end = first + (count if ordering.limit is None else ordering.limit) if ordering.is_limited else len(rows)
-        for _, tied in groupby(sorted(range(len(rows)), key=ranks.__getitem__), ranks.__getitem__):
+        # The result is the places from `first` up to `end`.
+        first = ordering.offset
+        if not ordering.is_limited:
+            end = len(rows)
+        elif ordering.limit is None:
+            end = first + count
+        else:
+            end = first + ordering.limit
+
+        groups = []
+        group_start = 0
+        by_rank = sorted(range(len(rows)), key=ranks.__getitem__)
+        for _, tied in groupby(by_rank, key=ranks.__getitem__):
             bag = Counter(rows[at] for at in tied)
-            taken, start = min(end, start + bag.total()) - max(first, start), start + bag.total()
-            groups += [(bag, taken)] if taken > 0 else []
+            group_end = group_start + bag.total()
+            taken = min(end, group_end) - max(first, group_start)
+            if taken > 0:
+                groups.append((bag, taken))
+            group_start = group_end
         return cls(tuple(groups))
 
     @cached_property
@@ -126,7 +167,8 @@ class Possible:
         return sum(taken for _, taken in self.groups)
 
     @cached_property
-    def pool(self) -> Counter[Cells]:
+    def eligible(self) -> Counter[Cells]:
+        """The rows that are in some result."""
         return Counter(row for bag, _ in self.groups for row in bag.elements())
 
     @cached_property
@@ -139,9 +181,15 @@ class Possible:
         return found
 
     def projected(self, columns: Sequence[int]) -> Possible:
-        cut = ((Counter(tuple(row[at] for at in columns) for row in bag.elements()), n) for bag, n in self.groups)
-        whole = Possible(tuple(cut))
-        return Possible.unordered(whole.certain.elements()) if whole.certain.total() == whole.count else whole
+        """With only these columns. If that leaves no choice of rows, their order is dropped too."""
+        groups = []
+        for bag, taken in self.groups:
+            cut = Counter(tuple(row[at] for at in columns) for row in bag.elements())
+            groups.append((cut, taken))
+        projection = Possible(tuple(groups))
+        if projection.certain.total() == projection.count:
+            return Possible.unordered(projection.certain.elements())
+        return projection
 
     def extremes(self) -> Iterator[list[Cells]]:
         """The results with every tie broken upwards, and downwards."""
@@ -157,24 +205,35 @@ class Possible:
 
     def excludes(self, other: Possible, ordered: bool, as_sets: bool) -> bool:
         """True only if no result of one is a result of the other."""
-        for one, two in ((self, other), (other, self)):
-            if as_sets:
-                is_lost = not one.certain.keys() <= two.pool.keys() or any(not bag & two.pool for bag, _ in one.groups)
-            else:
-                is_lost = not one.certain <= two.pool or any((bag & two.pool).total() < n for bag, n in one.groups)
-            if is_lost:
-                return True
-        return not as_sets and (self.count != other.count or (ordered and self._clashes(other)))
+        if self._needs_rows_beyond(other.eligible, as_sets) or other._needs_rows_beyond(self.eligible, as_sets):
+            return True
+        if as_sets:
+            return False
+        return self.count != other.count or (ordered and self._clashes(other))
+
+    def _needs_rows_beyond(self, available: Counter[Cells], as_sets: bool) -> bool:
+        """Whether a certain row is not available, or some group cannot be filled from those that are."""
+        if as_sets:
+            lacks_a_row = not self.certain.keys() <= available.keys()
+            return lacks_a_row or any(not bag & available for bag, _ in self.groups)
+        lacks_a_row = not self.certain <= available
+        return lacks_a_row or any((bag & available).total() < taken for bag, taken in self.groups)
 
     @cached_property
     def _spans(self) -> list[tuple[int, int]]:
         return list(pairwise(accumulate((taken for _, taken in self.groups), initial=0)))
 
+    def _group_at_each_place(self) -> list[int]:
+        return [number for number, (_, taken) in enumerate(self.groups) for _ in range(taken)]
+
     def _clashes(self, other: Possible) -> bool:
         """Whether two groups that fill the same places have too few rows in common."""
-        mine, theirs = ([at for at, (_, n) in enumerate(each.groups) for _ in range(n)] for each in (self, other))
-        overlaps = Counter(zip(mine, theirs, strict=True))
-        return any((self.groups[a][0] & other.groups[b][0]).total() < places for (a, b), places in overlaps.items())
+        overlaps = Counter(zip(self._group_at_each_place(), other._group_at_each_place(), strict=True))
+        for (mine, theirs), places in overlaps.items():
+            common = self.groups[mine][0] & other.groups[theirs][0]
+            if common.total() < places:
+                return True
+        return False
 
 
 def ranks_of(
@@ -186,8 +245,10 @@ def ranks_of(
     """
     if not rows:
         return []
-    keys, lowered = list(ordering.keys), [name.lower() for name in names]
-    keys = [keys[0]._replace(column=at) for at in range(len(rows[0]))] if ordering.sorts_by_all else keys
+    lowered = [name.lower() for name in names]
+    keys = list(ordering.keys)
+    if ordering.sorts_by_all:
+        keys = [keys[0]._replace(column=at) for at in range(len(rows[0]))]
     try:
         places = [lowered.index(key.column) if isinstance(key.column, str) else key.column for key in keys]
         keyed = noise.of_columns([at % len(rows[0]) for at in places])
@@ -195,12 +256,15 @@ def ranks_of(
     except (ValueError, IndexError):
         return None
     order = list(range(len(rows)))
-    for at, key in () if is_sorted else reversed(list(enumerate(keys))):
-        order.sort(key=lambda row: cell_order(values[row][at]), reverse=key.descending)
-        order.sort(key=lambda row: (values[row][at] is None) != key.nulls_first)
+    if not is_sorted:
+        # Sorting is stable, so the last key goes first.
+        for at, key in reversed(list(enumerate(keys))):
+            order.sort(key=lambda row: cell_order(values[row][at]), reverse=key.descending)
+            order.sort(key=lambda row: (values[row][at] is None) != key.nulls_first)
     ranks = [0] * len(rows)
     for before, row in pairwise(order):
-        ranks[row] = ranks[before] + (values[row] != values[before])
+        is_tied = values[row] == values[before]
+        ranks[row] = ranks[before] if is_tied else ranks[before] + 1
     return ranks
 
 

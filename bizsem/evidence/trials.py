@@ -1,4 +1,9 @@
-"""One query, tried against one definition on any ledgers. Checking and replaying both go through here."""
+"""One query, tried against one definition on any ledgers. Checking and replaying both go through here.
+
+It assumes legal ledgers, and an engine that has the definition's tables. A trial `differs` only if the query ran, its
+result could be read, and no column that may be the value is right. A query that fails, or a result that is right only
+on a guess, gives a trial with a `failure` and no difference. What a batch shows is a proposal until `alone` repeats it.
+"""
 
 from __future__ import annotations
 
@@ -47,6 +52,8 @@ class Ambiguity(Failure):
 
 @dataclass(frozen=True)
 class Trial:
+    """One ledger, the definition's values on it, the query's answer, and how the two compare."""
+
     ledger: Ledger
     expected: Outcome
     answer: Answer
@@ -139,16 +146,16 @@ class RunnableQuery:
     """A query on an engine. Raises QueryError if the engine will not take it."""
 
     def __init__(self, source: Source, clock: Clock, engine: Engine, without: str | None = None) -> None:
-        self.source, self.clock, self.engine = source, clock, engine
+        self.source = source
+        self.clock = clock
+        self.engine = engine
         self.query = engine.prepare(source, clock, without)
 
     def translated(self) -> RunnableQuery:
         """As DuckDB runs it. Raises QueryError."""
-        return (
-            self
-            if self.engine.translator is self.engine
-            else RunnableQuery(self.source, self.clock, self.engine.translator)
-        )
+        if self.engine.translator is self.engine:
+            return self
+        return RunnableQuery(self.source, self.clock, self.engine.translator)
 
     @cached_property
     def quotient_scale(self) -> int | None:
@@ -169,22 +176,26 @@ def run_all(
     engine: Engine, query: Prepared, ledgers: Sequence[Ledger], batch_name: str | None
 ) -> Sequence[ResultSet | Failure]:
     """In one batch if it has a name and that works, else one by one. A time-out ends the list early."""
-    if batch_name and ledgers and (batch := engine.run_batch(query, ledgers, batch_name)) is not None:
-        return batch
+    if batch_name and ledgers:
+        batch = engine.run_batch(query, ledgers, batch_name)
+        if batch is not None:
+            return batch
     results = []
     for ledger in ledgers:
-        results.append(result := engine.run_alone(query, ledger))
+        result = engine.run_alone(query, ledger)
+        results.append(result)
         if isinstance(result, Failure) and result.is_costly:
             break
     return results
 
 
 class Candidate(RunnableQuery):
-    """Raises QueryError if the query cannot be judged at all."""
+    """A query that is held to a definition: a `Contest`. Raises QueryError if it cannot be judged at all."""
 
     def __init__(self, source: Source, question: MetricQuestion, engine: Engine, without: str | None = None) -> None:
         super().__init__(source, question.clock, engine, without)
-        self.definition, self._question = question.definition, question
+        self.definition = question.definition
+        self._question = question
         read = Shape.plain if question.reads_plainly else Shape.of
         self.shape = read(self.query, question.definition, question.value_column)
         self._arithmetics: dict[int, Arithmetic] = {}
@@ -242,14 +253,21 @@ class Candidate(RunnableQuery):
 
     def _arithmetic(self, shape: Shape) -> Arithmetic:
         if shape.value not in self._arithmetics:
-            facts = self.query.facts
-            steps = facts.flow.into(shape.value, shape.names[shape.value])
-            stored = stored_floats(self.definition.schema, steps)
-            scale = self.quotient_scale if self.definition.divides else None
-            # A quotient needs some float. A total needs none, and single precision would cost it its cents.
-            is_single = any(stored) or (self.definition.divides and casts_to_single(steps, self.engine.name))
-            self._arithmetics[shape.value] = Arithmetic(steps, facts.uses_floats or bool(stored), is_single, scale)
+            self._arithmetics[shape.value] = self._arithmetic_of(shape.value, shape.names[shape.value])
         return self._arithmetics[shape.value]
+
+    def _arithmetic_of(self, position: int, name: str) -> Arithmetic:
+        facts = self.query.facts
+        divides = self.definition.divides
+        steps = facts.flow.into(position, name)
+        stored = stored_floats(self.definition.schema, steps)
+        return Arithmetic(
+            steps,
+            through_floats=facts.uses_floats or bool(stored),
+            # A quotient needs some float. A total needs none, and single precision would cost it its cents.
+            is_single=any(stored) or (divides and casts_to_single(steps, self.engine.name)),
+            quotient_scale=self.quotient_scale if divides else None,
+        )
 
     def _trial(
         self, ledger: Ledger, expected: Outcome | None, result: ResultSet | Failure, data: Data | None = None
@@ -260,24 +278,25 @@ class Candidate(RunnableQuery):
         data = data or OnLedger(self.definition.schema, ledger)
 
         def read_as(shape: Shape) -> tuple[Answer, GroupComparison]:
-            answer, expectation = (
-                shape.read(result),
-                Expectation(self.definition, expected, data, self._arithmetic(shape)),
-            )
+            answer = shape.read(result)
+            expectation = Expectation(self.definition, expected, data, self._arithmetic(shape))
             return answer, compare(expectation, answer, shape.labels)
 
         try:
             answer, comparison = read_as(self.shape)
         except QueryError as error:
-            return Trial(ledger, expected, [], GroupComparison(), Failure(error.diagnostics[0], is_misshapen=True))
-        if not comparison.differing:
-            unclear = comparison.unclear
-            failure = Ambiguity(unclear_label(self.shape, unclear)) if unclear else None
-            return Trial(ledger, expected, answer, comparison, failure)
-        for rival in self.shape.rivals:
-            with contextlib.suppress(QueryError):
-                if not read_as(rival)[1].differing:
-                    return Trial(
-                        ledger, expected, answer, GroupComparison(), Ambiguity(unclear_value(self.shape, rival))
-                    )
+            misshapen = Failure(error.diagnostics[0], is_misshapen=True)
+            return Trial(ledger, expected, [], GroupComparison(), misshapen)
+
+        if comparison.differing:
+            # If another column may be the value, and is right, blaming the last one would be a guess.
+            for rival in self.shape.rivals:
+                with contextlib.suppress(QueryError):
+                    _, rival_comparison = read_as(rival)
+                    if not rival_comparison.differing:
+                        ambiguity = Ambiguity(unclear_value(self.shape, rival))
+                        return Trial(ledger, expected, answer, GroupComparison(), ambiguity)
+        elif comparison.unclear:
+            ambiguity = Ambiguity(unclear_label(self.shape, comparison.unclear))
+            return Trial(ledger, expected, answer, comparison, ambiguity)
         return Trial(ledger, expected, answer, comparison)

@@ -1,4 +1,8 @@
-"""The result of checking one query, and its JSON form."""
+"""The result of checking one query, and its JSON form.
+
+The JSON is a public format, and evidence files hold it. Amounts are written as text, so that no reader rounds them,
+and groups are sorted, so that the order of a query's rows changes nothing.
+"""
 
 from __future__ import annotations
 
@@ -68,7 +72,11 @@ class Finding(Judgement[Trial]):
 
 def exit_code(verdicts: Iterable[Verdict]) -> int:
     seen = set(verdicts)
-    return 1 if Verdict.NONCONFORMING in seen else 3 if Verdict.UNRESOLVED in seen else 0
+    if Verdict.NONCONFORMING in seen:
+        return 1
+    if Verdict.UNRESOLVED in seen:
+        return 3
+    return 0
 
 
 def format_amount(amount: Amount | Number) -> str | None:

@@ -1,4 +1,4 @@
-"""What a report says of how a result was read."""
+"""What a report says of how a result was read. These words follow from a verdict, and decide nothing."""
 
 from __future__ import annotations
 

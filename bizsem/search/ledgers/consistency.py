@@ -1,4 +1,8 @@
-"""Before trusting any search: can every table hold a row at all?"""
+"""Before trusting any search: can every table hold a row at all?
+
+Under rules that contradict each other every query would agree, so they are an error. Only the solver's `unsat`, at
+every scale tried, counts as a contradiction.
+"""
 
 from __future__ import annotations
 
@@ -24,11 +28,14 @@ def least_scale(roles: Roles) -> int:
     tables = [name for name, table in roles.schema.tables.items() if table.fixed_rows is None]
     filled = {build.exists(build.row_of(name, "row")): name for name in tables}
     counting = roles.definition.counting
-    waiting, least = [build.TRUE, *filled, *counting], SCALES[0]
+    waiting = [build.TRUE, *filled, *counting]  # goals that no scale so far can meet
+    least = SCALES[0]
     for scale in SCALES:
         space = LedgerSpace(roles, sizes_at(roles, scale))
         still = [goal for goal in waiting if space.check(space.encoder.holds(goal)) == Answer.UNSAT]
-        least, waiting = scale if still != waiting else least, still
+        if still != waiting:
+            least = scale
+        waiting = still
         if not waiting or (scale >= _MOST_FOR_A_TERM and set(waiting) <= set(counting)):
             return least
     raise PolicyError(_conflict(roles, filled.get(waiting[0])))
@@ -38,7 +45,9 @@ def _conflict(roles: Roles, table: str | None) -> Diagnostic:
     universe = Universe(roles.schema, sizes_at(roles, SCALES[-1]), roles.years)
     Encoder(universe).assume_rules()
     terms = universe.terms
-    solver, switches = Solver(terms), {origin: terms.declare("Bool") for origin, _ in universe.assumptions if origin}
+    solver = Solver(terms)
+    # Each rule holds only if its switch is on, so that an unsat core names rules.
+    switches = {origin: terms.declare("Bool") for origin, _ in universe.assumptions if origin}
     solver.require(
         *(terms.implies(switches[origin], holds) if origin else holds for origin, holds in universe.assumptions)
     )

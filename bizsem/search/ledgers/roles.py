@@ -1,4 +1,8 @@
-"""What each column is for, as far as the IR shows. This only steers which values look believable."""
+"""What each column is for, as far as the IR shows.
+
+These are guesses. They steer which values look believable, how many slots a table gets, and how a proof groups its
+terms. A wrong guess can make a search slower or weaker, but makes no ledger illegal and no bound untrue.
+"""
 
 from __future__ import annotations
 
@@ -39,12 +43,15 @@ _OUTERMOST = (date(2, 1, 1), date(9998, 1, 1))
 
 def cells_in(expr: Expr) -> Iterator[ColumnId]:
     """The columns whose values flow into the expression's value, not those that only select it."""
+    parts: Sequence[Expr] = ()
     if isinstance(expr, Field) and expr.row.type.table:
         yield expr.row.type.table, expr.column
-    elif isinstance(expr, Apply | Aggregate):
-        parts = expr.body if isinstance(expr, Aggregate) else expr.args[1:] if expr.op == Op.IF else expr.args
-        for part in parts:
-            yield from cells_in(part)
+    elif isinstance(expr, Aggregate):
+        parts = expr.body
+    elif isinstance(expr, Apply):
+        parts = expr.args[1:] if expr.op == Op.IF else expr.args
+    for part in parts:
+        yield from cells_in(part)
 
 
 def as_date(moment: date) -> date:
@@ -135,9 +142,9 @@ class ColumnRoles:
     def matched(self) -> set[ColumnId]:
         """Columns whose values are dictated by another row's."""
         found = {(reference.table, name) for reference in self.schema.references for name in reference.columns}
-        found |= {
-            (n.type.table or "", c) for n in self.lookups if n.type.table in self.lookup_tables for c in _probed(n)
-        }
+        for lookup in self.lookups:
+            if lookup.type.table in self.lookup_tables:
+                found.update((lookup.type.table, name) for name in _probed(lookup))
         return found
 
     @cached_property
@@ -160,7 +167,8 @@ class ColumnRoles:
             first, last = request.period.start, request.period.end - DAY
         elif request.cutoff:
             first, last = days_after(request.cutoff, -365), request.cutoff
-        last = min(last, request.cutoff) if request.cutoff and request.cutoff >= first else last
+        if request.cutoff and request.cutoff >= first:
+            last = min(last, request.cutoff)
         for id_ in (id_ for each in self.contributors if each.day for id_ in cells_in(each.day)):
             if (declared := self.column(id_).declared) and isinstance(declared[0], date):
                 low, high = map(as_date, declared)
@@ -194,6 +202,7 @@ class Roles(ColumnRoles):
 
 
 def _probed(lookup: Lookup) -> tuple[str, ...]:
+    """The columns of the looked-up table that it tests for equality."""
     sides = (build.operands(part, Op.EQ) for part in build.operands(lookup.rows.where, Op.AND))
     cells = (cell for pair in sides if len(pair) == 2 for cell in pair)
     return tuple(cell.column for cell in cells if isinstance(cell, Field) and cell.row is lookup.rows.var)

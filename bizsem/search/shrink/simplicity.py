@@ -1,4 +1,8 @@
-"""What makes one ledger simpler than another: fewer rows, then rounder amounts, nearer dates and smaller ids."""
+"""What makes one ledger simpler than another: fewer rows, then rounder amounts, nearer dates and smaller ids.
+
+Each cell has a rank, which is never negative, and is 0 for the plainest value. `key` depends on nothing but the ledger
+and the roles, which is all that the shrinker relies on. The ranks' sizes are a matter of taste, and decide no verdict.
+"""
 
 from __future__ import annotations
 
@@ -22,13 +26,18 @@ _FACTORS: tuple[Number, ...] = (1, 2, 3, Fraction(3, 2), Fraction(1, 2))
 
 class Simplicity:
     def __init__(self, roles: ColumnRoles) -> None:
-        self._roles, request = roles, roles.request
+        self._roles = roles
+        request = roles.request
         first, last = roles.window
-        self._anchor = (
-            min(days_after(first, 9), last) if request.period else days_after(last, -min(35, (last - first).days))
-        )
-        ends = [request.period.start, request.period.end] if request.period else []
-        ends += [days_after(request.cutoff, 1)] if request.cutoff else []
+        # The anchor is the plainest day: well inside the period, or a while before the cutoff.
+        ends = []
+        if request.period:
+            self._anchor = min(days_after(first, 9), last)
+            ends += [request.period.start, request.period.end]
+        else:
+            self._anchor = days_after(last, -min(35, (last - first).days))
+        if request.cutoff:
+            ends.append(days_after(request.cutoff, 1))
         self._landmarks = [self._anchor, *(days_after(day, by) for day in ends for by in (-1, 0))]
         self._added = {id_ for each in roles.contributors if each.sign > 0 for id_ in cells_in(each.amount)}
         self._counted = {id_ for each in roles.contributors for id_ in cells_in(each.amount)}
@@ -41,10 +50,11 @@ class Simplicity:
         return row_count(ledger), round(sum(ranks), 6)
 
     def _row_rank(self, table: str, index: int, row: Row) -> float:
-        """Candidates share most of their rows. Keeping the row keeps its id from being used again."""
+        """Cached by the row's id, as proposals share most rows. Keeping the row keeps its id from being used again."""
         if (id(row), index) not in self._row_ranks:
             rank = sum(self.rank((table, column), index, value) for column, value in row.items())
-            self._row_ranks[id(row), index] = row, rank + 1.5 * len({v for v in row.values() if isinstance(v, date)})
+            dates = {value for value in row.values() if isinstance(value, date)}
+            self._row_ranks[id(row), index] = row, rank + 1.5 * len(dates)
         return self._row_ranks[id(row), index][1]
 
     def _is_main(self, id_: ColumnId) -> bool:
@@ -73,34 +83,55 @@ class Simplicity:
         if column.type.values is not None or column.type.kind == Kind.BOOL:
             return (column.type.values or (False, True)).index(value) / 2
         if isinstance(value, date):
-            distance = abs((as_date(value) - self._anchor).days)
-            odd_time = _oddness(value.time()) if isinstance(value, datetime) else 0
-            return 0.1 + bool(distance) + distance / 1000 + odd_time
+            return self._moment_rank(value)
         if isinstance(value, str):
             return next((n / 4 for n in range(1, _SMALL_IDS) if value == made_up_text(column, n)), _SMALL_IDS)
-        if id_ not in self._roles.amounts:
-            if not 0 < value < _SMALL_IDS:
-                return _SMALL_IDS + len(str(value))
-            is_key = self._roles.schema.tables[id_[0]].key == (id_[1],)
-            return column.nullable / 4 if id_ in self._roles.matched else float(abs(value - 1 - index * is_key)) / 4
+        if id_ in self._roles.amounts:
+            return self._amount_rank(id_, index, value)
+        return self._id_rank(id_, index, value)
+
+    def _moment_rank(self, moment: date) -> float:
+        distance = abs((as_date(moment) - self._anchor).days)
+        rank = 0.1  # so that NULL is plainer than any date
+        if distance:
+            rank += 1
+            rank += distance / 1000
+        if isinstance(moment, datetime):
+            rank += _oddness(moment.time())
+        return rank
+
+    def _id_rank(self, id_: ColumnId, index: int, value: Number) -> float:
+        if not 0 < value < _SMALL_IDS:
+            return _SMALL_IDS + len(str(value))
+        if id_ in self._roles.matched:  # its parent decides, but NULL is plainer
+            return 0.25 if self._roles.column(id_).nullable else 0
+        table, name = id_
+        is_key = self._roles.schema.tables[table].key == (name,)
+        plainest = index + 1 if is_key else 1
+        return abs(float(value - plainest)) / 4
+
+    def _amount_rank(self, id_: ColumnId, index: int, value: Number) -> float:
         ladder = self._ladder(id_, index)
         if abs(value) in ladder:
             return ladder.index(abs(value)) / 2
+        off_the_ladder = 5 if ladder[0] == 0 else 3
         digits = _digits(value)
-        return 3 + 2 * (ladder[0] == 0) + len(digits) + 2 * len(digits.replace("0", "")) + len(format_number(value)) / 4
+        nonzero_digits = digits.replace("0", "")
+        return off_the_ladder + len(digits) + 2 * len(nonzero_digits) + len(format_number(value)) / 4
 
     def simpler(self, id_: ColumnId, index: int, value: Any, ledger: Ledger) -> list[Value]:
         """Values to try in a cell, best first."""
-        column, rank = self._roles.column(id_), self.rank(id_, index, value)
+        rank = self.rank(id_, index, value)
         if not rank:
             return []
-        options = (
-            each for each in dict.fromkeys(self._options(id_, index, column, value, ledger)) if column.admits(each)
-        )
-        ranked = [(self.rank(id_, index, each), each) for each in options]
+        column = self._roles.column(id_)
+        options = dict.fromkeys(self._options(id_, index, column, value, ledger))
+        ranks = {each: self.rank(id_, index, each) for each in options if column.admits(each)}
         # Even a far date is simpler than a second one in the same row.
-        own = [cell for cell in ledger[id_[0]][index].values() if isinstance(cell, date) and cell != value]
-        return [each for its_rank, each in sorted(ranked, key=lambda pair: pair[0]) if its_rank < rank or each in own]
+        row = ledger[id_[0]][index]
+        other_dates = [cell for cell in row.values() if isinstance(cell, date) and cell != value]
+        simpler = [each for each in ranks if ranks[each] < rank or each in other_dates]
+        return sorted(simpler, key=ranks.__getitem__)
 
     def _options(self, id_: ColumnId, index: int, column: Column, value: Any, ledger: Ledger) -> Iterator[Value]:
         yield None
@@ -113,25 +144,29 @@ class Simplicity:
         elif kind == Kind.NUMBER:
             sign = -1 if value is not None and value < 0 else 1
             yield from (sign * each for each in self._ladder(id_, index))
-            yield from _rounded(value) if value else ()
-            yield from _with_one_place_in_use(value, self._ladder(id_, index)[0]) if value else ()
+            if value:
+                yield from _rounded(value)
+                yield from _with_one_place_in_use(value, self._ladder(id_, index)[0])
         elif value is not None:
             yield from self._moments(value, ledger)
 
     def _moments(self, value: date, ledger: Ledger) -> Iterator[date]:
+        cells = (cell for rows in ledger.values() for row in rows for cell in row.values())
+        yield from [cell for cell in cells if type(cell) is type(value)][:12]
+
         day = as_date(value)
-        others = [
-            cell for rows in ledger.values() for row in rows for cell in row.values() if type(cell) is type(value)
-        ]
-        toward = days_after(day, (self._anchor - day).days // 2), days_after(day, 1 if day < self._anchor else -1)
-        days = (*self._landmarks, *toward[: 1 + (abs((self._anchor - day).days) < 4)])
-        yield from others[:12]
-        if isinstance(value, datetime):
-            yield from (datetime.combine(each, _NOON) for each in (*days, day))
-            yield from (value.replace(minute=0, second=0, microsecond=0), datetime.combine(self._anchor, value.time()))
-            yield from _with_plainer_fractions(value) if value.microsecond else ()
-        else:
+        to_anchor = (self._anchor - day).days
+        days = [*self._landmarks, days_after(day, to_anchor // 2)]
+        if abs(to_anchor) < 4:
+            days.append(days_after(day, 1 if to_anchor > 0 else -1))
+        if not isinstance(value, datetime):
             yield from days
+            return
+        yield from (datetime.combine(each, _NOON) for each in (*days, day))
+        yield value.replace(minute=0, second=0, microsecond=0)
+        yield datetime.combine(self._anchor, value.time())
+        if value.microsecond:
+            yield from _with_plainer_fractions(value)
 
 
 def _oddness(clock: time) -> float:
