@@ -2,6 +2,7 @@ import gc
 import os
 import shutil
 import signal
+from contextlib import ExitStack
 
 import forks
 import pytest
@@ -9,6 +10,7 @@ from extras import absent, needs
 from hypothesis import settings
 
 from bizsem.base import workers
+from bizsem.engines import Limits, open_engine, target_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -28,12 +30,24 @@ if forks.IS_SUPPORTED:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests share a process, and so their fixtures. Those of the engines share one, as Spark starts slowly."""
     for item in items:
-        uses_spark = item.path.parent.name == "native"
-        item.add_marker(pytest.mark.xdist_group("native" if uses_spark else item.path.stem))
+        group = _group_of(item)
+        item.add_marker(pytest.mark.xdist_group(group))
         if "chromium" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+
+
+def _group_of(item):
+    """The tests of a group run in one process, one after another, and so share their fixtures."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if "spark_connect" in item.fixturenames or "connect" in (parameters.get("address"), parameters.get("warehouse")):
+        return "spark-connect"
+    dialects = [getattr(value, "dialect", value) for value in parameters.values()]
+    if "shared_engine" in item.fixturenames and "spark" in dialects:
+        return "spark"
+    if item.path.parent.name == "native":  # they watch a server's sessions
+        return "native"
+    return item.path.stem
 
 
 def pytest_collection_finish():
@@ -56,6 +70,21 @@ def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BIZSEM_CACHE_DIR", os.environ.get("BIZSEM_TEST_CACHE") or str(shared / "cache"))
         yield
+
+
+@pytest.fixture(scope="session")
+def shared_engine():
+    """Opens each engine once, as Spark takes long to start. The caller gives it a schema."""
+    engines = {}
+
+    def opened(dialect, address):
+        target = target_of(dialect, address)
+        if target not in engines:
+            engines[target] = stack.enter_context(open_engine(target, Limits(seconds=60)))
+        return engines[target]
+
+    with ExitStack() as stack:
+        yield opened
 
 
 @pytest.fixture(scope="module")

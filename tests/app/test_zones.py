@@ -11,7 +11,6 @@ from support import run
 
 import bizsem
 from bizsem.base import zones
-from bizsem.engines import Limits, open_engine, target_of
 from bizsem.language.compile import Overrides, load, select
 from bizsem.search.zones.data import dispute
 from bizsem.sql.generation import metric_sql
@@ -179,8 +178,8 @@ def test_an_instant_labels_the_same_group_in_any_session(tmp_path, dialect):
 
 
 @pytest.mark.parametrize("engine", ["postgres", "spark"])
-def test_a_server_is_asked_for_its_zone_data(other_data, engine):
+def test_a_server_is_asked_for_its_zone_data(other_data, shared_engine, engine):
     summer = [(datetime(2020, 7, 1), datetime(2020, 7, 2))]
-    with open_engine(target_of(None, engine_address(engine)), Limits()) as running:
-        assert dispute(running, ["Europe/Paris"], summer) is None
-        assert "America/Thule on 2020-07-01" in dispute(running, ["America/Thule"], summer).message
+    running = shared_engine(None, engine_address(engine))
+    assert dispute(running, ["Europe/Paris"], summer) is None
+    assert "America/Thule on 2020-07-01" in dispute(running, ["America/Thule"], summer).message

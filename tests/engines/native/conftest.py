@@ -10,8 +10,6 @@ import pytest
 from servers import engine_address
 from warehouses import scratch_warehouse
 
-from bizsem.engines import Limits, open_engine, target_of
-
 
 @dataclass
 class ConnectServer:
@@ -52,9 +50,8 @@ def address(request):
 
 
 @pytest.fixture(scope="session")
-def engine(address):
-    with open_engine(target_of(None, address), Limits(seconds=60)) as opened:
-        yield opened
+def engine(address, shared_engine):
+    return shared_engine(None, address)
 
 
 @pytest.fixture(params=["postgres", "mysql", "connect"])

@@ -8,7 +8,7 @@ from servers import engine_address
 
 from bizsem.base import zones
 from bizsem.base.diagnostics import Source
-from bizsem.engines import Clock, Engine, Limits, Target, open_engine, target_of
+from bizsem.engines import Clock, Engine, Limits, Target, open_engine
 from bizsem.language.compile import load
 
 POLICY = """
@@ -131,14 +131,14 @@ def rows_near_clock_changes():
         ("spark", "America/Los_Angeles", ON_SPARK),
     ],
 )
-def test_translations_match_the_engine(schema, translator, name, zone, expressions):
+def test_translations_match_the_engine(schema, translator, shared_engine, name, zone, expressions):
     rows, differing = rows_near_clock_changes(), []
-    with open_engine(target_of(None, engine_address(name)), Limits()) as engine:
-        engine.use(schema)
-        for expression in expressions:
-            real = values(engine, expression, rows, zone)
-            if values(translator, expression, rows, zone, name) != real:
-                differing.append(expression)
+    engine = shared_engine(None, engine_address(name))
+    engine.use(schema)
+    for expression in expressions:
+        real = values(engine, expression, rows, zone)
+        if values(translator, expression, rows, zone, name) != real:
+            differing.append(expression)
     assert not differing
 
 
