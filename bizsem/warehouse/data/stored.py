@@ -51,6 +51,7 @@ class Workspace:
                 return self.connection.execute(sql).fetchall()
         except RuntimeError as error:
             if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
+                self.connection.interrupt()  # its other threads would go on, and closing would wait for them
                 raise KeyboardInterrupt from None
             raise
 

@@ -7,9 +7,9 @@ from extras import needs
 from studies import registered, succeeded
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def scheduler():
-    """The address of a real Dask cluster on this machine."""
+    """The address of a real Dask cluster on this machine. Even idle, it takes a tenth of a core."""
     distributed = needs("distributed")
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
