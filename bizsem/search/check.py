@@ -23,7 +23,7 @@ from bizsem.search.judge import Attempt, Depth, Given, LedgerSource, Round, Ruli
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.sources import Drawn, FromConstants, Grown
 from bizsem.search.ledgers.suite import Progress, suite_for
-from bizsem.search.readings.diagnosis import other_reading
+from bizsem.search.readings.fitting import other_reading
 from bizsem.search.settings import changes
 from bizsem.search.shrink.witnesses import failed, idle_rows, remarks, smallest_witness
 from bizsem.search.zones.findings import unless_disputed, with_session

@@ -1,4 +1,8 @@
-"""What changed between two definitions, and a smallest legal ledger on which each change shows."""
+"""What changed between two definitions, and a smallest legal ledger on which each change shows.
+
+An example is legal under both policies, and the evaluator has seen the two definitions differ on it. It is called the
+smallest only if the solver has ruled out every ledger with fewer rows. No query runs here.
+"""
 
 from __future__ import annotations
 
@@ -161,8 +165,12 @@ def _other_changes(old: Definition, new: Definition) -> Iterator[str]:
 
 def _compared(what: str, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
     for name in {**old, **new}:
-        if name not in old or name not in new or old[name] != new[name]:
-            yield f"The {what} {name} {'is new' if name not in old else 'is gone' if name not in new else 'changed'}."
+        if name not in old:
+            yield f"The {what} {name} is new."
+        elif name not in new:
+            yield f"The {what} {name} is gone."
+        elif old[name] != new[name]:
+            yield f"The {what} {name} changed."
 
 
 def _goals(old: Definition, new: Definition, change: Change, is_one_of_several: bool) -> Iterator[Expr]:
@@ -172,43 +180,48 @@ def _goals(old: Definition, new: Definition, change: Change, is_one_of_several: 
         yield overall
         return
     for start, other in ((old, new), (new, old)):
-        if change.choice is None:
-            settings = {**other.settings, **start.settings}
-            alone = other.under(settings) if readings.is_valid(other.metric, settings) else other
-        elif change.choice.name in start.metric.choices:
-            name, hints = change.choice.name, [v for v in other.settings.values() if not isinstance(v, tuple)]
-            found = readings.nearest_valid(
-                start.metric, {**other.settings, **start.settings}, name, other.settings.get(name), hints
-            )
-            if found is None or name not in other.settings:
-                continue
-            try:
-                alone = start.under(found)
-            except UsageError:
-                continue
-        else:
-            continue
-        yield build.and_(overall, differs(start, alone))
+        if alone := _with_only(change, start, other):
+            yield build.and_(overall, differs(start, alone))
     if change.choice and not (change.choice.name in old.settings and change.choice.name in new.settings):
         yield overall  # a choice that only one side has came or went together with another change
 
 
+def _with_only(change: Change, start: Definition, other: Definition) -> Definition | None:
+    """`start`, with this change towards `other` and as few more as it takes. None if there is no such definition."""
+    settings = {**other.settings, **start.settings}
+    if change.choice is None:
+        return other.under(settings) if readings.is_valid(other.metric, settings) else other
+    name = change.choice.name
+    if name not in start.metric.choices or name not in other.settings:
+        return None
+    hints = [value for value in other.settings.values() if not isinstance(value, tuple)]
+    found = readings.nearest_valid(start.metric, settings, name, other.settings[name], hints)
+    if found is None:
+        return None
+    try:
+        return start.under(found)
+    except UsageError:
+        return None
+
+
 def _illustrate(change: Change, goals: Iterator[Expr], old: Definition, roles: Roles, scale: int) -> Change:
-    candidates, bound = list(goals), None
+    """With an example that meets one of the goals, or else the sizes within which there is none."""
+    all_goals = list(goals)
+    bound = None
     for size in (scale, scale + 1):
-        sizes = sizes_at(roles, size)
-        space = LedgerSpace(roles, sizes, _EFFORT)
+        space = LedgerSpace(roles, sizes_at(roles, size), _EFFORT)
         answers = []
-        for goal in candidates:
-            answers.append(found := space.find(goal, "difference"))
+        for goal in all_goals:
+            found = space.find(goal, "difference")
             if not isinstance(found, Answer):
                 return replace(change, example=_smallest(goal, found, old, roles))
+            answers.append(found)
         if Answer.UNKNOWN in answers or not answers:
             break
         bound = {name: len(slots) for name, slots in space.universe.slots.items()}
-    return replace(
-        change, bound=bound, reason=None if bound else "the search gave up before it found one or ruled one out"
-    )
+    if bound:
+        return replace(change, bound=bound)
+    return replace(change, bound=bound, reason="the search gave up before it found one or ruled one out")
 
 
 def _smallest(goal: Expr, ledger: Ledger, old: Definition, roles: Roles) -> Example:
@@ -220,9 +233,8 @@ def _smallest(goal: Expr, ledger: Ledger, old: Definition, roles: Roles) -> Exam
         ledger = shrink(roles, ledger, keeps)
         fewer = row_count(ledger) - 1
         slots = min(fewer - fixed, _MOST_SLOTS)
-        found = LedgerSpace(roles, dict.fromkeys(roles.schema.tables, slots), _EFFORT).find(
-            goal, "difference", most_rows=fewer
-        )
+        space = LedgerSpace(roles, dict.fromkeys(roles.schema.tables, slots), _EFFORT)
+        found = space.find(goal, "difference", most_rows=fewer)
         if isinstance(found, Answer):
             is_smallest = found == Answer.UNSAT and slots == fewer - fixed
             return Example(ledger, outcome(old, ledger), outcome(roles.definition, ledger), is_smallest)

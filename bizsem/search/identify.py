@@ -24,8 +24,7 @@ from bizsem.search.judge import Depth, Given, Round, after_a_bug, judge, screene
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import Progress
 from bizsem.search.readings.completion import Readings
-from bizsem.search.readings.diagnosis import at_its_boundaries
-from bizsem.search.readings.fitting import ReadingSearch
+from bizsem.search.readings.fitting import ReadingSearch, at_its_boundaries
 from bizsem.search.readings.identification import Identification, Match
 from bizsem.search.readings.nearest import best_fit, counts
 from bizsem.search.readings.sample import Distinguisher, sample_for

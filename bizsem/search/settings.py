@@ -1,4 +1,7 @@
-"""The other readings of a metric: what its choices could have been."""
+"""The other readings of a metric: what its choices could have been.
+
+They are listed nearest first, with no solver. Listing is capped, so finding none does not show that there is none.
+"""
 
 from __future__ import annotations
 
@@ -37,8 +40,12 @@ def count(metric: Metric) -> float:
     """Of all combinations, allowed or not."""
 
     def values(choice: Choice) -> float:
+        if is_continuous(choice):
+            return math.inf
         listed = len(choice.type.values or (True, False))
-        return math.inf if is_continuous(choice) else 2.0 ** min(listed, 64) - 1 if choice.is_set else listed
+        if choice.is_set:
+            return 2.0 ** min(listed, 64) - 1
+        return listed
 
     return math.prod(map(values, metric.choices.values()))
 
@@ -47,7 +54,8 @@ def trimmed(metric: Metric, settings: Settings, kept: Container[str]) -> Setting
     """Without the choices that the others leave unread."""
     for name in [name for name in settings if name not in kept]:
         rest = {other: value for other, value in settings.items() if other != name}
-        settings = rest if is_valid(metric, rest) else settings
+        if is_valid(metric, rest):
+            settings = rest
     return settings
 
 

@@ -1,4 +1,8 @@
-"""Whether a difference is only a float's noise that has tipped a rounding or a comparison."""
+"""Whether a difference is only a float's noise that has tipped a rounding or a comparison.
+
+It is called noise only on evidence: the two results meet once roundings and comparisons are nudged, or once the
+evaluator runs both queries in exact arithmetic.
+"""
 
 from __future__ import annotations
 
@@ -33,13 +37,18 @@ def despite_nudging(pair: Pair, differing: Sequence[PairTrial], batch_name: str 
     return [trial for trial, *rows in zip(differing, *nudged, strict=True) if not _is_mended(pair, trial, *rows)]
 
 
-def _is_mended(pair: Pair, trial: PairTrial, one: Rows | None, other: Rows | None) -> bool:
+def _is_mended(pair: Pair, trial: PairTrial, nudged_expected: Rows | None, nudged_actual: Rows | None) -> bool:
+    """A query that has nothing to nudge keeps its result."""
     assert trial.expected and trial.actual
-    expected, actual = trial.expected.rows, trial.actual.rows
-    one, other = expected if one is None else one, actual if other is None else other
     if trial.relation != ResultRelation.DIFFERENT:
         return False
-    return _are_alike(pair, trial.ledger, one, other) and not _are_alike(pair, trial.ledger, expected, actual)
+    expected, actual = trial.expected.rows, trial.actual.rows
+    if nudged_expected is None:
+        nudged_expected = expected
+    if nudged_actual is None:
+        nudged_actual = actual
+    meet_when_nudged = _are_alike(pair, trial.ledger, nudged_expected, nudged_actual)
+    return meet_when_nudged and not _are_alike(pair, trial.ledger, expected, actual)
 
 
 def _are_alike(pair: Pair, ledger: Ledger, one: Rows, other: Rows) -> bool:
@@ -52,8 +61,8 @@ def _agree_exactly(pair: Pair, ledger: Ledger) -> bool:
 
     with contextlib.suppress(QueryError, RecursionError):
         found = [lowered(each, _with_its_texts(pair.gold.spec.schema, ledger)) for each in pair.queries]
-        if any(by_floats for *_, by_floats in found):
-            one, other = (rows_of(view, ledger) for view, _, _ in found)
+        if any(each.approximates_floats for each in found):
+            one, other = (rows_of(each.view, ledger) for each in found)
             return _are_alike(pair, ledger, one, other)
     return False
 

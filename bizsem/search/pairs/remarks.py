@@ -25,9 +25,9 @@ UNREADABLE_ORDER = Diagnostic(
 
 
 def about_the_gold_query(problem: Diagnostic) -> Diagnostic:
-    cause = (
-        f"it raises an error on a legal database: {problem.detail}" if problem.code == Code.RAISED else problem.message
-    )
+    cause = problem.message
+    if problem.code == Code.RAISED:
+        cause = f"it raises an error on a legal database: {problem.detail}"
     return replace(problem, message=f"the gold query cannot be used: {cause}")
 
 
@@ -43,8 +43,12 @@ def emptiness(pair: Pair, trials: Sequence[PairTrial]) -> Diagnostic | None:
     if not any(rows for each in ran for rows in each.ledger.values()) and pair.reference.query.tables:
         message = "the comparison would be empty: no rows were found that obey the schema and its rules"
         return Diagnostic(message, hint="look for constraints that contradict each other")
-    nothing = "nothing but zero or NULL" if any(each.expected and each.expected.rows for each in ran) else "no rows"
-    nothing = "just what it does for no data" if any(each.on_no_data for each in ran) else nothing
+    if any(each.on_no_data for each in ran):
+        nothing = "just what it does for no data"
+    elif any(each.expected and each.expected.rows for each in ran):
+        nothing = "nothing but zero or NULL"
+    else:
+        nothing = "no rows"
     return Diagnostic(
         f"the comparison would be empty: the gold query returned {nothing} on all {plural(len(ran), 'database')} tried",
         hint="compare its filters with each other, and with the schema's constraints",

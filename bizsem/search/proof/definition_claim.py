@@ -1,4 +1,8 @@
-"""That a lowered query gives a definition's result, as IR expressions."""
+"""That a lowered query gives a definition's result, as IR expressions: a `Provable`.
+
+The group is the claim's free parameter, so it covers groups that only the query reports, and those that only the
+definition has. Labels are read as `evidence.answers` reads them, and a column that cannot be raises Unmodelled.
+"""
 
 from __future__ import annotations
 
@@ -111,11 +115,19 @@ class Claim:
 
     def holds_on(self, ledger: Ledger) -> bool:
         """By the evaluator, with ties broken in one particular way."""
-        run, expected = Evaluation(ledger), outcome(self.definition, ledger)
+        run = Evaluation(ledger)
+        expected = outcome(self.definition, ledger)
         rows = [(tuple(map(run.value, self.labels)), run.value(self.value.expr)) for _ in run.each(self.view.rows())]
-        actual, nothing = dict(rows), None if self.definition.is_ratio else 0
-        values = ((actual.get(group), expected.value(group)) for group in {**actual, **expected.values})
-        return len(actual) == len(rows) and all((nothing if got is None else got) == wanted for got, wanted in values)
+        actual = dict(rows)
+        if len(actual) < len(rows):  # a group is repeated
+            return False
+        for group in {**actual, **expected.values}:
+            got = actual.get(group)
+            if got is None and not self.definition.is_ratio:
+                got = 0
+            if got != expected.value(group):
+                return False
+        return True
 
 
 def most_loops(view: View) -> int:

@@ -1,4 +1,4 @@
-"""Answers as people and scripts type them."""
+"""Answers as people and scripts type them. One that could mean two things is refused, and never guessed at."""
 
 from __future__ import annotations
 
@@ -42,7 +42,10 @@ def allowed(choice: Choice) -> str:
             return f"a whole number{span}"
         case Kind.TEXT:
             return "a uuid" if choice.domain.sql_type == "UUID" else "text"
-    return f"{choice.type.kind}{span or ' like 2026-03-01' + ' 14:30' * (choice.type.kind == Kind.TIMESTAMP)}"
+    if span:
+        return f"{choice.type.kind}{span}"
+    example = "2026-03-01 14:30" if choice.type.kind == Kind.TIMESTAMP else "2026-03-01"
+    return f"{choice.type.kind} like {example}"
 
 
 def typed(setting: Setting) -> str:
@@ -88,7 +91,8 @@ def read_answer(metric: Metric, name: str, text: str) -> dict[str, Setting]:
 
 def _members(choice: Choice, text: str) -> Setting:
     text = text.strip()
-    text = text[1:-1] if text[:1] + text[-1:] == "[]" and text not in values_of(choice) else text
+    if text.startswith("[") and text.endswith("]") and text not in values_of(choice):
+        text = text[1:-1]
     if _is_numeric(choice) and (grouped := _GROUPED_MEMBER.search(text)):
         _refuse_doubtful_number(choice, grouped[0])
     chosen = [_value(choice, each) for each in _MEMBER.findall(text) if each]

@@ -35,9 +35,10 @@ _ROUNDEST = 9  # zeros
 
 def cells_of(choice: Choice, copy: int = 0) -> list[Column]:
     """A set has a flag for each of its members. Another `copy` is the same choice, made independently."""
-    members = choice.type.values or ()
-    shapes = [Column("", types.BOOL, "BOOLEAN")] * len(members) if choice.is_set else None
-    shapes = shapes or [choice.domain or Column("", choice.type, "VARCHAR")]
+    if choice.is_set and choice.type.values:
+        shapes = [Column("", types.BOOL, "BOOLEAN") for _ in choice.type.values]
+    else:
+        shapes = [choice.domain or Column("", choice.type, "VARCHAR")]
     return [replace(shape, name=json.dumps([choice.name, copy, at])) for at, shape in enumerate(shapes)]
 
 
@@ -136,7 +137,8 @@ class ChoiceSpace:
             return []
         for pair in reversed(self._requirements):
             rest = [other for other in needed if other is not pair]
-            needed = rest if self._check(*(holds for _, holds in rest), *conditions) == Answer.UNSAT else needed
+            if self._check(*(holds for _, holds in rest), *conditions) == Answer.UNSAT:
+                needed = rest
         return [requirement for requirement, _ in needed]
 
     def nearest(self, base: Settings, conditions: Sequence[Term], hints: Sequence[Value] = ()) -> Settings | Answer:
@@ -173,8 +175,9 @@ class ChoiceSpace:
     def _preferences(self, choice: Choice, hints: Sequence[Value]) -> Iterator[Term]:
         yield from (self.has({choice.name: hint}) for hint in readings.fitting(choice, hints))
         variable = self._universe.variables[self._slot, self.cells[choice.name][0].name]
-        for zeros in range(_ROUNDEST, 0, -1) if choice.type.kind == Kind.NUMBER else ():
-            yield self.terms.eq(self.terms.mod(variable, 10**zeros), 0)
+        if choice.type.kind == Kind.NUMBER:
+            for zeros in range(_ROUNDEST, 0, -1):
+                yield self.terms.eq(self.terms.mod(variable, 10**zeros), 0)
 
     def _reading(self) -> Settings:
         variables = {column: symbol for (_, column), symbol in self._universe.variables.items()}

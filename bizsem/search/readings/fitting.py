@@ -2,6 +2,8 @@
 
 Z3 proposes the nearest reading that explains the trials it has been told of, and the evaluator tries that on all the
 others. The first that it fails is told to Z3, which rules out every reading that would fail the same way.
+
+A reading is named only if it gives the query's answer in every trial. That is tested, and not proved.
 """
 
 from __future__ import annotations
@@ -24,6 +26,7 @@ from bizsem.ir.evaluate import Group, Outcome, broken_requirements, outcome
 from bizsem.ir.nodes import Expr, Op, Setting
 from bizsem.ir.policy import Revision, Settings
 from bizsem.search import settings as readings
+from bizsem.search.ledgers.roles import Roles
 from bizsem.smt.solver import Answer
 from bizsem.smt.terms import Term, TooManyTerms
 
@@ -34,13 +37,16 @@ FEW_READINGS = 300  # the evaluator is through these before a solver has started
 _MOST_LISTED = 5_000
 _MOST_PROPOSALS = 80
 _MOST_CONSTANTS = 30
+_MOST_DIAGNOSES = 6  # readings that are tried at their own boundaries
 
 Avoid = tuple[str, Sequence[Setting]]  # a choice, and values that it must not have
 
 
 class ReadingSearch:
     def __init__(self, candidate: Candidate, revisions: Sequence[Revision]) -> None:
-        self._candidate, self._definition, self._metric = candidate, candidate.definition, candidate.definition.metric
+        self._candidate = candidate
+        self._definition = candidate.definition
+        self._metric = candidate.definition.metric
         known = [each.settings for each in reversed(revisions) if each.metric == self._metric.name]
         constants = [constant.value for constant in candidate.query.facts.constants[:_MOST_CONSTANTS]]
         constants.sort(key=lambda value: value in self._definition.request.parameters.values())
@@ -105,7 +111,9 @@ class ReadingSearch:
         space = self._space
         try:
             told = [self._explained[id(trial)][1] for trial in trials if id(trial) in self._explained]
-            told += [space.terms.no(space.has({avoid[0]: value})) for value in avoid[1]] if avoid else []
+            if avoid:
+                name, values = avoid
+                told += [space.terms.no(space.has({name: value})) for value in values]
             for _ in range(_MOST_PROPOSALS):
                 found = space.nearest(base, told, self.hints)
                 if isinstance(found, Answer) or not (misfit := next(self.misfits(found, trials), None)):
@@ -145,3 +153,43 @@ class ReadingSearch:
             return build.eq(value, build.const(target))
         ends = ((Op.GE, target - leeway), (Op.LE, target + leeway))
         return build.and_(*(build.apply(op, value, build.const(end)) for op, end in ends))
+
+
+def other_reading(
+    candidate: Candidate, trials: Sequence[Trial], revisions: Sequence[Revision], scale: int
+) -> Settings | None:
+    """The nearest reading that the query agrees with in every trial. Put small refuting trials first."""
+    definition = candidate.definition
+    search = ReadingSearch(candidate, revisions)
+    for _ in range(_MOST_DIAGNOSES):
+        settings = search.nearest(definition.settings, trials)
+        if settings is None or _is_within_the_suite(definition, settings):
+            return settings
+        misfits = list(search.misfits(settings, at_its_boundaries(candidate, settings, scale)))
+        if not misfits:
+            return settings
+        trials = [*misfits, *trials]
+    return None
+
+
+def _is_within_the_suite(definition: Definition, settings: Settings) -> bool:
+    """The suite is built around one reading. It says little of one that is several steps away, or counts other rows."""
+    moved = readings.changes(definition.settings, settings)
+    for name, value in moved.items():
+        was = definition.settings.get(name)
+        shares_no_member = isinstance(value, tuple) and isinstance(was, tuple) and set(value).isdisjoint(was)
+        if definition.metric.choices[name].domain or shares_no_member:
+            return False
+    return len(moved) <= 1
+
+
+def at_its_boundaries(candidate: Candidate, settings: Settings, scale: int) -> list[Trial]:
+    """Trials on and beside each of a reading's own tests, without which 30 cannot be told from 100."""
+    from bizsem.search.ledgers.fulfilment import fulfil
+    from bizsem.search.ledgers.obligations import boundaries
+    from bizsem.search.ledgers.obligations.focus import focuses
+
+    reading = candidate.definition.under(settings)
+    roles = Roles(reading)
+    obligations = [each for focus in focuses(reading) for each in boundaries.obligations(focus, roles)]
+    return candidate.screen([ledger for _, ledger in fulfil(roles, scale, obligations, [], lambda *_: None).built])

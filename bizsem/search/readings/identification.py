@@ -81,4 +81,8 @@ def _rules_out(result: Identification, other: Settings, name: str, distinguisher
 
 def exit_code(results: Sequence[Identification]) -> int:
     seen = {each.match for each in results}
-    return 1 if Match.NONE in seen else 3 if Match.UNRESOLVED in seen else 0
+    if Match.NONE in seen:
+        return 1
+    if Match.UNRESOLVED in seen:
+        return 3
+    return 0

@@ -1,4 +1,7 @@
-"""A small legal ledger on which a metric's options give different figures."""
+"""A small legal ledger on which a metric's options give different figures.
+
+The searches are capped, so two options with one figure here may still differ on another ledger.
+"""
 
 from __future__ import annotations
 
@@ -125,7 +128,14 @@ class _Builder:
         return self._figures[key]
 
     def _add(self, part: Ledger | None) -> None:
-        if part is not None:
-            merged = merge_densely(self._schema, [self._ledger, part])[0] if self._parts else [part]
-            self._ledger, self._figures = merged[0] if merged else self._ledger, {}
-            self._parts.append(part)
+        """A part that the rules keep out of the merged ledger is still one of the parts."""
+        if part is None:
+            return
+        if not self._parts:
+            self._ledger = part
+        else:
+            merged, _ = merge_densely(self._schema, [self._ledger, part])
+            if merged:
+                self._ledger = merged[0]
+        self._figures = {}
+        self._parts.append(part)

@@ -1,4 +1,4 @@
-"""More ledgers to try a query on. Those on which it counts something say most of the reading that it is near to."""
+"""More legal ledgers to try a query on. Those on which it counts something say most of the reading nearest to it."""
 
 from __future__ import annotations
 
@@ -55,12 +55,16 @@ def variations(roles: Roles, ledgers: Sequence[Ledger]) -> list[Ledger]:
 
 def _varied(roles: Roles, ledger: Ledger, seed: int) -> Iterator[Ledger]:
     sampler = Sampler(roles, f"variation {seed}")
-    for name, cell in (id_ for id_ in roles.read if id_ not in roles.matched):
+    for name, cell in roles.read:
         table = roles.schema.tables[name]
-        for at, row in enumerate(ledger[name] if table.fixed_rows is None and cell not in table.key else ()):
-            column = table.columns[cell]
-            ends = column.declared or () if column.type.kind == Kind.NUMBER else ()
+        if (name, cell) in roles.matched or table.fixed_rows is not None or cell in table.key:
+            continue
+        column = table.columns[cell]
+        ends = column.declared if column.declared and column.type.kind == Kind.NUMBER else ()
+        for at, row in enumerate(ledger[name]):
             for value in (*ends, *sampler.preferences(table, column)):
-                if not isinstance(value, Between) and value != row[cell]:
-                    edited = repair.with_cells(ledger, {(name, at, cell): value})
-                    yield from filter(None, [repair.by_editing(roles.schema, edited, {(name, at, cell)})])
+                if isinstance(value, Between) or value == row[cell]:
+                    continue
+                edited = repair.with_cells(ledger, {(name, at, cell): value})
+                if repaired := repair.by_editing(roles.schema, edited, {(name, at, cell)}):
+                    yield repaired

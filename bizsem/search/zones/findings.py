@@ -1,4 +1,7 @@
-"""A finding in the light of time zones: what it assumes of the session, and whether the zone data can bear it."""
+"""A finding in the light of time zones: what it assumes of the session, and whether the zone data can bear it.
+
+This can add an assumption to a finding, or withdraw a verdict or a bound. It never makes one.
+"""
 
 from __future__ import annotations
 

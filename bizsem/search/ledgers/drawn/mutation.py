@@ -1,4 +1,7 @@
-"""Small changes to a ledger on which the gold query says something, and growth to the sizes that a query names."""
+"""Small changes to a ledger on which the standard's answer is informative, and growth to the sizes that a query names.
+
+The given ledger is never changed. Each result has been through `Drawer.legal`, and is None if it could not be repaired.
+"""
 
 from __future__ import annotations
 
@@ -7,64 +10,88 @@ from collections.abc import Iterator
 from bizsem.ir.ledger import Ledger, Row
 from bizsem.ir.schema import Table
 from bizsem.search.ledgers.drawn.drawing import Draft, Drawer
-from bizsem.search.ledgers.drawn.rows import clashes, unused
+from bizsem.search.ledgers.drawn.rows import clashes, referring_cells, unused
 
 _MOST_NEIGHBOURS = 40
 _MOST_DEPTH = 4
 _MOST_ROWS = 700
 
 
+def _draft_of(ledger: Ledger) -> Draft:
+    return {name: list(rows) for name, rows in ledger.items()}
+
+
 class Mutator:
     def __init__(self, drawer: Drawer) -> None:
-        self._drawer, self._value_pool, self._schema, self._pick = drawer, drawer.value_pool, drawer.schema, drawer.pick
-        self._tables = [
-            self._schema.tables[name] for name in drawer.read if self._schema.tables[name].fixed_rows is None
-        ]
+        self._drawer = drawer
+        self._value_pool = drawer.value_pool
+        self._schema = drawer.schema
+        self._pick = drawer.pick
+        read = (self._schema.tables[name] for name in drawer.read)
+        self._tables = [table for table in read if table.fixed_rows is None]
 
     def mutant(self, ledger: Ledger) -> Ledger | None:
-        draft, pick = {name: list(rows) for name, rows in ledger.items()}, self._pick
+        draft = _draft_of(ledger)
         self._drawer.vary_distribution()
-        for _ in range(pick.choice((1, 1, 2, 2, 3, 4)) if self._tables else 0):
-            table = pick.choice(self._tables)
-            rows, action = draft[table.name], pick.random()
-            if not rows or action < 0.15:
-                self._drawer.add(draft, table, self._drawer.row(draft, table))
-            elif action < 0.22:
-                rows.pop(pick.randrange(len(rows)))
-            elif action < 0.55:
-                self._change(draft, table, pick.randrange(len(rows)))
-            elif self._copy(draft, table, pick.choice(rows), pick.random() < 0.6) and pick.random() < 0.6:
-                self._change(draft, table, len(rows) - 1)
+        if self._tables:
+            for _ in range(self._pick.choice((1, 1, 2, 2, 3, 4))):
+                self._mutate(draft, self._pick.choice(self._tables))
         return self._drawer.legal(draft)
+
+    def _mutate(self, draft: Draft, table: Table) -> None:
+        """Add, remove, change or copy one row."""
+        pick = self._pick
+        rows = draft[table.name]
+        action = pick.random()
+        if not rows or action < 0.15:
+            self._drawer.add(draft, table, self._drawer.row(draft, table))
+        elif action < 0.22:
+            rows.pop(pick.randrange(len(rows)))
+        elif action < 0.55:
+            self._change(draft, table, pick.randrange(len(rows)))
+        else:
+            copy = self._copy(draft, table, pick.choice(rows), with_children=pick.random() < 0.6)
+            if copy and pick.random() < 0.6:
+                self._change(draft, table, len(rows) - 1)
 
     def neighbours(self, ledger: Ledger) -> Iterator[Ledger | None]:
         """Each column that only one query tests so, on and beside each boundary. Then each row twice, or gone."""
         for name, column in self._value_pool.disputed:
-            table, column_values = self._schema.tables[name], self._value_pool.by_column[name, column]
-            for value in (*column_values.near[:_MOST_NEIGHBOURS], None) if table in self._tables else ():
-                draft = {each: list(rows) for each, rows in ledger.items()}
+            table = self._schema.tables[name]
+            if table not in self._tables:
+                continue
+            near = self._value_pool.by_column[name, column].near
+            for value in (*near[:_MOST_NEIGHBOURS], None):
+                draft = _draft_of(ledger)
                 for at in range(len(ledger[name])):
                     self._set(draft, table, at, {column: value}, column)
                 yield self._drawer.legal(draft)
-        for table, row in ((each, row) for each in self._tables for row in ledger[each.name]):
-            yield self._drawer.legal({**ledger, table.name: [each for each in ledger[table.name] if each is not row]})
-            for with_children in (False, True):
-                draft = {each: list(rows) for each, rows in ledger.items()}
-                self._copy(draft, table, row, with_children)
-                yield self._drawer.legal(draft)
+        for table in self._tables:
+            for row in ledger[table.name]:
+                others = [each for each in ledger[table.name] if each is not row]
+                yield self._drawer.legal({**ledger, table.name: others})
+                for with_children in (False, True):
+                    draft = _draft_of(ledger)
+                    self._copy(draft, table, row, with_children)
+                    yield self._drawer.legal(draft)
 
     def grown(self, ledger: Ledger, name: str, size: int) -> Ledger | None:
         """With one row copied until its table has `size`."""
-        draft, table, pick = {each: list(rows) for each, rows in ledger.items()}, self._schema.tables[name], self._pick
+        draft = _draft_of(ledger)
+        table = self._schema.tables[name]
         if not draft[name] or table.fixed_rows is not None:
             return None
-        original, with_children, spreads = pick.choice(draft[name]), pick.random() < 0.6, pick.random() < 0.6
-        parted = pick.choice([None, *table.references])
+        original = self._pick.choice(draft[name])
+        with_children = self._pick.random() < 0.6
+        spreads = self._pick.random() < 0.6
+        to_own_parents = self._pick.choice([None, *table.references])  # by this reference, each copy gets a new one
         for _ in range(size - len(draft[name])):
-            if sum(map(len, draft.values())) < _MOST_ROWS:
-                row = self._spread(draft, table, original) if spreads else original
-                row = {**row, **self._new_parent(draft, table, row, parted.columns[0], 0)} if parted else row
-                self._copy(draft, table, row, with_children, original=original)
+            if sum(map(len, draft.values())) >= _MOST_ROWS:
+                break
+            row = self._spread(draft, table, original) if spreads else original
+            if to_own_parents:
+                row = {**row, **self._new_parent(draft, table, row, to_own_parents.columns[0], 0)}
+            self._copy(draft, table, row, with_children, original=original)
         return self._drawer.legal(draft)
 
     def _spread(self, draft: Draft, table: Table, row: Row) -> Row:
@@ -117,25 +144,24 @@ class Mutator:
         """The rows that refer to `old`, made to refer to `new`."""
         found: list[tuple[Table, int, Row]] = []
         for reference in self._schema.referring_to(table.name):
-            child, pairs = (
-                self._schema.tables[reference.table],
-                list(zip(reference.columns, reference.target_columns, strict=True)),
-            )
-            moved = {own: new[theirs] for own, theirs in pairs}
-            if all(child.columns[name].admits(value) for name, value in moved.items()) and child.fixed_rows is None:
-                rows = enumerate(draft[child.name])
-                found += [
-                    (child, at, {**row, **moved})
-                    for at, row in rows
-                    if all(row[a] == old[b] is not None for a, b in pairs)
-                ]
+            child = self._schema.tables[reference.table]
+            to_old = referring_cells(reference, old)
+            to_new = referring_cells(reference, new)
+            fits = all(child.columns[name].admits(value) for name, value in to_new.items())
+            if not fits or child.fixed_rows is not None or None in to_old.values():
+                continue
+            for at, row in enumerate(draft[child.name]):
+                if all(row[name] == value for name, value in to_old.items()):
+                    found.append((child, at, {**row, **to_new}))
         return found
 
     def _copy(
         self, draft: Draft, table: Table, row: Row, with_children: bool, depth: int = 0, original: Row | None = None
     ) -> Row | None:
         """A row that is equal but for its keys."""
-        original, copy, rows = original or row, dict(row), draft[table.name]
+        original = original or row
+        copy = dict(row)
+        rows = draft[table.name]
         for identity in table.identities:
             if identity in clashes(table, copy, rows):
                 name = self._pick.choice(identity)
@@ -151,14 +177,15 @@ class Mutator:
         return added
 
     def _new_parent(self, draft: Draft, table: Table, row: Row, name: str, depth: int) -> Row:
-        """Cells that refer to a new copy of the row's parent."""
+        """Cells that refer to a new copy of the row's parent. Empty if there can be none."""
         reference = next(each for each in table.references if name in each.columns)
-        target, pairs = (
-            self._schema.tables[reference.target],
-            list(zip(reference.columns, reference.target_columns, strict=True)),
-        )
-        old = next((each for each in draft[target.name] if all(row[a] == each[b] for a, b in pairs)), None)
-        is_possible = old and depth < _MOST_DEPTH and target.fixed_rows is None
-        new = self._copy(draft, target, old, False, depth + 1) if old and is_possible else None
-        cells = {own: new[theirs] for own, theirs in pairs} if new else {}
+        target = self._schema.tables[reference.target]
+        key = {own: row[own] for own in reference.columns}
+        old = next((each for each in draft[target.name] if referring_cells(reference, each) == key), None)
+        if not old or depth >= _MOST_DEPTH or target.fixed_rows is not None:
+            return {}
+        new = self._copy(draft, target, old, with_children=False, depth=depth + 1)
+        if not new:
+            return {}
+        cells = referring_cells(reference, new)
         return cells if all(table.columns[own].admits(value) for own, value in cells.items()) else {}

@@ -1,4 +1,7 @@
-"""Single rows: keeping them apart where they must be unique, and within the checks that only the engine can test."""
+"""Single rows: keeping them apart where they must be unique, and within the checks that only the engine can test.
+
+This only makes legal ledgers likelier. The rules and the checks are tested on each whole ledger afterwards.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ from bizsem.base.values import exact
 from bizsem.evidence.constraints import Constraints
 from bizsem.evidence.schema_spec import Constraint
 from bizsem.ir.ledger import Ledger, Row
-from bizsem.ir.schema import Column, Table
+from bizsem.ir.schema import Column, Reference, Table
 from bizsem.ir.types import Kind, type_of
 from bizsem.search.ledgers.drawn.value_pool import ValuePool
 from bizsem.search.ledgers.roles import ColumnId
@@ -33,6 +36,11 @@ def clashes(table: Table, row: Row, rows: Sequence[Row]) -> Iterator[tuple[str, 
         key = [row[name] for name in identity]
         if None not in key and any(each is not row and [each[name] for name in identity] == key for each in rows):
             yield identity
+
+
+def referring_cells(reference: Reference, parent: Row) -> Row:
+    """The cells with which a child refers to this row."""
+    return {own: parent[theirs] for own, theirs in zip(reference.columns, reference.target_columns, strict=True)}
 
 
 def unused(column: Column, like: Any, taken: set[Any]) -> Any:
@@ -62,7 +70,8 @@ class Passing:
     """For the columns of each table's one-row checks, combinations of values that the engine has let through."""
 
     def __init__(self, value_pool: ValuePool, constraints: Constraints, draw: Callable[[Table], Row]) -> None:
-        self._schema, self._constraints = value_pool.schema, constraints
+        self._schema = value_pool.schema
+        self._constraints = constraints
         self._known: dict[str, list[tuple[tuple[str, ...], dict[tuple[Any, ...], None]]]] = {}
         for table in self._schema.tables.values():
             checks = [each for each in constraints.runnable if each.table == table.name and each.is_about_one_row]
@@ -70,17 +79,16 @@ class Passing:
             for columns, group in _overlapping([each for each in checks if referring.isdisjoint(each.columns)]):
                 rows = self._passing(table, group, list(_rows_to_test(value_pool, table, columns, draw)))
                 found = dict.fromkeys(tuple(row[name] for name in columns) for row in rows)
-                self._known.setdefault(table.name, []).extend([(columns, found)] if found else [])
+                if found:
+                    self._known.setdefault(table.name, []).append((columns, found))
 
     def _alone(self, table: Table, rows: Sequence[Row]) -> list[Ledger]:
         return [{**dict.fromkeys(self._schema.tables, ()), table.name: [row]} for row in rows]
 
     def _passing(self, table: Table, checks: Sequence[Constraint], rows: list[Row]) -> list[Row]:
         for check in (each for each in checks if each.formula):
-            column, results = (
-                table.columns[check.columns[0]],
-                self._constraints.computed(check, self._alone(table, rows)),
-            )
+            column = table.columns[check.columns[0]]
+            results = self._constraints.computed(check, self._alone(table, rows))
             values = (_as_value(each[0][0]) if isinstance(each, list) else None for each in results)
             rows = [
                 {**row, column.name: value} for row, value in zip(rows, values, strict=True) if _fits(column, value)
@@ -98,14 +106,14 @@ class Passing:
     def conformed(self, table: str, row: Row, pick: random.Random, keep: str = "") -> Row:
         """The row with each unknown combination replaced by a known one, which if possible agrees in `keep`."""
         for columns, known in self._known.get(table, ()):
-            if tuple(row[name] for name in columns) not in known:
-                alike = [each for each in known if keep in columns and each[columns.index(keep)] == row[keep]]
-                row = {
-                    **row,
-                    **dict(
-                        zip(columns, pick.choice(alike or list(known)[: pick.choice((3, 8, len(known)))]), strict=True)
-                    ),
-                }
+            if tuple(row[name] for name in columns) in known:
+                continue
+            options = []
+            if keep in columns:
+                options = [each for each in known if each[columns.index(keep)] == row[keep]]
+            if not options:  # often only the first few, so that values repeat
+                options = list(known)[: pick.choice((3, 8, len(known)))]
+            row = {**row, **dict(zip(columns, pick.choice(options), strict=True))}
         return row
 
 
@@ -137,14 +145,20 @@ def _reshaped(text: str, pick: random.Random) -> str:
 
 
 def _overlapping(checks: Sequence[Constraint]) -> list[tuple[tuple[str, ...], list[Constraint]]]:
+    """Groups of checks that share columns, directly or not, each with all its columns."""
     groups: list[tuple[tuple[str, ...], list[Constraint]]] = []
     for check in checks:
-        met = [group for group in groups if set(group[0]) & set(check.columns)]
-        columns = tuple(dict.fromkeys((*(name for names, _ in met for name in names), *check.columns)))
-        groups = [
-            *(each for each in groups if each not in met),
-            (columns, [*(c for _, its in met for c in its), check]),
-        ]
+        columns: list[str] = []
+        members: list[Constraint] = []
+        apart = []
+        for its_columns, its_checks in groups:
+            if set(its_columns).isdisjoint(check.columns):
+                apart.append((its_columns, its_checks))
+            else:
+                columns += its_columns
+                members += its_checks
+        joined = tuple(dict.fromkeys([*columns, *check.columns])), [*members, check]
+        groups = [*apart, joined]
     return groups
 
 

@@ -1,4 +1,4 @@
-"""Texts that match a pattern, and texts that only just miss it."""
+"""Texts that match a pattern, and texts that only just miss it. They are guesses: no verdict assumes a match."""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The few values that each column draws from. With so few, rows join, repeat and tie by chance."""
+"""The few values that each column draws from. With so few, rows join, repeat and tie by chance.
+
+They come from the constants that the queries, the rules and the checks compare a column with, and from some usual
+values. Each fits its column. Nothing here is random, and a misread query can only make the search weaker.
+"""
 
 from __future__ import annotations
 
@@ -77,7 +81,9 @@ class ValuePool:
         constraints: Constraints,
         definition: Definition | None = None,
     ) -> None:
-        self.spec, self.schema, self.today = spec, spec.schema, today
+        self.spec = spec
+        self.schema = spec.schema
+        self.today = today
         self.columns = {(t.name, c.name): c for t in self.schema.tables.values() for c in t.columns.values()}
         self._facts = [each.query.facts for each in queries]
         self._dialect = queries[0].engine.target.dialect
@@ -188,8 +194,10 @@ class ValuePool:
             yield from _WORDS if column.sql_type == "VARCHAR" else (made_up_text(column, n) for n in range(1, 8))
             if column.sql_type == "VARCHAR" and self._words & _CUTS_TEXT:
                 yield from (long_text(column, ending) for ending in "YZ")
-            yield from ("ann", "BOB") if self._words & _MINDS_CASE or column.collation else ()
-            yield from (" Ann", "Bob ") if self._words & _TRIMS or column.collation else ()
+            if self._words & _MINDS_CASE or column.collation:
+                yield from ("ann", "BOB")
+            if self._words & _TRIMS or column.collation:
+                yield from (" Ann", "Bob ")
         else:
             back = [*_DAYS_BACK, *(days + by for f in self._facts for days in f.day_spans[:4] for by in (-1, 0, 1))]
             ends = [
@@ -198,7 +206,8 @@ class ValuePool:
             ]
             yield from (datetime.combine(self.today - DAY * n, _TIMES[at % len(_TIMES)]) for at, n in enumerate(back))
             yield from (datetime.combine(self.today - DAY * 15, each) for each in (*_TIMES[:3], _TIMES[-1]))
-            yield from _YEAR_TURNS if any(_WEEKS.search(use) for use in self._clues.uses.get(id_, ())) else ()
+            if any(_WEEKS.search(use) for use in self._clues.uses.get(id_, ())):
+                yield from _YEAR_TURNS
             yield from (*ends, *(ends[0] + timedelta(days) for days in (1, 40) if ends and ends[0].year < 9000))
 
     def _numbers(self, id_: ColumnId) -> Iterator[Any]:
@@ -206,16 +215,20 @@ class ValuePool:
         if self.is_label(id_):
             yield from range(1, 8)
         else:
-            may_have_fraction = column.type.scale or column.type.kind == Kind.TEXT
-            yield from (*_WHOLE, 0, -4, *(_FRACTIONS if may_have_fraction else ()))
-            yield from (Fraction(1, 100), Fraction(1234, 100)) if self._words & _ROUNDS and not self._divides else ()
+            yield from (*_WHOLE, 0, -4)
+            if column.type.scale or column.type.kind == Kind.TEXT:
+                yield from _FRACTIONS
+            if self._words & _ROUNDS and not self._divides:
+                yield from (Fraction(1, 100), Fraction(1234, 100))
             if column.type.scale and column.type.scale > 2 and self._may_round:
                 # Every place in use; and the last alone, whose loss cannot pass for noise.
                 step = column.step_near(1)
                 yield from (Fraction(10, 7) // step * step, 4 * step)
         if column.declared:
             low, high = column.declared
-            yield from (low, low + 1, low + 2, *((high - 1, high) if high < 10_000 else ()))
+            yield from (low, low + 1, low + 2)
+            if high < 10_000:
+                yield from (high - 1, high)
 
     @cached_property
     def _may_round(self) -> bool:

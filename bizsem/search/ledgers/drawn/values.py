@@ -1,4 +1,8 @@
-"""From one clue about a column to the values that pass its test, and the values on and beside its boundary."""
+"""From one clue about a column to the values that pass its test, and the values on and beside its boundary.
+
+These are guesses from a query's text. They need not fit the column, nor really pass: the value pool drops those that
+do not fit, and only running the query tells the rest.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""What a suite of ledgers must show, derived from the IR and from nothing else."""
+"""What a suite of ledgers must show, derived from the IR and from nothing else.
+
+An obligation only asks for a ledger. One that is missing weakens the search, and one that no legal ledger meets is
+counted as impossible; neither can blame a right query. Their order and names seed the ledgers, so both are fixed.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Each column near a counted row takes its telling values."""
+"""Each column near a counted row takes the values that are likeliest to show a fault."""
 
 from __future__ import annotations
 

@@ -34,7 +34,8 @@ def _recurring(focus: Focus, roles: Roles) -> Iterator[Obligation]:
         return focus.counts(f"its value comes again {name}", build.exists(other, same, *conditions), rows=2)
 
     counted = focus.on(other, focus.counted)
-    for gap in _GAPS if term.day else ():
+    gaps = _GAPS if term.day else ()
+    for gap in gaps:
         distance = build.apply(Op.DISTANCE, focus.on(other, term.day or build.NULL), term.day or build.NULL)
         yield again(f"{gap} days later", counted, build.apply(Op.GE, distance, build.const(gap)))
     for column in focus.table.columns.values():
@@ -51,7 +52,9 @@ def _superseded(focus: Focus, found: Lookup, name: str, roles: Roles) -> Iterato
     table, rival = focus.table_of(found), fresh(focus.table_of(found).name, "rival")
     matches = rewrite.replace(found.rows.where, {found.rows.var: rival})
     for cell in (node for node in rewrite.find(Field, *focus.term.expressions) if node.row is found):
-        for op in (Op.LT, Op.GT) if (table.name, cell.column) in roles.amounts else ():
+        if (table.name, cell.column) not in roles.amounts:
+            continue
+        for op in (Op.LT, Op.GT):
             beside = build.apply(op, build.field(rival, cell.column, cell.type), cell)
             yield focus.counts(
                 f"{name} passes over a {cell.column} that is {op}", build.exists(rival, matches, beside), rows=2
@@ -66,7 +69,9 @@ def _superseded(focus: Focus, found: Lookup, name: str, roles: Roles) -> Iterato
 
 
 def _count_and_limit(atom: Expr) -> tuple[Expr, int] | None:
-    for count, limit in (atom.args, atom.args[::-1]) if isinstance(atom, Apply) and atom.op in COMPARISONS else ():
+    if not (isinstance(atom, Apply) and atom.op in COMPARISONS):
+        return None
+    for count, limit in (atom.args, atom.args[::-1]):
         is_count = isinstance(count, Aggregate) and count.fold in (Fold.COUNT, Fold.COUNT_DISTINCT)
         if is_count and isinstance(limit, Const) and isinstance(limit.value, int):
             return count, limit.value
@@ -76,7 +81,9 @@ def _count_and_limit(atom: Expr) -> tuple[Expr, int] | None:
 def _thresholds(focus: Focus, atom: Expr, name: str) -> Iterator[Obligation]:
     """A count's boundary needs that many rows."""
     count, limit = _count_and_limit(atom) or (build.NULL, 0)
-    for rows in range(max(2, limit - 1), limit + 2) if limit <= MOST_ALIKE_ROWS else ():
+    if limit > MOST_ALIKE_ROWS:
+        return
+    for rows in range(max(2, limit - 1), limit + 2):
         reached = build.eq(count, build.const(rows))
         yield focus.some(f"{name} decides at {rows} rows", decides(focus, atom), reached, rows=rows)
 
