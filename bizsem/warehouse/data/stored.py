@@ -5,13 +5,16 @@ from __future__ import annotations
 import glob
 import itertools
 import re
+import threading
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, wait
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bizsem.base.cancellation import interruptible
+from bizsem.base.cancellation import stop_if_cancelled
 from bizsem.base.diagnostics import usage_error
+from bizsem.base.workers import POLL_SECONDS
 from bizsem.ir.ledger_sql import literal
 
 if TYPE_CHECKING:
@@ -46,14 +49,26 @@ class Workspace:
         return self.folder / (self.new_name() + suffix)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        """It runs in another thread, since DuckDB can hang when a signal reaches the thread that waits inside it."""
+        result = Future[list[tuple[Any, ...]]]()
+
+        def run() -> None:
+            if result.set_running_or_notify_cancel():
+                try:
+                    result.set_result(self.connection.execute(sql).fetchall())
+                except Exception as error:
+                    result.set_exception(error)
+
         try:
-            with interruptible(self.connection.interrupt):
-                return self.connection.execute(sql).fetchall()
-        except RuntimeError as error:
-            if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
-                self.connection.interrupt()  # its other threads would go on, and closing would wait for them
-                raise KeyboardInterrupt from None
-            raise
+            threading.Thread(target=run, daemon=True).start()
+            while not wait([result], POLL_SECONDS).done:
+                stop_if_cancelled()
+            return result.result()
+        finally:
+            result.cancel()
+            while not result.done():  # DuckDB forgets an interrupt that comes before the query begins
+                self.connection.interrupt()
+                wait([result], POLL_SECONDS)
 
     def types(self, relation: str) -> dict[str, str]:
         return {name: sql_type for name, sql_type, *_ in self.rows(f"DESCRIBE SELECT * FROM {relation}")}
