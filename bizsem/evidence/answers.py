@@ -117,7 +117,8 @@ class Shape:
         return tuple(self._label(index, row[at]) for index, at in enumerate(self.groups))
 
     def _label(self, index: int, cell: Any) -> Value:
-        name, type_ = self.definition.request.by[index], self.definition.group_types[index]
+        name = self.definition.request.by[index]
+        type_ = self.definition.group_types[index]
         if isinstance(cell, str) and cell.endswith(" ") and _may_be_padded(self.definition, index):
             cell = cell.rstrip(" ")
         with contextlib.suppress(*_NOT_A_LABEL):
@@ -182,7 +183,9 @@ def _repeats_a_dimension(query: Prepared, definition: Definition, position: int)
 
 
 def _labels(query: Prepared, definition: Definition, index: int, position: int) -> Labels:
-    flow, name, type_ = query.facts.flow, definition.request.by[index], definition.group_types[index]
+    flow = query.facts.flow
+    name = definition.request.by[index]
+    type_ = definition.group_types[index]
     steps = flow.into(position, query.columns[position][0])
     literals = written_out(steps)
     written: list[Value] = []

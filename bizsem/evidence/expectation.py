@@ -52,7 +52,8 @@ class OnLedger(LedgerExtents):
         totals = {total.name: total for total in definition.totals}
         for (group, name), contributions in _by_total(expected).items():
             total = totals[name]
-            value, size = total_of(total, contributions), total_of(total, sizes[group, name])
+            value = total_of(total, contributions)
+            size = total_of(total, sizes[group, name])
             sums.setdefault(group, {})[total.parameter.name] = Summed(value, float(size), len(contributions))
         return sums
 

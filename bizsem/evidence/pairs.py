@@ -223,7 +223,8 @@ class Pair:
 
     def _relation(self, ledger: Ledger, expected: Output, actual: Output, is_alone: bool) -> ResultRelation:
         if collation := self.constraints.spellings.blurring(ledger):
-            expected, actual = in_one_spelling(expected, collation), in_one_spelling(actual, collation)
+            expected = in_one_spelling(expected, collation)
+            actual = in_one_spelling(actual, collation)
         comparer = Comparer(self.reference, self.candidate, self.gold.as_sets, self.noise_on(ledger))
         return comparer.relation(expected, actual, is_alone)
 

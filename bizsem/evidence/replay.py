@@ -160,7 +160,8 @@ def _replay(document: Json, engine_for: EngineFor) -> FileReplay:
     engine = engine_for(recorded.engine.name, recorded.engine.dialect)
     engine.use(standard.schema)
     results = tuple(Replayed(c.source.name, c.verdict, len(c.ledgers), c.problem(engine)) for c in claims)
-    then, now = f"{recorded.engine.name} {recorded.engine.version}", f"{engine.name} {engine.version}"
+    then = f"{recorded.engine.name} {recorded.engine.version}"
+    now = f"{engine.name} {engine.version}"
     notes = () if now == then else (f"Recorded on {then}, replayed on {now}.",)
     return FileReplay(None, results, standard.title, notes)
 
@@ -203,7 +204,8 @@ class _Claim:
 
     def __init__(self, result: _RecordedResult, standard: RecordedStandard) -> None:
         result.sql.encode()  # JSON can spell lone surrogates, which no engine takes
-        self.source, self.verdict = Source(result.query, result.sql), result.verdict
+        self.source = Source(result.query, result.sql)
+        self.verdict = result.verdict
         self.ledgers = [_ledger(standard.schema, entry.tables) for entry in result.ledgers]
         self._standard = standard
         self._claimed = [(entry.expected, entry.actual) for entry in result.ledgers]
@@ -229,8 +231,10 @@ class _Claim:
 
 class _RecordedDefinition:
     def __init__(self, question: MetricQuestion) -> None:
-        self._question, definition = question, question.definition
-        self.schema, self.title = definition.schema, f"{definition.title}   ({definition.request})"
+        self._question = question
+        definition = question.definition
+        self.schema = definition.schema
+        self.title = f"{definition.title}   ({definition.request})"
 
     def mismatch(
         self,

@@ -1,4 +1,8 @@
-"""The part of a replay that is about a gold query."""
+"""The part of a replay that is about a gold query.
+
+Both queries run again, and must stand to each other as the verdict says. Their results must be the recorded ones, but
+for float noise and ties, which may fall another way this time.
+"""
 
 from __future__ import annotations
 
@@ -25,11 +29,13 @@ _AGREEING = (ResultRelation.SAME, ResultRelation.GOLD_TIE, ResultRelation.LOOSE)
 
 class RecordedGold:
     def __init__(self, document: Json, policy: Sequence[PolicyFile]) -> None:
-        given, spec = document["gold"], SchemaSpec.from_json(document["schema"], policy)
+        given = document["gold"]
+        spec = SchemaSpec.from_json(document["schema"], policy)
         source = Source(str(given["query"]), str(given["sql"]))
         source.text.encode()
         self._gold = Gold(source, spec, bool(given["sets"]), as_date(document["today"], "today"))
-        self.schema, self.title = spec.schema, f"the gold query {source.name}   ({spec.name})"
+        self.schema = spec.schema
+        self.title = f"the gold query {source.name}   ({spec.name})"
 
     def mismatch(
         self,
@@ -74,7 +80,8 @@ def _problem(pair: Pair, trial: PairTrial, verdict: Verdict, recorded: tuple[Any
 def _is_recorded(output: Output, recorded: Any, has_choices: bool, noise: Noise) -> bool:
     """Ties may fall another way this time, and floats may be added in another order."""
     with contextlib.suppress(TypeError):
-        given, width = [list(map(_as_number, row)) for row in recorded], len(output.rows[0]) if output.rows else 0
+        given = [list(map(_as_number, row)) for row in recorded]
+        width = len(output.rows[0]) if output.rows else 0
         now, pool = (
             [[_as_number(cell_to_json(cell)) for cell in row[:width]] for row in rows]
             for rows in (output.rows, output.ranked or ())

@@ -145,7 +145,8 @@ def _column(mine: Column, theirs: Column) -> Column:
         return mine
     if mine.type.kind != theirs.type.kind:
         raise _conflict(theirs, f"is {theirs.type.kind} here, but {mine.type.kind} in the schema")
-    scales, lengths = (each.type.scale for each in (mine, theirs)), (each.length for each in (mine, theirs))
+    scales = (each.type.scale for each in (mine, theirs))
+    lengths = (each.length for each in (mine, theirs))
     resolutions = [each.type.resolution for each in (mine, theirs) if each.type.resolution]
     column = replace(
         mine,

@@ -56,7 +56,8 @@ def _lines(question: MetricQuestion, finding: Finding, witness: Trial, engine: J
 def _on_duckdb(definition: Definition, finding: Finding, witness: Trial, is_translated: bool) -> Iterator[str]:
     yield "SET TimeZone = 'UTC';"
     for layout in layouts(definition.schema, is_translated):
-        table, name = definition.schema.tables[layout.name], quoted(layout.stored_as)
+        table = definition.schema.tables[layout.name]
+        name = quoted(layout.stored_as)
         rows = witness.ledger[table.name]
         types = {column: type_ + collated for column, type_, collated in on_duckdb(layout)}
         yield create_table(name, table, types) + (f"\n{insert_rows(name, table, rows)}" if rows else "")

@@ -233,7 +233,8 @@ def _after(step: Step, inputs: list[Extent], extents: Extents, scale: Scale | No
         case Operation.MULTIPLY:
             one, other = inputs
             cancelled = one.cancelled * other.largest + one.largest * other.cancelled
-            largest, least = one.largest * other.largest, one.least * other.least
+            largest = one.largest * other.largest
+            least = one.least * other.least
             return joint._replace(largest=largest, least=least, cancelled=cancelled)
         case Operation.DIVIDE if inputs[1].largest and inputs[1].least:
             dividend, divisor = inputs
@@ -407,7 +408,8 @@ class Noise:
         kinds = {type(one), type(other)}
         if not (float in kinds or (Decimal in kinds and self.through_floats)):
             return False
-        size, gap = max(abs(float(one)), abs(float(other))), abs(float(one) - float(other))
+        size = max(abs(float(one)), abs(float(other)))
+        gap = abs(float(one) - float(other))
         if not math.isfinite(size):
             return False
         is_single = position in self.singles

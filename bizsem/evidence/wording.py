@@ -23,7 +23,8 @@ def unclear_value(shape: Shape, rival: Shape | None = None) -> Diagnostic:
 
 
 def unclear_label(shape: Shape, unclear: Understood) -> Diagnostic:
-    name, label = shape.definition.request.by[unclear.dimension], literal(unclear.meaning.label)
+    name = shape.definition.request.by[unclear.dimension]
+    label = literal(unclear.meaning.label)
     if unclear.meaning.sense == Sense.TOTAL:
         message = f"the row whose {name} is {label} looks like a total, but it is not clear that it is {_total(shape)}"
         return Diagnostic(message, hint="leave the total row out; or label it 'Total', and compute it as the metric is")
@@ -40,7 +41,8 @@ def about_an_agreement(shape: Shape, understood: Iterable[Understood]) -> Iterat
     if shape.rivals:
         yield f"The value was read from the last column, {shape.names[shape.value]}."
     for dimension, meaning in understood:
-        name, label = shape.definition.request.by[dimension], literal(meaning.label)
+        name = shape.definition.request.by[dimension]
+        label = literal(meaning.label)
         if meaning.sense == Sense.TOTAL:
             yield f"Rows that total every {name}, labelled {label}, were checked as totals."
         else:

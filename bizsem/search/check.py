@@ -94,7 +94,10 @@ class Checker:
     def __init__(
         self, question: MetricQuestion, revisions: Sequence[Revision], engine: Engine, depth: Depth, progress: Progress
     ) -> None:
-        self.question, self.revisions, self.engine, self.depth = question, revisions, engine, depth
+        self.question = question
+        self.revisions = revisions
+        self.engine = engine
+        self.depth = depth
         self._definition = question.definition
         self._roles = Roles(question.definition)
         self.suite = suite_for(self._roles, progress)
@@ -140,7 +143,8 @@ class Checker:
             )
 
     def _scope_notes(self) -> tuple[str, ...]:
-        coverage, contributors = self.suite.coverage, self._definition.contributors
+        coverage = self.suite.coverage
+        contributors = self._definition.contributors
         notes = [
             f"No ledger was found in which the term over {contributors[at].table} counts, so that term is untested."
             for at in coverage.idle_terms
@@ -151,7 +155,9 @@ class Checker:
 
     def _diagnosed(self, ruling: Ruling[Candidate, Trial, Finding]) -> Finding:
         """With the reading that the query follows. That is a claim about the whole suite, so all of it must run."""
-        finding, candidate, used = ruling.finding, ruling.contest, len(self._ledgers)
+        finding = ruling.finding
+        candidate = ruling.contest
+        used = len(self._ledgers)
         trials = [*ruling.trials, *candidate.screen(self.suite.ledgers[used:], self.expected[used:])]
         if len(trials) < len(self.suite.ledgers):
             return finding

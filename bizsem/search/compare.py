@@ -71,7 +71,9 @@ class _PairSearch:
     """The source and the prover of a comparison. They share a drawer, which fills in what the solver leaves open."""
 
     def __init__(self, pair: Pair, drawer: Drawer, depth: Depth) -> None:
-        self._pair, self._drawer, self._depth = pair, drawer, depth
+        self._pair = pair
+        self._drawer = drawer
+        self._depth = depth
 
     @cached_property
     def _solver(self) -> PairSolver:

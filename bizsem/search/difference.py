@@ -144,7 +144,8 @@ def _both(old: Schema, new: Schema) -> Schema:
 def _with_coarser_timestamps(table: Table, other: Table) -> Table:
     columns = dict(table.columns)
     for name, column in table.columns.items():
-        mine, theirs = column.type.resolution, other.columns[name].type.resolution
+        mine = column.type.resolution
+        theirs = other.columns[name].type.resolution
         if mine and theirs:
             columns[name] = replace(column, type=column.type._replace(resolution=coarsest(mine, theirs)))
     return replace(table, columns=columns)

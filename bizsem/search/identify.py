@@ -43,8 +43,12 @@ class Identifier:
     def __init__(
         self, readings: Readings, question: MetricQuestion, engine: Engine, depth: Depth, progress: Progress
     ) -> None:
-        self.readings, self.question, self.engine = readings, question, engine
-        self._depth, self._progress, self._checkers = depth, progress, dict[str, Checker]()
+        self.readings = readings
+        self.question = question
+        self.engine = engine
+        self._depth = depth
+        self._progress = progress
+        self._checkers = dict[str, Checker]()
         self.distinguisher = Distinguisher(readings)
         sample = sample_for(readings, self.distinguisher, progress)
         self.probes = [*sample.parts, *one_amount_each(self.distinguisher.roles, sample.parts), sample.ledger]
@@ -85,7 +89,9 @@ def _nonzero_cells(trial: Trial) -> int:
 
 class _Inquiry:
     def __init__(self, identifier: Identifier, source: Source) -> None:
-        self._identifier, self._source, self._readings = identifier, source, identifier.readings
+        self._identifier = identifier
+        self._source = source
+        self._readings = identifier.readings
         self._candidate = Candidate(source, identifier.question, identifier.engine)
         self._search = ReadingSearch(self._candidate, self._readings.policy.revisions)
         self._trials: list[Trial] = []
@@ -140,7 +146,8 @@ class _Inquiry:
         self._try(checker.suite.ledgers)
         if not self._fits(found):
             return None
-        finding, definition = checker.check(self._source), checker.question.definition
+        finding = checker.check(self._source)
+        definition = checker.question.definition
         if finding.verdict == Verdict.UNRESOLVED:
             return Identification(Match.UNRESOLVED, definition, finding)
         self._take([trial for trial in finding.trials if id(trial.ledger) not in self._seen])
@@ -151,7 +158,8 @@ class _Inquiry:
             return None
         if self._search.gave_up:
             finding = replace(finding, notes=(*finding.notes, "The search for other readings that fit gave up."))
-        tried, revision = len(self._trials), self._revision_with(found, undetermined)
+        tried = len(self._trials)
+        revision = self._revision_with(found, undetermined)
         return Identification(Match.FOLLOWS, definition, finding, undetermined, revision, tried, tried)
 
     def _rivals(self, found: Settings, names: Sequence[str]) -> dict[str, list[Setting]] | None:
@@ -180,7 +188,8 @@ class _Inquiry:
 
     def _is_respelling(self, found: Settings, rival: Settings) -> bool:
         """As "more than 29" is of "at least 30"."""
-        moved, choices = changes(found, rival).keys(), self._readings.metric.choices
+        moved = changes(found, rival).keys()
+        choices = self._readings.metric.choices
         return any((operator := operator_of(choices, name)) and moved == {name, operator.name} for name in moved)
 
     def _revision_with(self, found: Settings, undetermined: dict[str, list[Setting]]) -> Revision | None:

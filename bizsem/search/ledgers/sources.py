@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 MOST_QUERY_SEARCHES = 150
 _DENSE_LEDGERS, _DENSE_ROWS = 6, 40
 # A round of drawn ledgers is smaller for a long query, each run of which is slow.
-_LARGEST_ROUND, _SMALLEST_ROUND, _CHARACTERS_A_ROUND = 90, 12, 150_000
+_LARGEST_ROUND = 90
+_SMALLEST_ROUND = 12
+_CHARACTERS_A_ROUND = 150_000
 
 
 @dataclass(frozen=True)

@@ -163,10 +163,12 @@ class PairSolver:
     def seeds(self) -> Iterator[Ledger]:
         """Ledgers on which the gold query says something or, failing that, each table that it reads has a row."""
         filled = (build.exists(build.row_of(name, "row")) for name in self._drawer.read)
-        roles, goal = PairRoles(self._value_pool, self._listed()), build.and_(*filled)
+        roles = PairRoles(self._value_pool, self._listed())
+        goal = build.and_(*filled)
         with contextlib.suppress(QueryError, Unmodelled):
             claim, _ = self._claim(self._listed())
-            roles, goal = self._roles(claim), build.and_(claim.counts, claim.preferred)
+            roles = self._roles(claim)
+            goal = build.and_(claim.counts, claim.preferred)
         with contextlib.suppress(TooManyTerms, RecursionError):
             yield from map(self._tidied, _found(roles, goal))
 

@@ -65,7 +65,8 @@ def opened(expr: Expr, cells: Mapping[str, Sequence[Column]]) -> Expr:
             case Field():
                 return build.field(inner(node.row), node.column, node.type)
             case Aggregate() | Lookup():
-                rows, body = Rows(node.rows.var, node.rows.source, inner(node.rows.where)), tuple(map(inner, node.body))
+                rows = Rows(node.rows.var, node.rows.source, inner(node.rows.where))
+                body = tuple(map(inner, node.body))
                 if isinstance(node, Lookup):
                     return build.lookup(rows, body, node.latest)
                 return build.aggregate(node.fold, rows, *body)
@@ -88,7 +89,8 @@ class ChoiceSpace:
         schema = with_choices(definition.schema, (cell for cells in self.cells.values() for cell in cells))
         self._universe = Universe(schema, {TABLE: 1}, Roles(definition).years, exhaustive=True)
         self.terms, self._slot = self._universe.terms, self._universe.slots[TABLE][0]
-        self._solver, self._assumed = Solver(self.terms, _EFFORT), 0
+        self._solver = Solver(self.terms, _EFFORT)
+        self._assumed = 0
         for name in schema.tables[TABLE].columns:
             self._slot.cell(name)
         self._solver.require(self.holds(no_set_is_empty(self._choices.values())))

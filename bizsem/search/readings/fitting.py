@@ -128,7 +128,8 @@ class ReadingSearch:
     def _explain(self, trial: Trial, misfit: Settings) -> Term:
         """Holds for every reading that fits the trial, and for few others."""
         assert self._open is not None
-        expected, labels = outcome(self._open, trial.ledger, misfit), self._candidate.shape.labels
+        expected = outcome(self._open, trial.ledger, misfit)
+        labels = self._candidate.shape.labels
         # What a total or a stand-in for NULL says of a reading is left to the evaluator.
         special = {lookalike(labels, group) for group, _ in trial.answer if is_special(labels, group)}
         rows = [(group, amount) for group, amount in trial.answer if lookalike(labels, group) not in special]
@@ -148,7 +149,8 @@ class ReadingSearch:
             return build.or_(build.is_null(value), build.FALSE if expected.is_ratio else build.eq(value, build.ZERO))
         if not math.isfinite(got):
             return build.FALSE
-        target, leeway = Fraction(got), self._candidate.expectation(trial).leeway(group, got)
+        target = Fraction(got)
+        leeway = self._candidate.expectation(trial).leeway(group, got)
         if not leeway:
             return build.eq(value, build.const(target))
         ends = ((Op.GE, target - leeway), (Op.LE, target + leeway))

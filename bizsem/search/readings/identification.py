@@ -37,7 +37,8 @@ class Identification:
         return {name: value for name, value in settings.items() if name not in self.undetermined}
 
     def to_json(self) -> Json:
-        checked, settings = finding_to_json(self.definition, self.finding), settings_to_json(self.definition.settings)
+        checked = finding_to_json(self.definition, self.finding)
+        settings = settings_to_json(self.definition.settings)
         return {
             "query": checked["query"],
             "match": str(self.match),

@@ -40,7 +40,8 @@ def counts(trial: Trial) -> bool:
 
 def _steps(readings: Readings, search: ReadingSearch, settings: Settings) -> Iterator[Settings]:
     for name, choice in readings.metric.choices.items():
-        for value in fitting(choice, search.hints) if is_continuous(choice) else alternatives(choice, settings[name]):
+        values = fitting(choice, search.hints) if is_continuous(choice) else alternatives(choice, settings[name])
+        for value in values:
             if found := nearest_valid(readings.metric, settings, name, value, search.hints):
                 yield found
 

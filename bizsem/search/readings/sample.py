@@ -80,7 +80,9 @@ class _Builder:
     """Options must differ whatever was answered before, so each pair is tried beside each other single answer."""
 
     def __init__(self, readings: Readings, distinguisher: Distinguisher) -> None:
-        self._readings, self._distinguisher, self._schema = readings, distinguisher, readings.policy.schema
+        self._readings = readings
+        self._distinguisher = distinguisher
+        self._schema = readings.policy.schema
         self._open = readings.definition({}, ())
         self._ledger: Ledger = {name: list(table.fixed_rows or ()) for name, table in self._schema.tables.items()}
         self._parts: list[Ledger] = []

@@ -114,7 +114,8 @@ class Mutator:
         if not names:
             return
         name = pick.choice(names)
-        column, column_values = table.columns[name], self._value_pool.by_column[table.name, name]
+        column = table.columns[name]
+        column_values = self._value_pool.by_column[table.name, name]
         if column.nullable and pick.random() < 0.3:
             cells: Row = {name: None}
         elif reference := next((each for each in table.references if name in each.columns), None):
@@ -134,7 +135,8 @@ class Mutator:
 
     def _set(self, draft: Draft, table: Table, at: int, cells: Row, name: str) -> None:
         rows = draft[table.name]
-        old, new = rows[at], self._drawer.passing.conformed(table.name, {**rows[at], **cells}, self._pick, name)
+        old = rows[at]
+        new = self._drawer.passing.conformed(table.name, {**rows[at], **cells}, self._pick, name)
         if not any(clashes(table, new, [*rows[:at], *rows[at + 1 :]])):
             rows[at] = new
             for child, index, moved in self._children(draft, table, old, new):

@@ -88,7 +88,9 @@ class Drawing:
 
     def _mutants(self, ledgers: Sequence[Ledger], count: int) -> list[Ledger]:
         """The greater a ledger, the fewer of its mutants are made."""
-        pick, mutants, rows = self._drawer.pick, list[Ledger | None](), 0
+        pick = self._drawer.pick
+        mutants: list[Ledger | None] = []
+        rows = 0
         while ledgers and len(mutants) < count and rows < 25 * count:
             parent = min(pick.choices(ledgers, k=2), key=row_count)
             mutants.append(self._mutator.mutant(parent))
@@ -97,8 +99,12 @@ class Drawing:
 
     def _grown(self, trials: Sequence[Tried], sizes: Sequence[int]) -> list[Ledger]:
         """For LIMIT 10 or COUNT(*) > 10, one row of some table becomes 10 alike, or one more."""
-        drawer, plain, grown = self._drawer, sorted(self.informative(trials), key=row_count)[:20], []
-        for size in sizes if drawer.read else ():
+        drawer = self._drawer
+        if not drawer.read:
+            return []
+        plain = sorted(self.informative(trials), key=row_count)[:20]
+        grown = []
+        for size in sizes:
             for attempt in range(max(6 * len(drawer.read), min(60, 400 // size))):
                 drawer.vary_distribution(pass_rate=1)
                 name = drawer.read[attempt // 2 % len(drawer.read)]

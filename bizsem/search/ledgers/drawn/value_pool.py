@@ -33,7 +33,9 @@ from bizsem.search.ledgers.sampling import long_text, made_up_text
 from bizsem.sql.front.clues import Clue, Clues, clues_in
 from bizsem.sql.front.trees import parsed
 
-_MOST_VALUES, _MOST_CLUES_SCORED, _MOST_BARE_CONSTANTS = 400, 12, 40
+_MOST_VALUES = 400
+_MOST_CLUES_SCORED = 12
+_MOST_BARE_CONSTANTS = 40
 _WHOLE = (1, 2, 3, 5, 10, 20, 100)
 _FRACTIONS = (Fraction(3, 2), Fraction(9, 4), Fraction(21, 8), Fraction(43, 4))
 _WORDS = ("Ann", "Bob", "Cy", "Dee Lee", "E", "F", "G")
@@ -149,12 +151,14 @@ class ValuePool:
         others = [clue for clue in self._checks if clue.column == id_]
         others += [clue._replace(test="=") for clue in self._rule_clues.tests if clue.column == id_]
         form = self._form(id_, clues)
-        found, demanded = ([suggestion(clue, form, self.today, column) for clue in each] for each in (clues, others))
+        found = [suggestion(clue, form, self.today, column) for clue in clues]  # by the queries
+        demanded = [suggestion(clue, form, self.today, column) for clue in others]  # by the checks and rules
         passing = [value for each in found for value in each.passing]
         near = [value for each in (*found, *demanded) for value in each.near]
         usual = [*self._usual(id_, form), *(value for each in demanded for value in each.passing)]
         if form == Kind.TEXT:
-            wanted, shapes = ([s.passing[0] for s in each if s.passing and s.passing[0]] for each in (found, demanded))
+            wanted = [each.passing[0] for each in found if each.passing and each.passing[0]]
+            shapes = [each.passing[0] for each in demanded if each.passing and each.passing[0]]
             passing += [*texts.joined([*wanted, *shapes]), *texts.overlaid(wanted, shapes)]
         elif form == Kind.NUMBER:
             # A CHECK with a high floor, as for epoch milliseconds, shuts out all the usual numbers.
@@ -173,9 +177,8 @@ class ValuePool:
             passing, best, near, usual = (
                 [spellings[fold(str(v))] for v in each] for each in (passing, best, near, usual)
             )
-        return ColumnValues(
-            passing, best or passing, near, usual or near or self._fitting(column, form, [made_up_text(column, 1), 0])
-        )
+        usual = usual or near or self._fitting(column, form, [made_up_text(column, 1), 0])
+        return ColumnValues(passing, best or passing, near, usual)
 
     def _folding(self, column: Column) -> Callable[[str], str] | None:
         """How the engine folds the column's text, if each value is to have only one spelling."""

@@ -84,7 +84,8 @@ def _for_number(clue: Clue, column: Column) -> Suggestion:
     number = number_in(clue.text.strip("%_"))
     if number is None:  # in text, it may be a sign that the query strips before it casts
         return Suggestion((), [] if clue.test else [f"1{clue.text}500", f"{clue.text}7", f"8{clue.text}"])
-    below, above = [number - 1, number - _QUARTER, number // 1 - 7], [number + 1, number + _QUARTER, number // 1 + 7]
+    below = [number - 1, number - _QUARTER, number // 1 - 7]
+    above = [number + 1, number + _QUARTER, number // 1 + 7]
     if column.type.scale:
         below.append(number - column.step_near(number))
         above.append(number + column.step_near(number))

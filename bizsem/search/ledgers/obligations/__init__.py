@@ -60,6 +60,7 @@ def _other_readings(roles: Roles, all_focuses: list[Focus]) -> Iterator[Obligati
 def _other_amounts(all_focuses: list[Focus], other: Definition, name: str) -> Iterator[Obligation]:
     """The solver may give up on totals of quotients. A row with one input changed is linear, and usually enough."""
     for focus, contributor in product(all_focuses, other.contributors):
-        ours, theirs = inputs_of(focus.term.amount), inputs_of(contributor.amount)
+        ours = inputs_of(focus.term.amount)
+        theirs = inputs_of(contributor.amount)
         if contributor.rows is build.rows_of(focus.var, focus.term.where) and len(ours) == len(theirs):
             yield focus.counts(f"its amount differs under {name}", build.or_(*map(build.unlike, ours, theirs)))

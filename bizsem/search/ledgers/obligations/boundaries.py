@@ -193,7 +193,8 @@ def _other_years(focus: Focus, day: Expr) -> Iterator[Obligation]:
         return
     for years in (-1, 1):
         shift = 365 * years
-        start, end = days_after(period.start, shift + 1), days_after(period.end, shift - 2)
+        start = days_after(period.start, shift + 1)
+        end = days_after(period.end, shift - 2)
         inside = build.and_(
             *(build.apply(op, day, build.const(d)) for op, d in ((Op.GE, min(start, end)), (Op.LE, max(start, end))))
         )

@@ -40,10 +40,13 @@ def obligations(focus: Focus, places: list[Place], wanted: Collection[ColumnId],
             if _is_own_date(place, column, roles) and place.row in focus.context:
                 days.append((f"{place.name}.{column.name}", column.day(place.row, focus.schema.zone)))
         amounts = [column for column in columns if (place.table.name, column.name) in roles.amounts - roles.factors]
-        for one, other in combinations(amounts[:_MOST_PAIRED], 2) if place.row is focus.var else ():
-            for op in (Op.LT, Op.EQ, Op.GT):
-                related = build.apply(op, one.of(place.row), other.of(place.row))
-                yield focus.counts(f"{one.name} {op} {other.name}", related, build.ne(one.of(place.row), build.ZERO))
+        if place.row is focus.var:
+            for one, other in combinations(amounts[:_MOST_PAIRED], 2):
+                for op in (Op.LT, Op.EQ, Op.GT):
+                    related = build.apply(op, one.of(place.row), other.of(place.row))
+                    yield focus.counts(
+                        f"{one.name} {op} {other.name}", related, build.ne(one.of(place.row), build.ZERO)
+                    )
     yield from _date_pairs(focus, days[:_MOST_PAIRED])
 
 
@@ -68,7 +71,8 @@ def _values(focus: Focus, place: Place, column: Column, roles: Roles) -> Iterato
     elif column.sql_type == "VARCHAR" and id_ not in roles.matched:
         yield "long", build.eq(cell, build.const(long_text(column)))  # a cast or a LEFT would cut it
     elif _is_own_date(place, column, roles):
-        day, request = column.day(place.row, focus.schema.zone), focus.definition.request
+        day = column.day(place.row, focus.schema.zone)
+        request = focus.definition.request
         if request.period:
             yield "before the period", build.apply(Op.LT, day, build.const(request.period.start))
             yield "over a year before", build.apply(Op.LT, day, build.const(days_after(request.period.start, -366)))

@@ -37,7 +37,10 @@ class _View:
     """One term's rows, and the columns near them that the query reads."""
 
     def __init__(self, focus: Focus, roles: Roles, facts: QueryFacts, read: list[ColumnId]) -> None:
-        self._focus, self._roles, self._facts, self._read = focus, roles, facts, read
+        self._focus = focus
+        self._roles = roles
+        self._facts = facts
+        self._read = read
         self._places = list(focus.places())
         near = {place.table.name for place in self._places} | set(roles.definition.tables)
         for name in dict.fromkeys(table for table, _ in read if table not in near):
@@ -66,7 +69,8 @@ class _View:
             for place, column in self._cells:
                 yield from self._placed(constant.value, place, column, excluded_too=False)
             if isinstance(constant.value, int | Fraction) and not self._focus.total.distinct:
-                size, limit = build.apply(Op.ABS, self._focus.term.amount), build.const(abs(Fraction(constant.value)))
+                size = build.apply(Op.ABS, self._focus.term.amount)
+                limit = build.const(abs(Fraction(constant.value)))
                 for op in (Op.LT, Op.GT):
                     yield self._focus.counts(f"its amount {op} {constant.value}", build.apply(op, size, limit))
 
@@ -88,9 +92,10 @@ class _View:
                 name = f"{place.name}.{column.name} is {each}"
                 holds = place.quantify(build.eq(column.of(place.row), build.const(each)))
                 yield focus.counts(name, holds)
-                for label in self._labels(place) if excluded_too and index == 0 and not column.type.values else ():
-                    both = place.quantify(build.and_(build.eq(column.of(place.row), build.const(each)), label))
-                    yield focus.counts(f"{name}, with each label", both)
+                if excluded_too and index == 0 and not column.type.values:
+                    for label in self._labels(place):
+                        both = place.quantify(build.and_(build.eq(column.of(place.row), build.const(each)), label))
+                        yield focus.counts(f"{name}, with each label", both)
                 if excluded_too and index == 0 and any(value == constant.value for constant in self._unusual):
                     for number, condition in enumerate(focus.conditions, 1):
                         yield focus.some(f"{name}, and filter {number} fails", focus.fails_only(condition), holds)
@@ -114,7 +119,8 @@ class _View:
     def crowds(self) -> Iterator[Obligation]:
         """One row more than each limit: all alike, all different, and all under one parent."""
         focus, other = self._focus, fresh(self._focus.table.name, "another")
-        counted, tables = focus.on(other, focus.counted), {table for table, _ in self._read}
+        counted = focus.on(other, focus.counted)
+        tables = {table for table, _ in self._read}
         for count in (limit + 1 for limit in self._facts.row_limits if 0 < limit < MOST_ALIKE_ROWS):
             # Large crowds take the solver seconds, and a query that neither counts nor ranks is seldom misled by them.
             is_thorough = count <= _SMALL_CROWD or bool(self._facts.names & {"count", "over"})
@@ -131,7 +137,8 @@ class _View:
 
     def siblings(self) -> Iterator[Obligation]:
         """Children of one parent with two different values that the query names, as a join on them would fan out."""
-        focus, named = self._focus, [constant.value for constant in self._facts.constants]
+        focus = self._focus
+        named = [constant.value for constant in self._facts.constants]
         for parent, reference in focus.families():
             child, is_child = children_of(focus, parent, reference, "child")
             for column in cells.columns_at(beside(focus.schema.tables[reference.table], child, is_child), self._read):

@@ -40,8 +40,12 @@ class Place:
 
 class Focus:
     def __init__(self, definition: SumOfTerms, total: Total, term: Term, name: str) -> None:
-        self.definition, self.schema, self.total, self.term = definition, definition.schema, total, term
-        self.var, self.table = term.var, definition.schema.tables[term.table]
+        self.definition = definition
+        self.schema = definition.schema
+        self.total = total
+        self.term = term
+        self.var = term.var
+        self.table = definition.schema.tables[term.table]
         self.name = name
         self.has_amount = self.shows(term.amount)
         self.counted = build.and_(term.where, self.has_amount)
@@ -72,7 +76,8 @@ class Focus:
         rows += [node for node in rewrite.find(Lookup, *self.term.expressions) if set(node.free) <= {self.var}]
         for row in [*rows]:
             parents = [self.schema.parent(reference, row) for reference in self.table_of(row).references]
-            rows += parents if row is self.var or row.type.table != self.table.name else []
+            if row is self.var or row.type.table != self.table.name:
+                rows += parents
         return list(dict.fromkeys(rows))[:_MOST_CONTEXT_ROWS]
 
     def table_of(self, row: Expr) -> Table:

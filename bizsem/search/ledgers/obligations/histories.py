@@ -49,7 +49,8 @@ def _recurring(focus: Focus, roles: Roles) -> Iterator[Obligation]:
 
 def _superseded(focus: Focus, found: Lookup, name: str, roles: Roles) -> Iterator[Obligation]:
     """The latest is neither the greatest nor the least, and the first ever need not lie in the period."""
-    table, rival = focus.table_of(found), fresh(focus.table_of(found).name, "rival")
+    table = focus.table_of(found)
+    rival = fresh(focus.table_of(found).name, "rival")
     matches = rewrite.replace(found.rows.where, {found.rows.var: rival})
     for cell in (node for node in rewrite.find(Field, *focus.term.expressions) if node.row is found):
         if (table.name, cell.column) not in roles.amounts:
@@ -59,7 +60,8 @@ def _superseded(focus: Focus, found: Lookup, name: str, roles: Roles) -> Iterato
             yield focus.counts(
                 f"{name} passes over a {cell.column} that is {op}", build.exists(rival, matches, beside), rows=2
             )
-    period, order = focus.definition.request.period, rewrite.replace(found.body[0], {found.rows.var: found})
+    period = focus.definition.request.period
+    order = rewrite.replace(found.body[0], {found.rows.var: found})
     if period and order.kind in (Kind.DATE, Kind.TIMESTAMP):
         day = as_day(order, focus.schema.zone)
         for condition in (each for each in focus.conditions if found in rewrite.walk(each)):

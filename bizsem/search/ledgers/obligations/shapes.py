@@ -111,7 +111,8 @@ def _children(focus: Focus, parent: Expr, reference: Reference, roles: Roles) ->
     one, is_child = children_of(focus, parent, reference, "child")
     other, is_sibling = children_of(focus, parent, reference, "sibling")
     number = build.aggregate(Fold.COUNT, build.rows_of(one, is_child))
-    name, table = f"{reference.table} of its {reference.target}", focus.schema.tables[reference.table]
+    name = f"{reference.table} of its {reference.target}"
+    table = focus.schema.tables[reference.table]
     has_parent = build.not_(build.is_null(parent))
     for count in range(4):
         yield focus.counts(f"{count} {name}", has_parent, build.eq(number, build.const(count)), rows=max(count, 1))
@@ -126,7 +127,8 @@ def _left_out(focus: Focus, roles: Roles) -> Iterator[Obligation]:
     for index, condition in enumerate(focus.conditions, 1):
         if rewrite.find(Lookup, condition) or not any(cell.type.values for cell in rewrite.find(Field, condition)):
             continue
-        fails, twin = focus.fails_only(condition), fresh(focus.table.name, "second")
+        fails = focus.fails_only(condition)
+        twin = fresh(focus.table.name, "second")
         has_twin = build.exists(twin, different_rows(focus.var, twin), twins(focus.table, focus.var, twin, roles))
         yield focus.some(f"two equal rows fail filter {index}", fails, has_twin, rows=2)
         for parent, reference in focus.families():
@@ -156,14 +158,17 @@ def _together(one: Expr, other: Expr) -> Expr:
 
 
 def _apart(one: Expr, other: Expr) -> Expr:
-    (day, *grain), other_day = build.operands(one, Op.START_OF), build.operands(other, Op.START_OF)[0]
+    day, *grain = build.operands(one, Op.START_OF)
+    other_day = build.operands(other, Op.START_OF)[0]
     if grain and isinstance(grain[0], Const):
         return build.apply(Op.GE, build.apply(Op.DISTANCE, day, other_day), build.const(_LONGEST[str(grain[0].value)]))
     return build.unlike(one, other)
 
 
 def _pairs(focus: Focus, roles: Roles) -> Iterator[Obligation]:
-    table, term, other = focus.table, focus.term, fresh(focus.table.name, "second")
+    table = focus.table
+    term = focus.term
+    other = fresh(focus.table.name, "second")
 
     def pair(name: str, *conditions: Expr, counted: Expr = focus.counted) -> Obligation:
         partner = build.exists(other, focus.on(other, counted), different_rows(focus.var, other), *conditions)
@@ -178,7 +183,8 @@ def _pairs(focus: Focus, roles: Roles) -> Iterator[Obligation]:
         return build.is_true(build.and_(*(build.eq(cell.of(focus.var), cell.of(other)) for cell in cells)))
 
     parents = [same_parent(reference) for reference in table.references]
-    same_group, inputs = build.and_(*map(same, term.group)), inputs_of(term.amount)
+    same_group = build.and_(*map(same, term.group))
+    inputs = inputs_of(term.amount)
     same_amount = build.and_(*map(same, inputs))
     other_amount = build.TRUE if same_amount is build.TRUE else build.not_(same_amount)
     yield pair("two rows equal but for the key", twins(table, focus.var, other, roles))
@@ -198,8 +204,9 @@ def _pairs(focus: Focus, roles: Roles) -> Iterator[Obligation]:
             yield pair(f"two rows share {name}", same(cell), build.TRUE if cell in inputs else other_amount)
     for (index, kept), (_, changed) in permutations(enumerate(term.group), 2):
         yield pair(f"two groups share part {index}", same(kept), _apart(changed, focus.on(other, changed)))
-    for changed in term.group if len(term.group) == 1 else ():
-        yield pair("two groups", _apart(changed, focus.on(other, changed)))
+    if len(term.group) == 1:
+        for changed in term.group:
+            yield pair("two groups", _apart(changed, focus.on(other, changed)))
 
 
 def _under_term(focus: Focus, other: Focus) -> Iterator[Obligation]:
