@@ -61,7 +61,9 @@ def test_compiled_sql_is_right_in_any_session_and_states_none(tmp_path, dialect)
     sql = metric_sql(select(load(path), Overrides(by="day")), dialect)
     report = bizsem.check(policy=path, sql=sql, by="day", dialect=dialect, session_zone=LOS_ANGELES)
     assert report.results[0].verdict == "agrees"
-    assert "session" not in json.dumps(report.to_json()["results"]).replace(str(tmp_path), "")
+    (result,) = report.to_json()["results"]
+    assert result.pop("session_zone") is None
+    assert "session" not in json.dumps(result).replace(str(tmp_path), "")
 
 
 @pytest.mark.parametrize("engine", ["postgres", "mysql"])

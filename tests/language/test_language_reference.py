@@ -19,6 +19,7 @@ TABLES = {
     "orders": [{**ORDER, "currency": "EUR", "price": "10.01"}],
     "refunds": [{"id": 1, "order_id": 1, "made": "2026-04-02", "amount": 2}],
     "rates": [{"currency": "EUR", "since": "2026-01-01", "rate": "1.5"}],
+    "payments": [],
 }
 
 

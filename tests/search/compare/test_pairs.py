@@ -14,7 +14,7 @@ BANK = ROOT / "examples" / "bank"
 # The quick run takes a sample.
 PAIRS = [
     pytest.param(case, id=f"{case.schema}-{case.name}", marks=[pytest.mark.slow] if at % step else [])
-    for schema, step in (("airline", 8), ("concerts", 3))
+    for schema, step in (("airline", 20), ("concerts", 9))
     for at, case in enumerate(cases(schema))
 ]
 OUTCOMES = {
