@@ -13,6 +13,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 WALKTHROUGHS = [page for page in PAGES if "```console" in page.read_text(encoding="utf-8")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", WALKTHROUGHS, ids=lambda page: page.name)
 def test_walkthrough(page, tmp_path):
     for folder in ("examples", "policies"):

@@ -51,6 +51,7 @@ def test_diff_shows_the_changed_choice(capsys):
     assert (change["choice"], change["old"], change["new"]) == ("refund_attribution", "posting_period", "sale_period")
 
 
+@pytest.mark.slow
 def test_an_unresolved_query_exits_3_and_shows_its_place(folder):
     done = run("check", "right.sql", "--policy", POLICY, "typo.sql")
     assert (done.returncode, done.stderr) == (3, "")
@@ -112,6 +113,7 @@ def test_a_usage_error_exits_2_and_writes_nothing(folder, capsys, arguments, mes
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+@pytest.mark.slow
 def test_outputs_are_replaced_whole_or_not_at_all(folder, capsys):
     resource = pytest.importorskip("resource")
     outputs = ["--evidence", "e.json", "--witness-sql", "w.sql"]
@@ -137,6 +139,7 @@ def test_json_stays_alone_on_standard_output(folder, capsys):
     assert not (folder / "w.sql").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
 def test_the_exit_code_needs_no_streams(folder):
     command = [sys.executable, "-m", "bizsem", "check", "right.sql", "--policy", POLICY]

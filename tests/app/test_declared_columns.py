@@ -52,6 +52,7 @@ def test_the_words_stay_free_as_names_and_are_formatted():
     assert format_source(Source("p.bz", text)) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dialect", "column"),
     [("sqlite", "TEXT COLLATE NOCASE"), ("duckdb", "TEXT COLLATE NOCASE"), ("postgres", "citext")],
@@ -82,6 +83,7 @@ def test_a_witness_and_its_evidence_have_the_collation(tmp_path, dialect):
         sqlite3.connect(":memory:").executescript(script)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", [None, "postgres"])
 def test_a_real_has_single_precision(tmp_path, engine):
     """Its rounding is no fault in a sum, but it is in a comparison."""
@@ -109,6 +111,7 @@ def modelled(tmp_path, adapter, types, value, text=None, condition="plan = 'pro'
     return bizsem.check(policy=write(tmp_path, "p.bz", text or policy()), dbt=tmp_path, select="mart").results[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("adapter", "in_policy", "in_catalog", "value", "verdict"),
     [
@@ -130,6 +133,7 @@ def test_the_catalog_says_how_a_model_computes(tmp_path, adapter, in_policy, in_
     assert result.verdict == verdict, result.reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("in_catalog", "condition", "verdict"),
     [

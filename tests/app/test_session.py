@@ -62,6 +62,7 @@ def test_a_function_has_the_arguments_of_its_method(session, name):
     assert pickle.loads(pickle.dumps(function)) is function
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_what_ran_before(session, policy, tmp_path):
     schema = write(tmp_path, "schema.sql", "CREATE TABLE sales (amount TEXT)")
     pair = {"gold_sql": "SELECT amount FROM sales", "candidate_sql": "SELECT DISTINCT amount FROM sales"}

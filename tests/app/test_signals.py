@@ -53,6 +53,7 @@ def holding_a_copy(scratch, code, arguments=(), wait=READING):
     return process
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "name", "wait"),
     [
@@ -70,6 +71,7 @@ def test_the_copy_is_gone_when_the_command_ends(scratch, arguments, name, wait):
         assert process.stderr.read() == b""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("code", "name"), [(LIBRARY, "SIGTERM"), (COMMAND, "SIGKILL")])
 def test_a_process_that_cannot_tidy_up_has_it_done(scratch, code, name):
     """So it goes for a program that uses the API, and for a worker, which its parent kills."""

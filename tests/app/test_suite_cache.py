@@ -15,6 +15,7 @@ from bizsem.language.syntax.tables import parser_from, tables_of
 POLICY = ROOT / "tests" / "engines" / "tiny.bz"
 
 
+@pytest.mark.slow
 def test_output_is_the_same_whatever_state_the_cache_is_in(tmp_path):
     write(tmp_path, "wrong.sql", "SELECT sum(amount) FROM sales")
     write(tmp_path, "right.sql", "SELECT sum(amount) FROM sales WHERE strftime(sold_on, '%Y-%m') = '2026-03'")

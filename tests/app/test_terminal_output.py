@@ -53,6 +53,7 @@ def assert_plain(output):
     assert not re.search("\x1b]|\x1b\\[5m|\x07|\u202e", output)
 
 
+@pytest.mark.slow
 def test_in_a_pipe(folder):
     done = run("check", ".", "-p", "p.bz", "--by", "label", cwd=folder, env={**os.environ, "PYTHONIOENCODING": "ascii"})
     assert (done.returncode, done.stderr) == (1, "")
@@ -60,6 +61,7 @@ def test_in_a_pipe(folder):
     assert "\x1b" not in done.stdout
 
 
+@pytest.mark.slow
 def test_in_a_terminal_with_a_progress_bar(folder):
     write(folder, "slow.sql", ENDLESS.replace("count(*)", "'a', count(*)"))
     code, output = in_terminal("check", ".", "-p", "p.bz", "--by", "label", "--timeout", "2", cwd=folder)

@@ -36,6 +36,7 @@ def checked(folder, sql, zone="UTC", **options):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["duckdb", "postgres", "snowflake"])
 @pytest.mark.parametrize("sql", [BY_SESSION, SUM.format("began")])
 def test_a_query_that_leans_on_its_session_is_right_only_in_the_reporting_zone(tmp_path, dialect, sql):
@@ -54,6 +55,7 @@ def test_the_default_is_the_vendors(tmp_path, dialect, zone, verdict):
     assert any(zone in note and "--session-zone" in note for note in result.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["duckdb", "postgres", "redshift", "snowflake", "bigquery", "spark", "oracle"])
 def test_compiled_sql_is_right_in_any_session_and_states_none(tmp_path, dialect):
     # Anchorage's midnight falls in the hour that Los Angeles repeats.
@@ -84,6 +86,7 @@ def test_evidence_and_a_witness_keep_the_zone(tmp_path, dialect):
     assert float(total or 0) == float(actual["value"] or 0)
 
 
+@pytest.mark.slow
 def test_real_data_is_read_in_the_sessions_zone(tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "visits.csv").write_text("id,began,fee\n1,2026-12-01 03:00:00Z,7\n")
@@ -92,6 +95,7 @@ def test_real_data_is_read_in_the_sessions_zone(tmp_path):
     assert not checked(tmp_path, BY_SESSION, LOS_ANGELES, **options).on_data["agrees"]
 
 
+@pytest.mark.slow
 def test_compared_queries_share_the_session(tmp_path):
     named = SUM.format(f"timezone('{LOS_ANGELES}', began)")
     pair = {"gold_sql": named, "candidate_sql": BY_SESSION, "policy": policy(tmp_path, "UTC")}
@@ -149,6 +153,7 @@ def in_thule(first, after):
     return f"SELECT sum(fee) FROM visits WHERE {local} >= DATE '{first}' AND {local} < DATE '{after}'"
 
 
+@pytest.mark.slow
 def test_no_verdict_turns_on_zone_data_that_differs(tmp_path, other_data):
     by_our_data = "SELECT sum(fee) FROM visits WHERE began >= '2026-07-01 04:00:00Z' AND began < '2026-08-01 04:00:00Z'"
     by_duckdbs = by_our_data.replace("04:00", "03:00")

@@ -83,6 +83,7 @@ def test_a_file_that_mixes_encodings_is_refused_under_either(capsys):
     assert "line 3 is not valid UTF-8, though other text is" in total(capsys)
 
 
+@pytest.mark.slow
 def test_an_encoding_for_all_files_does_not_garble_those_in_utf8():
     save("q.sql", QUERY, "cp1252")
     (result,) = bizsem.check("q.sql", "p.bz", ledgers=3).results
@@ -93,6 +94,7 @@ def test_an_encoding_for_all_files_does_not_garble_those_in_utf8():
     assert bizsem.check("q.sql", "p.bz", ledgers=3, encoding=["windows-1252", "p.bz=utf-8"]).exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_project_names_its_encodings_and_a_flag_names_its_own(capsys):
     save("ö.sql", QUERY, "cp1252")
     save(
@@ -113,6 +115,7 @@ def test_a_shipped_profile_is_always_utf8():
     assert "sales" in bizsem.load_policy("p.bz", encoding="utf-16le").schema.tables
 
 
+@pytest.mark.slow
 def test_the_processes_of_score_obey_the_flag(capsys):
     Path("db").mkdir()
     save("db/schema.sql", "CREATE TABLE trips (id int PRIMARY KEY, town text, fare int); -- Växjö", "cp1252")

@@ -21,6 +21,7 @@ CLARIFY = ("clarify", "-p", "tickets.bz", "--data", "data")
 ALL = answering("day=used", "classes=second,first", "least>=30")
 
 
+@pytest.mark.slow
 def test_the_revision_is_formatted_and_its_sql_follows_it_for_any_period(office):
     (office / "signed").mkdir()
     assert call(*CLARIFY, *ALL, "--out", "signed/v1.bz", "--sql", "v1.sql")[0] == 0
@@ -33,6 +34,7 @@ def test_the_revision_is_formatted_and_its_sql_follows_it_for_any_period(office)
     assert call("check", "v1.sql", "-p", "signed/v1.bz", "--period", "2025-Q2", "--cutoff", "2025-06-01")[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_dialect_gets_parameters_and_no_dates(office, dialect):
     sql = as_json(*CLARIFY, *ALL, "--dialect", dialect)["revision"]["sql"]
@@ -114,6 +116,7 @@ def test_not_even_force_overwrites_the_policy(office):
     assert (office / "tickets.bz").read_text() == TICKETS
 
 
+@pytest.mark.slow
 def test_it_never_reads_standard_input_without_a_terminal(office):
     done = run(*CLARIFY, "--out", "v1.bz", stdin=b"1\n" * 20, cwd=office)
     assert (done.returncode, (office / "v1.bz").exists()) == (2, False)
@@ -135,6 +138,7 @@ def test_every_type_and_odd_name_survives_the_file(tmp_path):
     assert list(load(out).revisions[0].settings.values()) == [*values, ("a,b", "é"), (Fraction(5, 2),), 20]
 
 
+@pytest.mark.slow
 @given(st.lists(st.text("a ,\"'[]\\=\n", max_size=4), min_size=1, max_size=4, unique=True), st.data())
 def test_any_set_reads_back_as_it_is_spelled(members, data):
     choice = Choice("c", None, Type(Kind.SET, values=tuple(members)))

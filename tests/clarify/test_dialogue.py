@@ -59,6 +59,7 @@ def test_from_the_first_question_to_a_saved_revision(office):
     }
 
 
+@pytest.mark.slow
 def test_changing_an_earlier_answer_drops_what_it_rules_out_and_the_end_of_input_saves_nothing(office):
     given = ["day=sold", "amount=gross", "share=whole", "classes=first", "least=5"]
     steps = [

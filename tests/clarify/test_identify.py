@@ -93,6 +93,7 @@ def test_the_solver_and_the_list_find_the_same_readings(monkeypatch):
                 assert found == [None if "7.01" in sql else settings] * 2
 
 
+@pytest.mark.slow
 def test_twelve_choices_are_not_tried_one_combination_at_a_time(tmp_path, monkeypatch):
     pick = random.Random(12)
     wanted = {f"c{at}": pick.choice(["ignored", "added", "taken"]) for at in range(12)}
@@ -137,6 +138,7 @@ def test_a_folder_shows_where_its_queries_disagree(office):
     assert (code, "disagree on day" in errors, (office / "v1.bz").exists()) == (2, True, False)
 
 
+@pytest.mark.slow
 def test_the_reading_is_written_as_a_revision_that_the_query_follows(office):
     write(office, "q.sql", SOLD)
     code, output, _ = call("identify", "q.sql", "-p", "tickets.bz", "--out", "v1.bz", "--bound", "0")
@@ -161,6 +163,7 @@ def test_a_fault_that_only_the_querys_constants_show_matches_no_reading(office):
     assert [row["id"] for row in result["witness"]["tables"]["tickets"]] == [4711]
 
 
+@pytest.mark.slow
 def test_check_names_a_reading_too_far_away_to_list(office):
     settled = "day = sold, amount = gross, share = double, source = fare, least = 7, least_operator = more_than"
     write(office, "v1.bz", f'{TICKETS}revision takings 1 {{ {settled}, classes = ["child"] }}')

@@ -109,6 +109,7 @@ def test_a_page_with_nothing_to_choose_says_how_to_reopen(office):
     assert (view["open"], "--all" in view["about"]["warnings"][0]) == ([], True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("force", [False, True])
 def test_a_second_save_replaces_the_first_but_not_an_edit(serving, office, force):
     if force:

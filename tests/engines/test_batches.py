@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from datetime import date
 
+import pytest
 from support import definition
 from tiny import POLICY
 
@@ -48,6 +49,7 @@ def random_ledger(rng, size):
     return {"sales": [row(id_) for id_ in range(1, size + 1)]}
 
 
+@pytest.mark.slow
 def test_a_batch_equals_single_runs():
     rng = random.Random(7)
     ledgers = [random_ledger(rng, size) for size in (3, 0, 1, 5, 2, 4)]

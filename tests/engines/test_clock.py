@@ -1,6 +1,7 @@
 """A query's clock reads the cutoff, or `today`, and never the machine's."""
 
 import duckdb
+import pytest
 from tiny import RIGHT, verdicts
 
 DAYS = [
@@ -32,11 +33,13 @@ def reading(day):
     return days + [f"{RIGHT} AND CAST({clock} AS TIME) = TIME '12:00:00'" for clock in TIMES]
 
 
+@pytest.mark.slow
 def test_the_clock_reads_the_cutoff():
     queries = reading("2026-04-15")
     assert verdicts(queries) == dict.fromkeys(queries, "agrees")
 
 
+@pytest.mark.slow
 def test_today_moves_the_clock_and_not_the_cutoff():
     right = [*reading("2031-07-09"), f"{RIGHT} AND :cutoff = DATE '2026-04-15'"]
     wrong = f"{RIGHT} AND current_date = :cutoff"

@@ -53,6 +53,7 @@ def test_two_declared_tables_have_their_own_rows(tmp_path):
     assert told(tmp_path, queries, tables) == ["agrees", "nonconforming"]
 
 
+@pytest.mark.slow
 def test_two_compared_queries_must_mean_the_same_table(tmp_path):
     def compared(ddl, gold, candidate):
         (tmp_path / "schema.sql").write_text(ddl)

@@ -14,6 +14,7 @@ from bizsem.language.compile import Overrides, select
 ROWS = f"FROM sales WHERE {IN_PERIOD}"
 
 
+@pytest.mark.slow
 def test_totals_are_exact_but_for_floats():
     expected = {
         "sum(amount)": ("agrees", False),  # NULL where no row counts

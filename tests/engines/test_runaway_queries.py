@@ -27,6 +27,7 @@ def test_a_time_out_names_its_limit(seconds, words):
     assert timed_out(seconds).message.endswith(f"within {words}")
 
 
+@pytest.mark.slow
 def test_queries_after_running_out_of_memory_are_still_judged():
     greedy = {
         "list": "SELECT len(list(i)) FROM range(200000000) t(i)",

@@ -46,6 +46,7 @@ def test_every_verdict_round_trips_without_its_sources(tmp_path, capsys):
     ]
 
 
+@pytest.mark.slow
 def test_format_1_replays_without_the_solver():
     script = "import sys; sys.modules['z3'] = None; from bizsem.app.cli import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", script, "replay", SAMPLE], capture_output=True, check=False)

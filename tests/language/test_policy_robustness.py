@@ -42,6 +42,7 @@ def mutated(rng, text):
     return "".join(tokens)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHIPPED)
 def test_mutated_policies_give_a_definition_or_a_message(name, tmp_path):
     rng, text, accepted, refused = random.Random(name), in_one_file(name), 0, 0

@@ -80,6 +80,7 @@ def refuted():
     return bizsem.check(policy=V1, sql=mutants(REVENUE, REVENUE_FAULTS), ledgers=8)
 
 
+@pytest.mark.slow
 def test_eight_ledgers_catch_every_ordinary_fault(refuted):
     assert verdicts(refuted) == dict.fromkeys(REVENUE_FAULTS, "nonconforming")
     assert max(result.ledgers_checked for result in refuted.results) <= 8
@@ -99,12 +100,14 @@ def test_no_fault_is_mistaken_for_a_reading(refuted):
     assert [result.behaves_like for result in refuted.results] == [None] * len(REVENUE_FAULTS)
 
 
+@pytest.mark.slow
 def test_the_querys_constants_find_what_the_suite_cannot():
     queries = mutants(REVENUE, CONSTANT_FAULTS)
     assert verdicts(bizsem.check(policy=V1, sql=queries)) == dict.fromkeys(queries, "nonconforming")
     assert bizsem.check(policy=V1, sql=queries["one customer"], ledgers=1000).exit_code == 0
 
 
+@pytest.mark.slow
 def test_queries_that_are_right_only_by_the_rules_agree():
     rewrites = {
         "base rate": ("* fx.rate)", "* CASE WHEN s.currency = 'USD' THEN 1 ELSE fx.rate END)"),
@@ -116,6 +119,7 @@ def test_queries_that_are_right_only_by_the_rules_agree():
     assert verdicts(bizsem.check(policy=V1, sql=mutants(REVENUE, rewrites))) == dict.fromkeys(rewrites, "agrees")
 
 
+@pytest.mark.slow
 def test_other_readings_are_named():
     readings = {
         "statuses": ("'completed', 'shipped'", "'completed', 'pending'"),
@@ -127,6 +131,7 @@ def test_other_readings_are_named():
     assert [result.behaves_like for result in report.results] == expected
 
 
+@pytest.mark.slow
 def test_a_schema_that_is_none_of_ours():
     queries = {"right": FEES, "another threshold": FEES.replace(">= 15", ">= 30"), **mutants(FEES, FEE_FAULTS)}
     report = bizsem.check(policy=CLINIC, sql=queries, by="ward")
@@ -134,6 +139,7 @@ def test_a_schema_that_is_none_of_ours():
     assert report.results[1].behaves_like == {"least_minutes": 30}
 
 
+@pytest.mark.slow
 def test_a_ratio_of_a_count_and_a_distinct_count():
     faults = {
         "not distinct": ("DISTINCT ", ""),

@@ -46,6 +46,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", CASES)
 def test_the_suite_alone_tells_right_from_wrong(metric, tmp_path):
     right, wrong = CASES[metric]

@@ -18,6 +18,7 @@ def compared(tmp_path, gold, candidate):
     return bizsem.compare(gold_sql=gold, candidate_sql=candidate, schema=write(tmp_path, "s.sql", TABLE))
 
 
+@pytest.mark.slow
 def test_a_difference_that_only_the_solver_finds_is_unresolved_once_the_clock_stops_it(tmp_path, monkeypatch):
     pair = "SELECT id FROM t", "SELECT id FROM t WHERE 7 * a - 3 * b <> 100003 OR a + b <> 50009"
     assert compared(tmp_path, *pair).verdict == "nonconforming"
@@ -26,6 +27,7 @@ def test_a_difference_that_only_the_solver_finds_is_unresolved_once_the_clock_st
     assert stopped.verdict == "unresolved" and "ran out of time" in stopped.reason
 
 
+@pytest.mark.slow
 def test_a_suite_that_the_clock_cut_short_gives_no_verdict_and_is_not_kept(tmp_path, monkeypatch):
     monkeypatch.setenv("BIZSEM_CACHE_DIR", str(tmp_path))
     with monkeypatch.context() as patch:
@@ -51,6 +53,7 @@ def test_a_helping_query_that_times_out_leaves_no_agreement(tmp_path, monkeypatc
     assert stopped.verdict == "unresolved" and "--timeout" in stopped.reason
 
 
+@pytest.mark.slow
 def test_a_bug_costs_only_its_own_query(monkeypatch):
     real = FromConstants.rounds
 

@@ -24,6 +24,7 @@ LOSING = {
 }
 
 
+@pytest.mark.slow
 def test_a_filter_on_a_field_is_refuted_by_a_document_with_that_field(tmp_path):
     queries = {test: f"{ALL} WHERE {test}" for test in LOSING}
     queries["harmless"] = f"{ALL} WHERE (extra->>'app') = 'kiosk' OR fare > 0"
@@ -32,6 +33,7 @@ def test_a_filter_on_a_field_is_refuted_by_a_document_with_that_field(tmp_path):
     assert harmless.verdict == "agrees"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("test", list(LOSING)[:2])
 def test_compare_tries_them_too(tmp_path, test):
     found = bizsem.compare(gold_sql=ALL, candidate_sql=f"{ALL} WHERE {test}", schema=write(tmp_path, "s.sql", DDL))

@@ -60,6 +60,7 @@ def checked(policy):
     return {each.query: each.verdict for each in bizsem.check(sql=RIGHT | WRONG, policy=policy, jobs=1).results}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RIGHT | WRONG)
 def test_both_give_the_right_verdict(policy, checked, name):
     # The compiled sum of no rows may be NULL, which `check` takes for zero and `compare` does not.

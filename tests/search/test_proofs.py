@@ -66,6 +66,7 @@ def assert_unproved(result, reason):
     assert reason in result.unproved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("metric", "sql", "by"),
     [
@@ -85,6 +86,7 @@ def test_columns_of_other_types_may_pass_through_an_outer_join(check):
     assert check(sql).bound == SIZES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("metric", "sql"),
     [
@@ -106,6 +108,7 @@ def test_faults_that_only_the_proof_finds(check, metric, sql):
     assert check(sql, metric).verdict == "nonconforming"
 
 
+@pytest.mark.slow
 def test_a_fault_that_needs_three_rows_is_beyond_the_usual_bound(check):
     needle = "(SELECT count(*) * 7 FROM sales WHERE buyer * 7 = 32977)"
     sql = f"{GROSS} WHERE {needle} < 15"
@@ -114,6 +117,7 @@ def test_a_fault_that_needs_three_rows_is_beyond_the_usual_bound(check):
     assert (deeper.verdict, len(deeper.witness["tables"]["sales"])) == ("nonconforming", 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sql", "reason"),
     [
@@ -141,6 +145,7 @@ def test_no_bound_if_the_lowered_query_contradicts_the_engine(check, monkeypatch
     assert_unproved(check(GROSS, jobs=1), "does not give DuckDB's result")
 
 
+@pytest.mark.slow
 def test_a_huge_query_is_given_up(check):
     sql = f"{GROSS} WHERE EXISTS (FROM range(50) a(i), range(50) b(j), range(50) c(k) WHERE i + j + k = 0)"
     assert_unproved(check(sql), "too large")
@@ -162,6 +167,7 @@ def test_floats_that_flow_to_the_result_are_proved_with_a_note(check):
     assert [any("float" in note for note in result.notes) for result in (inexact, exact)] == [True, False]
 
 
+@pytest.mark.slow
 def test_dates_go_on_past_the_year_9999_as_in_duckdb(check):
     assert check(f"{GROSS} WHERE sold_on + 1 > sold_on").bound == SIZES
     assert check(f"{GROSS} WHERE coalesce(sold_on + 1 - sold_on, 0) = (sold_on - 5 < '9999-12-26')::INT").bound is None

@@ -30,12 +30,14 @@ def test_agreement_states_its_scope_and_claims_no_more():
     assert not {"verified", "correct"} & set(done.stdout.lower().split())
 
 
+@pytest.mark.slow
 def test_verbose_shows_what_was_hidden():
     brief, full = (run("check", EXAMPLE_QUERY, "--policy", V2, *flag).stdout for flag in ((), ("--verbose",)))
     assert ("customer_id" in brief, "paid_on" in brief, "not shown" in brief) == (False, False, True)
     assert ("customer_id" in full, "paid_on" in full, "not shown" in full) == (True, True, False)
 
 
+@pytest.mark.slow
 def test_arithmetic_shows_sums_and_rates(tmp_path):
     policy = revised(tmp_path, "fx_date = event_date")
     report = run("check", EXAMPLE_QUERY, "--policy", policy).stdout
@@ -106,6 +108,7 @@ def test_a_witness_shows_local_time_and_the_column_that_was_read(tmp_path):
     assert "The value shown is the last column's, calls. Neither is talk right here." in text
 
 
+@pytest.mark.slow
 def test_a_text_is_never_longer_than_its_column(tmp_path):
     sql = "SELECT left(country, {}), sum(secs) FROM calls GROUP BY 1"
     flags = ("--metric", "seconds", "--by", "country")
@@ -113,6 +116,7 @@ def test_a_text_is_never_longer_than_its_column(tmp_path):
     assert " does not follow " in report(tmp_path, sql.format(1), *flags)
 
 
+@pytest.mark.slow
 def test_a_float_that_tips_a_rounding_is_named_as_the_cause(tmp_path):
     cause = "In exact arithmetic it would be right here"
     assert cause in report(
@@ -121,6 +125,7 @@ def test_a_float_that_tips_a_rounding_is_named_as_the_cause(tmp_path):
     assert cause not in report(tmp_path, "SELECT sum(round(secs / 61 * rate, 2)) FROM calls", "--metric", "bill")
 
 
+@pytest.mark.slow
 def test_several_processes_report_what_one_does(tmp_path):
     right = EXAMPLE_QUERY.read_text(encoding="utf-8")
     for number in range(9):

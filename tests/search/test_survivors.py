@@ -28,6 +28,7 @@ def test_a_full_discount_does_not_hide_an_order_that_was_let_in():
     assert escaped("shop_total/utc_bounds.sql", faults, policy=SHOP / "v2.bz") == []
 
 
+@pytest.mark.slow
 def test_rows_that_do_not_count_have_twins_and_fan_out():
     faults = {
         "twins merge": ("SELECT o.id, o.created_at", "SELECT DISTINCT o.id, o.created_at"),
@@ -37,6 +38,7 @@ def test_rows_that_do_not_count_have_twins_and_fan_out():
     assert escaped("shop_total/header_less_gift_cards.sql", faults, policy=SHOP / "v2.bz") == []
 
 
+@pytest.mark.slow
 def test_each_kind_of_row_has_equal_amounts():
     sums = {"charges": "= 'charge'", "reversals": "IN ('refund', 'dispute')"}
     faults = {

@@ -41,6 +41,7 @@ def test_every_model_is_legal_and_meets_its_goal(path, monkeypatch):
     assert built >= 25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.parent.name)
 def test_the_suite_is_legal_and_meets_what_it_claims(path):
     roles = Roles(definition(path))
@@ -53,6 +54,7 @@ def test_the_suite_is_legal_and_meets_what_it_claims(path):
     assert row_count(suite.ledgers[0]) > 50
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", POLICIES[:3], ids=lambda path: path.parent.name)
 def test_shrinking_only_ever_tries_legal_ledgers(path):
     roles = Roles(definition(path))
@@ -73,6 +75,7 @@ def test_greedy_cover_takes_what_adds_most_and_keeps_the_rest():
     assert greedy_cover([{0}, {0, 1, 2}, {2, 3}, {1}, {3, 4}], [1] * 5) == [1, 4, 0, 2, 3]
 
 
+@pytest.mark.slow
 def test_contradictory_rules_are_named_and_others_are_not(tmp_path):
     rules = (
         'rule "big" every r in t: r.x > 5\nrule "positive" every r in t: r.id > 0\nrule "small" every r in t: r.x < 3\n'
@@ -98,6 +101,7 @@ def test_rules_that_need_many_rows_are_no_contradiction(tmp_path):
     assert len(wrong.witness["tables"]["t"]) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("request_", [{"period": "2035"}, {"cutoff": "2026-02-01"}])
 def test_a_request_that_no_row_can_meet_is_unresolved(request_):
     (result,) = bizsem.check(EXAMPLE_QUERY, V1, **request_).results

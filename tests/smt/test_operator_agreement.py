@@ -171,6 +171,7 @@ def test_grains_at_both_ends_of_every_month(year):
     assert pinned.disagreements() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("op", "zone"), list(product(ZONED, CHANGES)))
 def test_zones_around_clock_changes_and_midnights(op, zone):
     case = apply(op, cell("a"), const(zone))

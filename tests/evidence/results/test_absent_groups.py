@@ -30,6 +30,7 @@ def policy_with(folder, result="greatest(total, floor_fee)"):
     return write(folder, "parcels.bz", POLICY.replace("RESULT", result))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("by", "key"), [("depot", "depot"), ("day", "sent_on")])
 def test_a_minimum_applies_to_the_groups_in_which_a_row_counts(tmp_path, by, key):
     policy = policy_with(tmp_path)

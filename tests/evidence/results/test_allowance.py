@@ -78,6 +78,7 @@ def drawn(pick):
     return {"trades": rows}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("metric", "sql"), RIGHT)
 def test_noise_never_refutes_and_never_excuses(policy, metric, sql):
     definition, pick = select(bizsem.load_policy(policy), Overrides(metric)), random.Random(sql)
@@ -98,6 +99,7 @@ def test_noise_never_refutes_and_never_excuses(policy, metric, sql):
     assert plain and all(trial.differs for trial in plain)
 
 
+@pytest.mark.slow
 def test_a_ratio_is_held_to_its_own_size(policy):
     share = "count(*) / sum(lots)"
     values = [share, f"100 * {share}", f"round({share}, 12)", f"{share} + 1e-13"]
@@ -123,6 +125,7 @@ def test_a_tiny_divisor_in_another_group_excuses_nothing(tmp_path):
             assert trial.comparison.differing == ((1,),)
 
 
+@pytest.mark.slow
 def test_single_precision_is_noise_in_a_quotient_but_not_in_a_total(policy):
     rows = f"FROM trades WHERE {MARCH} GROUP BY 1"
     share = bizsem.check(sql=f"SELECT desk, count(*)::FLOAT / sum(lots) {rows}", policy=policy, metric="deal_share")
@@ -130,6 +133,7 @@ def test_single_precision_is_noise_in_a_quotient_but_not_in_a_total(policy):
     assert [each.results[0].verdict for each in (share, total)] == ["agrees", "nonconforming"]
 
 
+@pytest.mark.slow
 def test_a_column_of_single_precision_has_its_own_noise(tmp_path):
     text = 'table t { id int key  kg float in 0..500 declared "REAL" }  metric load { add r in t amount r.kg }'
     queries = {sql: f"SELECT {sql} FROM t" for sql in ("sum(kg)", "sum(kg) * 1.001")}
@@ -137,6 +141,7 @@ def test_a_column_of_single_precision_has_its_own_noise(tmp_path):
     assert [result.verdict for result in found] == ["agrees", "nonconforming"]
 
 
+@pytest.mark.slow
 def test_real_data_gets_the_same_allowance(policy, tmp_path):
     pick = random.Random(5)
     rows = [row for _ in range(60) for row in drawn(pick)["trades"]]
@@ -156,6 +161,7 @@ def test_real_data_gets_the_same_allowance(policy, tmp_path):
 SCHEMA = "CREATE TABLE readings (id INT PRIMARY KEY, at_ms BIGINT NOT NULL, up DOUBLE NOT NULL, down DOUBLE NOT NULL)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("gold", "candidate", "verdict"),
     [

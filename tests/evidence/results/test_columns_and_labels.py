@@ -59,6 +59,7 @@ def test_the_value_column(policy):
     checked(policy, grouped, by="room")
 
 
+@pytest.mark.slow
 def test_total_rows(policy):
     by_month = f"SELECT {MONTH}, sum(fee) {ROWS} GROUP BY 1"
     found = checked(
@@ -76,6 +77,7 @@ def test_total_rows(policy):
     assert "'Total' is not right as a total" in found[3].notes[0]
 
 
+@pytest.mark.slow
 def test_a_total_row_does_not_hide_a_fault_from_the_solver(policy):
     def with_total(fee):
         return f"SELECT ward, sum({fee}) {ROWS} GROUP BY 1 UNION ALL SELECT 'Total', sum(fee) {ROWS}"
@@ -85,12 +87,14 @@ def test_a_total_row_does_not_hide_a_fault_from_the_solver(policy):
     assert (right.bound, right.unproved) == (None, "a total row is not modelled")
 
 
+@pytest.mark.slow
 def test_subtotals_beside_null_groups(policy):
     cube = "SELECT clinic, ward, sum(fee) {} GROUP BY CUBE (1, 2)"
     expected = {cube.format(ROWS): "agrees", cube.format(f"{ROWS} AND ward IS NOT NULL"): "nonconforming"}
     checked(policy, expected, by="clinic,ward")
 
 
+@pytest.mark.slow
 def test_a_total_is_the_metric_of_all_rows(policy):
     checked(policy, {f"SELECT clinic, avg(fee) {ROWS} GROUP BY ROLLUP (1)": "agrees"}, "mean_fee", by="clinic")
     counts = f"SELECT clinic, count(DISTINCT patient) AS n {ROWS} GROUP BY"
@@ -98,6 +102,7 @@ def test_a_total_is_the_metric_of_all_rows(policy):
     checked(policy, {f"{counts} ROLLUP (1)": "agrees", added_up: "looks like a total"}, "patients", by="clinic")
 
 
+@pytest.mark.slow
 def test_labels_for_the_null_group(policy):
     def labelled(label, rows=ROWS, key="1"):
         return f"SELECT {label}, sum(fee) {rows} GROUP BY {key}"
@@ -125,6 +130,7 @@ def test_labels_for_the_null_group(policy):
     checked(policy, rooms, by="room")
 
 
+@pytest.mark.slow
 def test_the_same_on_real_data(policy, tmp_path):
     rows = ["1,,east,1,2026-01-05,1,10", "2,Leeds,,2,2026-02-05,1,20", "3,Unknown,,2,2026-02-06,2,45"]
     write(tmp_path, "visits.csv", "\n".join(["id,clinic,ward,room,seen_on,patient,fee", *rows]))

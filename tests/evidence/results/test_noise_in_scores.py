@@ -3,6 +3,7 @@
 import json
 import sqlite3
 
+import pytest
 from support import run, write
 
 MOVES = """
@@ -16,6 +17,7 @@ PAIRS = {
 }
 
 
+@pytest.mark.slow
 def test_a_match_allows_only_the_noise_of_what_flows_into_it(tmp_path):
     database = sqlite3.connect(tmp_path / "moves.sqlite")
     database.executescript(MOVES)

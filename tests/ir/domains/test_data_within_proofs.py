@@ -85,6 +85,7 @@ def is_in_a_proofs_universe(schema, rows):
     return solver.check() == Answer.SAT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(len(COLUMNS)))
 def test_eval_accepts_just_what_is_legal_and_proofs_cover_it(seed, tmp_path):
     """Each seed takes one type in turn, and draws a neighbour for it."""
@@ -114,6 +115,7 @@ def test_eval_accepts_just_what_is_legal_and_proofs_cover_it(seed, tmp_path):
     assert accepted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column_type", "texts", "total", "broken"),
     [

@@ -33,6 +33,7 @@ def fares_until(end):
     return f"SELECT sum(fare) FROM rides WHERE ended >= '2026-05-01' AND {end}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column_type", "end", "lost"),
     [
@@ -49,6 +50,7 @@ def test_ledgers_alone_find_a_period_that_ends_early(column_type, end, lost, tmp
     assert [row["ended"] for row in result.witness["tables"]["rides"]] == [f"2026-05-31T{lost}"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column_type", "last"),
     [
@@ -69,6 +71,7 @@ def test_a_witness_has_no_fraction_that_it_does_not_need(tmp_path):
     assert [row["ended"][10:] for row in result.witness["tables"]["rides"]] == ["T12:00:00"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "dialect", ["duckdb", "postgres", "mysql", "sqlite", "oracle", "tsql", "snowflake", "bigquery"]
 )
@@ -79,6 +82,7 @@ def test_compiled_durations_keep_their_fractions(dialect, tmp_path):
     assert (result.verdict, result.reason) == ("agrees", None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["duckdb", "postgres", "mysql"])
 def test_a_duration_with_a_fraction_can_be_added(engine, tmp_path):
     policy = CALLS.replace("c.opened, 5", "c.closed, seconds_between(c.opened, c.closed)")
@@ -87,12 +91,14 @@ def test_a_duration_with_a_fraction_can_be_added(engine, tmp_path):
     assert checked(tmp_path, policy, sql, engine=address, bound=0).verdict == "agrees"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["sqlite", "postgres", "mysql"])
 def test_engines_store_fractions(engine, tmp_path):
     sql = metric_sql(definition(write(tmp_path, "p.bz", CALLS)), engine)
     assert checked(tmp_path, CALLS, sql, engine=engine_address(engine), bound=0).verdict == "agrees"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "candidate", ["date_trunc('second', a) < date_trunc('second', b)", "a <= b - INTERVAL 1 MILLISECOND"]
 )

@@ -17,6 +17,7 @@ def checked(folder, column_type, amount, where="litres <= 20000000", **options):
     return bizsem.check([query], write(folder, "p.bz", METERS.format(column_type)), **options).results[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column_type", ["float", "decimal"])
 @pytest.mark.parametrize(("places", "witness"), [(2, "0.004"), (6, "0.0000004"), (8, "0.000000004")])
 def test_ledgers_alone_find_rounded_rows(column_type, places, witness, tmp_path):
@@ -24,11 +25,13 @@ def test_ledgers_alone_find_rounded_rows(column_type, places, witness, tmp_path)
     assert [row["litres"] for row in result.witness["tables"]["readings"]] == [witness]
 
 
+@pytest.mark.slow
 def test_a_float_beside_a_large_limit_is_one_that_the_engine_can_store(tmp_path):
     assert checked(tmp_path, "float", "litres").verdict == "agrees"
     assert checked(tmp_path, "float", "litres", "litres < 20000000.01", bound=0).verdict == "nonconforming"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("amount", "where"), [("round(litres, 12)", "litres <= 20000000"), ("litres", "litres < 20000000.000000001")]
 )
@@ -42,6 +45,7 @@ def test_a_right_query_is_proved(dialect, tmp_path):
     assert checked(tmp_path, "decimal", "2 * litres - litres", dialect=dialect).bound
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dialect", "sql_type"), [("postgres", "numeric"), ("bigquery", "NUMERIC"), ("sqlite", "REAL")]
 )
@@ -52,6 +56,7 @@ def test_drawn_databases_have_many_places(dialect, sql_type, tmp_path):
     assert result.verdict == "nonconforming"
 
 
+@pytest.mark.slow
 def test_a_strict_check_leaves_room_below_a_cent(tmp_path):
     schema = write(tmp_path, "s.sql", "CREATE TABLE t (x numeric NOT NULL CHECK (x > 0 AND x < 10))")
     gold = "SELECT count(*) FROM t"

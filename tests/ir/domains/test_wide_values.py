@@ -17,6 +17,7 @@ def checked(folder, page_type, sql, **options):
     return bizsem.check([write(folder, "q.sql", sql)], policy, **options).results[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page_type", "kept", "verdict"),
     [("text", 30, "nonconforming"), ("text(80)", 79, "nonconforming"), ("text(80)", 80, "agrees")],
@@ -33,6 +34,7 @@ def test_drawn_databases_have_texts_that_differ_late(tmp_path):
     assert result.verdict == "nonconforming"
 
 
+@pytest.mark.slow
 def test_a_proof_covers_all_of_an_unsigned_bigint(tmp_path):
     sql = "SELECT page, sum(hits) FROM visits WHERE hits <= {} GROUP BY 1"
     assert checked(tmp_path, "text", sql.format(2**64 - 1)).bound

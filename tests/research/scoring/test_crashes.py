@@ -3,6 +3,7 @@
 import os
 from datetime import date
 
+import pytest
 from banks import bank_file, sqlite_file
 
 from bizsem.app.report.pairs import witness_lines
@@ -20,6 +21,7 @@ def dying(task):
     return score_task(task)
 
 
+@pytest.mark.slow
 def test_a_crash_costs_as_little_as_it_can(tmp_path, monkeypatch):
     gold = "SELECT name FROM teams"
     records = {name: {"gold": gold, "predicted": f"{gold} AS {name}"} for name in ("always", "once")}

@@ -35,6 +35,7 @@ def state(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
+@pytest.mark.slow
 def test_a_messy_bank_in_spiders_layout(tmp_path):
     sqlite_file(tmp_path / "database" / "mess" / "mess.sqlite", MESS)
     write(tmp_path / "database" / "mess", "schema.sql", "this dump is out of date")
@@ -61,6 +62,7 @@ def test_a_messy_bank_in_spiders_layout(tmp_path):
     assert state(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_tie_under_limit_falls_either_way_also_in_a_table_too_large_to_return(tmp_path):
     rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 110000) SELECT i, i / 3 FROM n"
     data = sqlite_file(tmp_path / "large.db", f"CREATE TABLE t (id INTEGER PRIMARY KEY, n INT); INSERT INTO t {rows}")
@@ -73,6 +75,7 @@ def test_a_tie_under_limit_falls_either_way_also_in_a_table_too_large_to_return(
     assert [row["execution_match"] for row in results.values()] == [True, False]
 
 
+@pytest.mark.slow
 def test_birds_layout_with_sets_and_a_database_that_is_being_written(tmp_path):
     file = sqlite_file(tmp_path / "dev_databases" / "league" / "league.sqlite", SCHEMA)
     writer = sqlite3.connect(file)
@@ -120,6 +123,7 @@ FORMS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "dialect"), FORMS)
 def test_every_form_of_database_gives_the_same_score(forms, name, dialect):
     row = forms[f"{name} {dialect}"]
@@ -131,6 +135,7 @@ def test_a_script_reaches_no_file(forms):
     assert [forms[name]["outcome"] for name in ("copies duckdb", "attaches sqlite")] == ["bad_database"] * 2
 
 
+@pytest.mark.slow
 def test_a_table_that_cannot_be_read_costs_only_the_search_of_its_own_question(tmp_path):
     """A long script is read a few tables at a time, so the fault shows only when a pair names that table."""
     sqlite_file(tmp_path / "club.sqlite", f"{SCHEMA}{ROWS} CREATE TABLE odd (n int); INSERT INTO odd VALUES (1);")

@@ -124,6 +124,7 @@ def test_the_csv_holds_no_formula_however_it_is_split(report, folder):
         assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
 
 
+@pytest.mark.slow
 def test_a_second_run_repeats_only_the_time_out_and_says_the_same(report, folder):
     again = scored(*ARGUMENTS, "--rows", "rows.jsonl", "--evidence", "evidence", cwd=folder)
     assert "Resuming: 14 questions already scored." in again["stderr"]
@@ -140,6 +141,7 @@ def test_the_exports_keep_every_column_of_format_1(report, folder):
     assert set(heading) >= sample.keys() - {"kind", "bound", "witness"}
 
 
+@pytest.mark.slow
 def test_changed_data_is_scored_anew(tmp_path):
     data = sqlite_file(tmp_path / "league.db")
     bank = bank_file(tmp_path / "bank.jsonl", {"q": {"gold": NAMES + " WHERE goals > 9", "predicted": NAMES}})
@@ -148,6 +150,7 @@ def test_changed_data_is_scored_anew(tmp_path):
     assert scored(bank, "--data", data)["results"]["q"]["semantic_recall"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="Ctrl-C cannot be sent to one process")
 def test_a_stopped_run_resumes(tmp_path):
     records = {"quick": {"gold": NAMES, "predicted": NAMES}, "slow": {"gold": NAMES, "predicted": ENDLESS}}

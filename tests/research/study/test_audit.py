@@ -48,6 +48,7 @@ def test_an_untouched_study_passes_and_is_tied_to_its_digest(finished):
     assert "not attestations" in result["notes"][0]
 
 
+@pytest.mark.slow
 def test_a_stored_study_is_audited_and_reported_with_no_solver_in_any_process(tmp_path):
     (tmp_path / "z3.py").write_text("raise ImportError('there is no solver here')")
     variables = {**os.environ, "PYTHONPATH": str(tmp_path)}
@@ -70,6 +71,7 @@ def test_a_registration_written_again_is_caught_only_by_the_published_digest(stu
     assert list(findings(study, "--expect", published)) == ["wrong-digest"]
 
 
+@pytest.mark.slow
 def test_every_file_is_guarded_against_a_change_and_a_loss(study, no_queries_run):
     by_folder = {path.relative_to(study).parts[0]: path for path in study.rglob("*") if path.is_file()}
     assert len(by_folder) == 14
@@ -139,6 +141,7 @@ def test_a_record_dropped_with_its_entry(study, path, no_queries_run):
     assert path in findings(study)["dropped-cell"]
 
 
+@pytest.mark.slow
 def test_an_illegal_witness(study):
     with edited(study, "arms/tax.json") as document:
         (sale, *_) = cell(document, "scripted", "old-v1")["arms"]["full-check"]["witness"]["tables"]["sales"]
@@ -148,6 +151,7 @@ def test_an_illegal_witness(study):
     assert findings(study) == {"illegal-witness": message}
 
 
+@pytest.mark.slow
 def test_forged_results_are_not_reproduced_even_with_statistics_to_match(study):
     with edited(study, "arms/states.json") as document:  # a miss for the arm that should lose
         cell(document, "filed", "old-v2")["arms"]["generic"].update(verdict="agrees", witness=None, found_at=None)
@@ -228,6 +232,7 @@ def test_wrong_statistics(study, no_queries_run):
     assert findings(study) == {"wrong-statistics": "“primary” in results.json is not what the cells give\n"}
 
 
+@pytest.mark.slow
 def test_a_pool_registered_as_74_and_run_as_81(tmp_path, monkeypatch):
     def enlarged(executor, families, progress, suites=banks.synthesized):
         more = banks.drawn(executor, families, 70, 1, progress)

@@ -9,6 +9,7 @@ from studies import as_json, cli, findings, stored, succeeded, workspace
 from bizsem.research.study.collection import Collector
 
 
+@pytest.mark.slow
 def test_replies_are_retried_and_recorded_and_the_key_is_never_stored(server, tmp_path):
     study = study_of(server, tmp_path)
     server.statuses += [429, 503]
@@ -24,6 +25,7 @@ def test_replies_are_retried_and_recorded_and_the_key_is_never_stored(server, tm
     assert not findings(study)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("statuses", "message"), [([500] * 3, "status 500"), ([401], "status 401"), (["page"], "not a chat completion")]
 )
@@ -76,6 +78,7 @@ def strict_server(request):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("refusal", "key", "sent", "requests"),
     [

@@ -10,6 +10,7 @@ from bizsem.research.study.inputs import Inputs
 EXAMPLE = ROOT / "examples" / "confirmation"
 
 
+@pytest.mark.slow
 def test_each_reading_has_one_query_of_its_own():
     with (EXAMPLE / "queries.csv").open(encoding="utf-8", newline="") as table:
         queries = {row["family"]: row for row in csv.DictReader(table)}

@@ -18,6 +18,7 @@ def where(request):
     return {"jobs": 2} if request.param == "local" else {"scheduler": request.getfixturevalue("scheduler")}
 
 
+@pytest.mark.slow
 def test_a_task_that_fails_in_any_way_costs_only_itself(where):
     with open_executor(**where) as executor:
         results = dict(executor.run(chore, [1, "raise", 2, "die", 3, "refuse", "unpicklable", 4]))
@@ -41,6 +42,7 @@ def test_results_come_as_they_finish_and_leaving_early_ends_every_process(child_
     assert set(psutil.Process().children()) <= before
 
 
+@pytest.mark.slow
 def test_a_process_keeps_its_state_between_tasks_and_ends_with_the_executor(where):
     with open_executor(**where) as executor:
         seen = [result for _ in range(2) for _, result in executor.run(visits, ["a"] * 3)]
@@ -63,6 +65,7 @@ def test_a_malformed_address_is_refused_at_once(address):
         pass
 
 
+@pytest.mark.slow
 def test_a_suite_is_the_same_in_a_task_as_outside(monkeypatch):
     monkeypatch.setattr(parallel, "_WORTH_A_PROCESS", 1)
     roles = Roles(definition(SMALL / "families" / "tax.bz"))

@@ -37,6 +37,7 @@ def test_the_shipped_families_are_distinct_and_as_declared():
     assert all(family.separates(family.snapshot) == (family.declared == "separating") for family in families)
 
 
+@pytest.mark.slow
 def test_a_new_family_gets_a_snapshot_of_either_kind(tmp_path):
     path = tmp_path / "new" / "f.bz"
     succeeded(
@@ -109,6 +110,7 @@ def test_a_snapshot_of_ones_own_is_checked_and_kept(tmp_path, change, code, mess
     assert json.loads(snapshot.read_text()) == document
 
 
+@pytest.mark.slow
 def test_generated_families_are_valid_distinct_and_seeded(tmp_path):
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         succeeded(
@@ -140,6 +142,7 @@ def test_generation_passes_over_a_choice_that_changes_nothing_and_says_when_it_r
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_date_parameter_makes_families_too(tmp_path):
     succeeded("family", "generate", "--policy", SHOP / "v2.bz", "--out", tmp_path, "--count", 2, "--coinciding", 1)
     assert [family.axis for family in families_in(tmp_path)] == ["refund_day", "cutover"]

@@ -33,6 +33,7 @@ def goals_met(selection, name, revisions):
     return {each.goal for each in obligations if run.holds(each.goal)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arm", "requested", "counted"),
     [(EQUAL, "old", ["old", "new"]), (CURRENT, "old", ["old"]), (CURRENT, "new", ["new"])],

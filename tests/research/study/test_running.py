@@ -66,6 +66,7 @@ def test_a_witness_against_an_agreeing_label_refutes_it_and_only_a_bare_opinion_
     }  # fmt: skip
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_result(finished, beside_inputs):
     study = rewound(beside_inputs, "register")
     for step in (b'"step": "query"', b'"step": "labels"'):
@@ -86,6 +87,7 @@ def test_a_killed_run_resumes_to_the_same_result(finished, beside_inputs):
     assert (steps.count("start"), steps.count("query"), steps.count("labels")) == (3, 8, 2)
 
 
+@pytest.mark.slow
 def test_a_run_resumes_after_a_torn_entry_a_scratch_file_and_an_unlogged_record(finished, beside_inputs):
     study = rewound(beside_inputs, "arms")
     with (study / "log.jsonl").open("ab") as log:
@@ -96,6 +98,7 @@ def test_a_run_resumes_after_a_torn_entry_a_scratch_file_and_an_unlogged_record(
     assert outcome_of(study) == outcome_of(finished)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_identical_results(finished, beside_inputs, scheduler):
     study = beside_inputs.with_name("clustered")
     protocol = beside_inputs.parent / "inputs" / "protocol.toml"
@@ -124,6 +127,7 @@ def test_what_the_arms_are_given_does_not_depend_on_the_labels(study, tmp_path, 
     assert given(study) == given(other) != []
 
 
+@pytest.mark.slow
 def test_a_query_that_crashes_its_task_costs_only_its_own_cell(beside_inputs, monkeypatch):
     def crashing(bench, cell, real=cells.ledger_arms):
         if (bench.work.family.name, cell.producer, cell.kind) == ("tax", "filed", "new-v2"):
@@ -173,6 +177,7 @@ def test_a_command_that_never_answers_stops_the_run_unless_its_failures_are_want
     assert not findings(study)
 
 
+@pytest.mark.slow
 def test_queries_and_commands_that_hang_leave_their_cells_unresolved(tmp_path):
     program = "import os, time; time.sleep(600 * (os.environ['BIZSEM_REVISION'] == 'old'))"
     endless = "print('SELECT SUM(hash(a.range * b.range)) FROM range(9999999) a, range(9999999) b')"
@@ -191,6 +196,7 @@ def test_a_fault_that_no_query_causes_stops_the_run_and_is_not_recorded(study, m
     assert "labels" not in [entry["step"] for entry in entries_of(study)]
 
 
+@pytest.mark.slow
 def test_full_checks_do_not_depend_on_how_the_work_is_cut(finished, beside_inputs, monkeypatch):
     monkeypatch.setattr(running, "_FAMILIES_A_ROUND", 1)
     monkeypatch.setattr(full_check, "_QUERIES_A_TASK", 1)
@@ -198,6 +204,7 @@ def test_full_checks_do_not_depend_on_how_the_work_is_cut(finished, beside_input
     assert outcome_of(study) == outcome_of(finished)
 
 
+@pytest.mark.slow
 def test_a_query_that_comes_again_is_fully_checked_once(tmp_path):
     twins = "".join(f'[[producer]]\nname = "{name}"\nfolder = "filed"\n' for name in ("one", "two"))
     study = registered(tmp_path, ("arms = [", 'arms = ["full-check", '), producers=twins)
@@ -208,6 +215,7 @@ def test_a_query_that_comes_again_is_fully_checked_once(tmp_path):
     assert (len(results), check.call_count) == (6, 3)
 
 
+@pytest.mark.slow
 def test_a_query_that_crashes_the_full_check_costs_only_that_result(finished, beside_inputs, monkeypatch):
     def crashing(checker, source, real=tasks.Checker.check):
         if digest(source.text) == victim:

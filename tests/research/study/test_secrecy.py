@@ -14,6 +14,7 @@ def key(monkeypatch):
     monkeypatch.setenv("SERVICE_API_KEY", KEY)
 
 
+@pytest.mark.slow
 def test_a_key_that_a_command_uses_reaches_no_file_and_no_message(tmp_path, monkeypatch):
     command = '[[producer]]\nname = "p"\ncommand = ["{python}", "-S", "tell.py", ".env", "settings.ini"]'
     protocol, study = workspace(tmp_path, producers=command), tmp_path / "study"

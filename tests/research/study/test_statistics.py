@@ -41,6 +41,7 @@ def test_ten_gains_in_seven_families_of_144_cells():
     assert without[-1]["p"] == 0.015625
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(-6, 6), max_size=8))
 def test_the_sign_flip_test_is_that_of_trying_every_flip(gains):
     sums = [sum(map(int.__mul__, signs, gains)) for signs in product((1, -1), repeat=len(gains))]

@@ -1,10 +1,12 @@
 """Studies whose protocol or filed queries are not UTF-8."""
 
+import pytest
 from studies import cli, findings, registered, reseal, succeeded, workspace
 
 FILED = '[[producer]]\nname = "filed"\nfolder = "filed"\n'
 
 
+@pytest.mark.slow
 def test_a_study_that_was_frozen_in_windows_1252_audits_as_it_is(tmp_path):
     study = registered(tmp_path, producers=FILED)
     for name, comment in (("protocol.toml", "\n# Müller\n"), ("producers/filed/tax.new.sql", "\n-- Müller\n")):

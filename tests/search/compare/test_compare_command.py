@@ -54,6 +54,7 @@ def test_forged_evidence_does_not(tmp_path, old, new, reason):
     assert reason in bizsem.replay(path).to_json()["results"][0]["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("gold", "candidate", "code"),
     [("ORDER BY n LIMIT 1", "ORDER BY n, id DESC LIMIT 1", 0), ("ORDER BY n, id LIMIT 1", "ORDER BY n LIMIT 1", 3)],
@@ -66,6 +67,7 @@ def test_a_tie_break_is_reported_as_that_and_replays(tmp_path, gold, candidate, 
     assert bizsem.replay(tmp_path / "e.json").reproduced
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("gold", "candidate", "reason", "is_golds"),
     [
@@ -88,6 +90,7 @@ def test_a_required_proof(tmp_path):
     assert "is not proved to 2 rows a table" in found.reason
 
 
+@pytest.mark.slow
 def test_a_dialects_own_rules_decide(tmp_path):
     pair = "SELECT id FROM t ORDER BY n DESC", "SELECT id FROM t ORDER BY n DESC NULLS LAST"
     assert [compared(tmp_path, *pair, dialect=each, bound=0).exit_code for each in ("duckdb", "oracle")] == [0, 1]

@@ -199,6 +199,7 @@ def named(value):
     return value[1] if isinstance(value, tuple) else value.rpartition("KEY, ")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dialect", "ddl", "queries", "verdict"), RUNNABLE, ids=named)
 def test_on_its_own_engine(engine_for, dialect, ddl, queries, verdict):
     if "CITEXT" in ddl:
@@ -210,6 +211,7 @@ def test_on_its_own_engine(engine_for, dialect, ddl, queries, verdict):
         assert_separates(dialect, ddl, queries, finding)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dialect", "ddl", "queries", "verdict"),
     [each for each in RUNNABLE if each[0] in ("postgres", "mysql")] + TRANSLATED,
@@ -228,6 +230,7 @@ def test_no_proof_ignores_a_collation(duck):
     assert "collation of t.a" in finding.unproved.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ddl", "verdict"),
     [
@@ -240,6 +243,7 @@ def test_quoted_names_in_a_check_are_names(engine_for, ddl, verdict):
     assert judged(engine_for("mysql", None), ddl, *where("1 = 1", "a <> b"), "mysql").verdict == verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ddl", "verdict"),
     [
@@ -261,6 +265,7 @@ CALLS = f"{ON_INSERT} EXECUTE FUNCTION f()"
 FUNCTION = "CREATE FUNCTION f() RETURNS trigger AS $$ BEGIN {}; RETURN NEW; END $$ LANGUAGE plpgsql;"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dialect", "trigger", "verdict"),
     [

@@ -7,6 +7,7 @@ DDL = "CREATE TABLE t (id int PRIMARY KEY, name text NOT NULL, w double NOT NULL
 UNMODELLED = "hex(name) <> '00'"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "noisy", "exact"),
     [
@@ -31,6 +32,7 @@ def test_noise_that_splits_a_rank_is_no_difference(duck):
     assert (finding.verdict, finding.saw_noise) == ("agrees", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrong", ["w > 2", "w > 1 AND (SELECT count(*) FROM t) < 3"])
 def test_noise_hides_no_real_difference(engines, wrong):
     gold = f"SELECT id FROM t WHERE w * 0.1 * 3 > 0.3 AND {UNMODELLED}"

@@ -39,6 +39,7 @@ def possible(rows, ordering):
     return Possible.ranked(ordering, [row[:1] for row in rows], ranks_of(ordering, rows, (), False), 0)
 
 
+@pytest.mark.slow
 @given(ROWS, ORDERINGS, ROWS, ORDERINGS)
 def test_no_way_of_breaking_ties_is_overlooked(rows, ordering, other_rows, other_ordering):
     mine, theirs = every_result(rows, ordering), every_result(other_rows, other_ordering)

@@ -20,6 +20,7 @@ def witness(finding):
     return pair_finding_to_json(finding)["witness"]["tables"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "column",
     [
@@ -91,6 +92,7 @@ def test_a_sqlite_files_rows_say_what_its_columns_hold(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "policy",
     ['rule "large" every r in t: r.x > 10', "table T {\n  X int in 11..50 or null\n}"],

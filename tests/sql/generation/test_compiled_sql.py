@@ -43,6 +43,7 @@ def stored_name(table):
     return quoted(table.name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [*SHIPPED, CLINIC], **NAMED)
 def test_compiled_sql_equals_the_evaluator_on_random_ledgers(path):
     ledgers = [*suite(path)[:3], *random_legal_ledgers(path, 60)]

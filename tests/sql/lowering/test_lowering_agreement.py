@@ -359,6 +359,7 @@ class RandomQuery:
         return text, dict(zip(names, kinds, strict=True))
 
 
+@pytest.mark.slow
 def test_random_queries(databases):
     compared = 0
     for sql in (query.sql for query in map(RandomQuery, range(350)) if len(query.sql) < 900):

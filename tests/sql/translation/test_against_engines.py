@@ -12,6 +12,7 @@ LEDGERS = [FIXED, *map(random_ledger, range(8)), {"items": [], "parts": []}]
 CROWDED = [FIXED, max(LEDGERS, key=lambda ledger: len(ledger["items"]))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("construct", list(constructs("engines")), ids=str)
 def test_translation_matches_the_engine(construct, engine_for):
     real, translator = engine_for(construct.dialect, engine_address(construct.dialect)), engine_for(construct.dialect)

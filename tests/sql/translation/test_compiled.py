@@ -17,6 +17,7 @@ SPLITS |= {BILLING / "v1.bz": None, BILLING / "v2.bz": "month,region"}
 WITHOUT_ZONES = ("sqlite", "tsql")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", [name for name in DIALECTS if name != "duckdb"])
 def test_the_compiled_query_is_right_once_translated(dialect):
     with open_engine(target_of(dialect, "duckdb"), Limits(60)) as engine:

@@ -38,6 +38,7 @@ def selected(engine, dialect):
     return engine.run_alone(query, FIXED)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_literal_survives_translation(dialect, engine_for):
     assert selected(engine_for(dialect), dialect) == [tuple(TEXTS)]
@@ -48,6 +49,7 @@ def test_a_literal_survives_its_own_engine(dialect, engine_for):
     assert selected(engine_for(dialect, engine_address(dialect)), dialect) == [tuple(TEXTS)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["duckdb", "tsql", "bigquery"])
 def test_compiled_sql_follows_its_policy(dialect, tmp_path):
     options = ("--policy", write(tmp_path, "p.bz", POLICY), "--dialect", dialect)

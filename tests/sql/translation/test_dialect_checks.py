@@ -75,6 +75,7 @@ def test_the_same_text_is_right_in_one_dialect_and_wrong_in_another(policy):
     assert (mysql.verdict, mysql.bound, snowflake.verdict) == ("agrees", {"sales": 2}, "nonconforming")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", TRANSLATED)
 def test_a_quotient_may_be_off_by_its_last_digit_and_no_more(policy, dialect):
     queries = [f"SELECT sum({each}) {MARCH}" for each in ("amount / rate", "round(amount / rate, 2)")]

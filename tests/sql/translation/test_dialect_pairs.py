@@ -40,6 +40,7 @@ PAIRS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dialect", "gold", "candidate", "verdict"), PAIRS)
 def test_verdict(dialect, gold, candidate, verdict, tmp_path):
     gold_sql, candidate_sql = (f"SELECT id, {each} FROM parcels" for each in (gold, candidate))

@@ -52,6 +52,7 @@ def test_a_long_quotient_tips_as_it_does_in_postgres(seed, engine_for):
     assert ours == theirs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dialect", "gold", "candidate"),
     [
@@ -65,6 +66,7 @@ def test_the_last_digit_refutes(dialect, gold, candidate, tmp_path):
     assert compared(tmp_path, dialect, gold, candidate).verdict == "nonconforming"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dialect", "gold", "candidate"),
     [
@@ -83,6 +85,7 @@ def test_where_it_cannot_matter_there_is_a_proof(dialect, gold, candidate, tmp_p
     assert (result.verdict, result.bound) == ("agrees", {"leases": 2})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("candidate", ["area::numeric(38, 9)", "area::numeric(30, 12)", "ROUND(area, 10)"])
 def test_keeping_many_places_of_a_bare_numeric_is_not_proved(candidate, tmp_path):
     assert compared(tmp_path, "postgres", "area", candidate).bound is None

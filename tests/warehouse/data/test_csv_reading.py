@@ -61,6 +61,7 @@ def test_a_compressed_file(tmp_path):
     assert cells(tmp_path, "text") == ["café", "b"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -83,6 +84,7 @@ def test_files_that_are_refused(content, message, tmp_path):
     assert message in refusal(tmp_path, "int")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("texts", "numbers"),
     [
@@ -108,6 +110,7 @@ def test_float_noise_is_dropped_and_said(tmp_path):
     assert "t.v holds binary floats" in result.notes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("texts", "options"),
     [

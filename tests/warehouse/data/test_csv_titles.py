@@ -15,6 +15,7 @@ def values(folder, text):
     return cells(folder, "int")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "title",
     [
@@ -67,6 +68,7 @@ def test_a_row_that_only_starts_like_a_title_is_refused(text, tmp_path):
         values(tmp_path, text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_joined_exports_lose_no_row(seed, tmp_path):
     draw, text = random.Random(seed), ""

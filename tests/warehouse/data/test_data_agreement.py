@@ -25,6 +25,7 @@ def ledgers_of(policy):
     return sorted(suite_for(Roles(definition(policy)), lambda *_: None).ledgers, key=row_count, reverse=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", FORMATS, ids=lambda store: store.__name__)
 @pytest.mark.parametrize("world", WORLDS)
 def test_totals_equal_the_evaluators(world, store, tmp_path):

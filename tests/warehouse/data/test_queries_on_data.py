@@ -56,6 +56,7 @@ def text(run, verdict):
     return "\n".join(line.text for line in run_report(run, verdict))
 
 
+@pytest.mark.slow
 def test_answers_are_compared_exactly(runs):
     assert (runs["lucky"].agrees, runs["wrong"].agrees) == (True, False)
     document = runs["wrong"].to_json()

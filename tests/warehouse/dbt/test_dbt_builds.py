@@ -58,6 +58,7 @@ def told(project):
     return result.reason or result.verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "named"),
     [
@@ -82,6 +83,7 @@ def test_line_ends_outer_blanks_and_other_code_raise_no_alarm(project):
     assert told(project) == "agrees"
 
 
+@pytest.mark.slow
 def test_a_target_without_its_project_is_checked(project):
     for name in FILES:
         (project / name).unlink()

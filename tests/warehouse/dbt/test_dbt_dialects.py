@@ -22,6 +22,7 @@ def check(tmp_path):
     return checked
 
 
+@pytest.mark.slow
 def test_the_adapter_chooses_the_dialect(check, tmp_path):
     report = check(DAILY.format(""), "postgres")
     assert report.results[0].verdict == "nonconforming"
@@ -61,6 +62,7 @@ BY_SESSION = """select sold_on::date as date_day, sum(amount) as takings from "d
     where status = 'paid' group by 1"""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("adapter", "given", "verdict", "stated"),
     [
@@ -78,6 +80,7 @@ def test_a_model_runs_in_its_warehouses_zone(tmp_path, adapter, given, verdict, 
     assert bizsem.replay(tmp_path / "evidence.json").reproduced
 
 
+@pytest.mark.slow
 def test_a_hook_that_sets_another_zone_withholds_the_verdict(tmp_path):
     mart = model(BY_SESSION, config={"pre-hook": [{"sql": "alter session set timezone = 'UTC'"}]})
     target = write_target(tmp_path, {"mart": mart}, adapter="snowflake")

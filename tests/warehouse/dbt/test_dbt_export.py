@@ -34,6 +34,7 @@ def passes(yaml, sql):
     return Counter(row[1:] for row in rows if row[0]) == Counter(row[1:] for row in rows if not row[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", [None, "day,channel"])
 def test_it_fails_the_wrong_model_and_passes_any_right_one(judge, by):
     yaml = unit_test(*judge({"mart": WRONG}, by=by))

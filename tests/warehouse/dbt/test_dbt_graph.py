@@ -194,6 +194,7 @@ def test_a_qualified_table_is_matched_with_its_schema(verdict):
     assert verdict({"paid": PAID, "mart": DAILY, "old.sales": source(schema="old")}, policy=policy) == "agrees"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "expected"), [("", "agrees"), ("and channel = 'web'", "nonconforming")])
 def test_a_graph_of_forty_models(verdict, fault, expected):
     nodes, catalog = wide_graph(fault)

@@ -44,6 +44,7 @@ def test_a_group_that_appears_twice_is_not_summed_away(verdict):
     assert verdict({"paid": PAID, "mart": mart}, by="day") == "nonconforming"
 
 
+@pytest.mark.slow
 def test_a_distinct_count_is_not_summed(verdict):
     policy = POLICY.replace("add s in sales", "count distinct s.amount for s in sales")
     policy = policy.replace("amount s.amount", "")

@@ -100,6 +100,7 @@ def test_tables_are_picked_by_any_end_of_their_name():
     assert [table.path for table in tables.values()] == [("a", "t"), ("b", "u")]
 
 
+@pytest.mark.slow
 def test_every_word_of_the_language_can_be_a_name():
     grammar = (ROOT / "grammar" / "bizsem.lark").read_text("utf-8")
     ddl = 'CREATE TABLE "{0}" ("{0}" int PRIMARY KEY CHECK ("{0}" > 0), "{0}_id" int REFERENCES "{0}")'
@@ -112,6 +113,7 @@ def test_every_word_of_the_language_can_be_a_name():
 AWKWARD = st.text(list("ab \"'`\\#{}(),;\n\r\t\x1b\u2028\u202eé金😀"), min_size=1, max_size=6)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(table=AWKWARD, column=AWKWARD, value=AWKWARD)
 def test_names_and_values_stay_text(table, column, value):

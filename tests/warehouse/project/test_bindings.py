@@ -32,6 +32,7 @@ def test_the_stored_sample_of_format_1(project):
     assert bizsem.check(config="bizsem.toml").to_json() == document
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "code"), [([], 0), (["--policy", "../policies/v2.bz"], 1)])
 def test_from_a_folder_below_with_a_pipe_that_never_closes(project, flags, code):
     reading, writing = os.pipe()
@@ -43,6 +44,7 @@ def test_from_a_folder_below_with_a_pipe_that_never_closes(project, flags, code)
     assert json.loads(done.stdout)["results"][0]["query"] == "all.sql"
 
 
+@pytest.mark.slow
 def test_pyproject_and_config(project, monkeypatch):
     (project.folder / "bizsem.toml").unlink()
     section = SAMPLE.read_text(encoding="utf-8").replace("[[check]]", "[[tool.bizsem.check]]")
@@ -56,12 +58,14 @@ def test_pyproject_and_config(project, monkeypatch):
     assert project.verdicts("--config", "../ci/other.toml") == [("all.sql", "nonconforming")]
 
 
+@pytest.mark.slow
 def test_named_files_are_checked_under_each_of_their_bindings(project):
     project.bind('queries = "reports/*.sql"', 'queries = "reports/all.sql"\nmetric = "orders"')
     assert project.verdicts("./reports/all.sql") == [("all.sql", "agrees"), ("all.sql", "nonconforming")]
     assert project.verdicts("reports", "--metric", "orders") == [("all.sql", "nonconforming")]
 
 
+@pytest.mark.slow
 def test_a_flag_overrides_a_binding(project):
     assert project.verdicts("reports/old", "--period", "2026-Q1") == [("spelled.sql", "nonconforming")]
 
@@ -72,6 +76,7 @@ def test_a_query_with_its_policy_ignores_the_project(project):
     assert (code, document["revision"], document["results"][0]["binding"]) == (0, 1, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -106,6 +111,7 @@ def revised(project):
     return project
 
 
+@pytest.mark.slow
 def test_one_table_shows_what_a_new_revision_breaks(revised):
     code, out, _ = revised.run("check", "--policy", "policies/v2.bz")
     table = out[out.index("\nquery ") :].replace(os.sep, "/")
@@ -142,6 +148,7 @@ def test_a_policy_that_concerns_no_binding_is_an_error(project, policy, reason):
     assert reason in project.error("--policy", "other.bz")
 
 
+@pytest.mark.slow
 def test_evidence_of_one_binding_and_witnesses_of_several(project):
     project.write(
         "bizsem.toml", TOP + 'check = [{queries = "reports/drafts"}, {queries = "reports/old", period = 2026}]'

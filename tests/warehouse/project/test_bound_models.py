@@ -31,6 +31,7 @@ def models(project):
     return project
 
 
+@pytest.mark.slow
 def test_bound_models(models, monkeypatch):
     monkeypatch.delenv("GITHUB_WORKSPACE", raising=False)
     assert models.verdicts("--select", "right") == [("right", "agrees")]
@@ -39,6 +40,7 @@ def test_bound_models(models, monkeypatch):
     assert "\n::error file=dbt/models/wrong.sql," in f"\n{out}"
 
 
+@pytest.mark.slow
 def test_a_unit_test_replaces_only_its_own_file(models):
     flags = ["--dbt", "dbt/target", "--select", "wrong", "--policy", "policies/v1.bz", "--value", "total"]
     for _ in range(2):
@@ -60,6 +62,7 @@ def test_dbt_flags_go_together(project, arguments, words):
     assert words in project.error(*arguments, "--policy", "policies/v1.bz")
 
 
+@pytest.mark.slow
 def test_a_plain_check_imports_none_of_this(project):
     script = "import sys; from bizsem.app.cli import main; main(sys.argv[1:]); print(*sys.modules)"
     arguments = ["check", "reports/all.sql", "--policy", "policies/v1.bz", "--ledgers", "1"]

@@ -17,6 +17,7 @@ def _snapshot(project):
     project.write("needle.sql", f"{ALL} AND amount <> 4242")
 
 
+@pytest.mark.slow
 def test_luck_is_named_and_a_difference_withdraws_agreement(project):
     code, document = project.json("reports/all.sql", "reports/drafts/north.sql", "needle.sql", *FLAGS)
     right, lucky, needle = results = document["results"]
@@ -31,12 +32,14 @@ def test_luck_is_named_and_a_difference_withdraws_agreement(project):
     assert needle["witness"] is None
 
 
+@pytest.mark.slow
 def test_in_a_project(project):
     project.bind('queries = "reports/drafts/north.sql"', 'queries = "needle.sql"')
     code, out, _ = project.run("check", "--data", "data")
     assert (code, out.count("right today, by luck"), out.count("The data obeys")) == (1, 2, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("more_rows", "flags", "code", "words"),
     [("", ["--no-rules"], 3, "rules were not checked"), ("4,2026-03-07,north,-5\n", [], 3, "does not explain")],
@@ -59,6 +62,7 @@ CAPPED = "SELECT sum(miles) FROM (SELECT miles FROM runs ORDER BY miles LIMIT 30
 MANY_RUNS = "".join(f"{number},1,5,2\n" for number in range(300))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sql", "vans", "runs", "is_excused"),
     [

@@ -38,6 +38,7 @@ def annotations(out):
     ]
 
 
+@pytest.mark.slow
 def test_junit(report):
     (suite,) = ElementTree.fromstring(report("junit").encode())
     assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["3", "1", "1", "0"]
@@ -47,6 +48,7 @@ def test_junit(report):
     assert rf"{MARKUP} ]]> ```` \x01\uffff" in suite[2][0].text
 
 
+@pytest.mark.slow
 def test_github(report, project, monkeypatch):
     monkeypatch.setenv("GITHUB_WORKSPACE", str(project.folder.parent))
     refuted, unresolved, summary = annotations(report("github"))
@@ -57,6 +59,7 @@ def test_github(report, project, monkeypatch):
     assert summary[2].startswith("3 queries: 1 agrees, 1 nonconforming, 1 unresolved")
 
 
+@pytest.mark.slow
 def test_markdown(report):
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(report("markdown"))
     cells = [tokens[at + 1].children for at, token in enumerate(tokens) if token.type == "td_open"]
@@ -71,6 +74,7 @@ def test_markdown(report):
     assert f"{MARKUP} ]]> ````" in unresolved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["text", "json", "github", "junit", "markdown"])
 def test_every_format_carries_the_notes(project, name):
     project.write(
@@ -90,6 +94,7 @@ def test_every_format_carries_the_notes(project, name):
     assert code == 0 and "the term over returns counts, so that term is untested" in " ".join(out.split())
 
 
+@pytest.mark.slow
 def test_what_is_left_out_is_skipped_and_the_xml_ignores_the_locale(project):
     environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
     done = run("check", "--policy", "policies/v2.bz", "--format", "junit", env=environment)

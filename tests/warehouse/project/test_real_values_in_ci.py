@@ -19,12 +19,14 @@ def said(project, patients, form, query=ALL, *flags):
     return out + errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMATS)
 def test_a_broken_rule_shows_its_key_and_columns(project, form):
     report = said(project, "4711,Ada,9000", form)
     assert ("4711" in report, "9000" in report, "Ada" in report) == (True, True, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("patients", "query", "place"),
     [
@@ -40,6 +42,7 @@ def test_a_fault_has_its_place_and_no_value(project, patients, query, place):
     assert "Ada" not in report
 
 
+@pytest.mark.slow
 def test_a_label_that_only_the_query_gives_is_hidden(project):
     query = "SELECT name, sum(weight) FROM patients GROUP BY name"
     assert "Ada" in said(project, "1,Ada,70", "text", query, "--by", "region")
