@@ -91,7 +91,7 @@ def test_columns_of_other_types_may_pass_through_an_outer_join(check):
     ("metric", "sql"),
     [
         pytest.param("gross", f"{GROSS} WHERE buyer * 7 + 3 <> 32980", id="a computed value"),
-        pytest.param("gross", f"{GROSS} WHERE buyer + 1 <> 4712 OR units + 1 <> 778", id="two values at once"),
+        pytest.param("gross", f"{GROSS} WHERE buyer * 7 <> 32977 OR units * 3 <> 2331", id="two values at once"),
         pytest.param("gross", f"{GROSS} WHERE sold_on - 400000 <> DATE '2026-01-01'", id="a distant date"),
         pytest.param("gross", "SELECT sum(amount / (buyer * 7 - 32977) * (buyer * 7 - 32977)) FROM sales", id="NaN"),
         pytest.param("gross", "SELECT sum(amount + 0 * (1 / (buyer * 7 - 32977))) FROM sales", id="0 times infinity"),

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bizsem.ir.ledger import Ledger, Row
-from bizsem.ir.schema import Table
+from bizsem.ir.schema import Reference, Table
 from bizsem.search.ledgers.drawn.drawing import Draft, Drawer
 from bizsem.search.ledgers.drawn.rows import clashes, referring_cells, unused
 
@@ -75,22 +75,23 @@ class Mutator:
                     self._copy(draft, table, row, with_children)
                     yield self._drawer.legal(draft)
 
-    def grown(self, ledger: Ledger, name: str, size: int) -> Ledger | None:
-        """With one row copied until its table has `size`."""
+    def grown(self, ledger: Ledger, name: str, size: int, spreads: bool, apart: Reference | None) -> Ledger | None:
+        """With one row copied until its table has `size`.
+
+        If it `spreads`, the copies have values of their own. By the reference `apart`, each has a parent of its own.
+        """
         draft = _draft_of(ledger)
         table = self._schema.tables[name]
         if not draft[name] or table.fixed_rows is not None:
             return None
         original = self._pick.choice(draft[name])
         with_children = self._pick.random() < 0.6
-        spreads = self._pick.random() < 0.6
-        to_own_parents = self._pick.choice([None, *table.references])  # by this reference, each copy gets a new one
         for _ in range(size - len(draft[name])):
             if sum(map(len, draft.values())) >= _MOST_ROWS:
                 break
             row = self._spread(draft, table, original) if spreads else original
-            if to_own_parents:
-                row = {**row, **self._new_parent(draft, table, row, to_own_parents.columns[0], 0)}
+            if apart:
+                row = {**row, **self._new_parent(draft, table, row, apart.columns[0], 0)}
             self._copy(draft, table, row, with_children, original=original)
         return self._drawer.legal(draft)
 

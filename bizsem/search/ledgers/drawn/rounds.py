@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import cycle, islice, product
 
 from bizsem.base.values import plural
 from bizsem.evidence.trials import Tried
 from bizsem.ir.evaluate import is_legal
 from bizsem.ir.ledger import Ledger, row_count
-from bizsem.ir.schema import Schema
+from bizsem.ir.schema import Reference, Schema
 from bizsem.search.judge import Round
 from bizsem.search.ledgers.drawn.drawing import Drawer
 from bizsem.search.ledgers.drawn.mutation import Mutator
@@ -19,6 +19,7 @@ _FEW_INFORMATIVE = 15
 _MOST_ROWS_VARIED = 150
 _STARTS = 4
 _MOST_SIZES = 3
+_MOST_GROWN_LEDGERS, _ROWS_GROWN = 60, 400  # for one size, unless there are more ways to grow than that
 
 
 class Drawing:
@@ -105,13 +106,22 @@ class Drawing:
         plain = sorted(self.informative(trials), key=row_count)[:20]
         grown = []
         for size in sizes:
-            for attempt in range(max(6 * len(drawer.read), min(60, 400 // size))):
+            ways = list(self._ways_to_grow(size))
+            attempts = max(len(ways), min(_MOST_GROWN_LEDGERS, _ROWS_GROWN // size))
+            for name, copies, spreads, apart in islice(cycle(ways), attempts):
                 drawer.vary_distribution(pass_rate=1)
-                name = drawer.read[attempt // 2 % len(drawer.read)]
-                start = drawer.pick.choice(plain) if plain and attempt % 3 == 2 else self._with_one_row(name)
+                starts_plain = plain and drawer.pick.random() < 1 / 3
+                start = drawer.pick.choice(plain) if starts_plain else self._with_one_row(name)
                 if start and start[name]:
-                    grown.append(self._mutator.grown(start, name, len(start[name]) - 1 + size + attempt % 2))
+                    grown.append(self._mutator.grown(start, name, len(start[name]) - 1 + copies, spreads, apart))
         return [each for each in grown if each]
+
+    def _ways_to_grow(self, size: int) -> Iterator[tuple[str, int, bool, Reference | None]]:
+        """Each way is tried, and not left to chance, since a limit on groups may be passed in only one of them."""
+        for name in self._drawer.read:
+            references = self._drawer.schema.tables[name].references
+            for copies, spreads, apart in product((size + 1, size), (True, False), (None, *references)):
+                yield name, copies, spreads, apart
 
     def _with_one_row(self, name: str) -> Ledger | None:
         """A rule may demand several rows of a parent, as when an origin is not its destination."""
