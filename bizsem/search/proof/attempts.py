@@ -69,7 +69,7 @@ def lowered(query: RunnableQuery, schema: Schema) -> LoweredQuery:
         _refuse_collations(view, schema)
     if not approximated:
         return LoweredQuery(view, None, approximates_floats=False)
-    approximates_floats = any("float" in each.what for each in approximated)
+    approximates_floats = any(each.is_float for each in approximated)
     return LoweredQuery(view, _located(approximated[0], modelled), approximates_floats)
 
 

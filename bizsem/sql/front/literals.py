@@ -40,11 +40,26 @@ def written_values(tree: Any, is_quoted_text: Callable[[Any], bool] = lambda nod
         is_literal = isinstance(node, exp.Literal | exp.National | exp.Boolean) or is_quoted_text(node)
         if is_literal and not isinstance(node.parent, _NOT_VALUES):
             yield _value_of(node)
+        elif isinstance(node, exp.Mul) and (product := _product(node)) is not None:
+            yield _value_of(node)._replace(text=str(product), is_text=False)
     for made in tree.find_all(exp.DateFromParts, bfs=False):
         parts = [str(made.args.get(part)).zfill(2) for part in ("year", "month", "day")]
         yield WrittenValue("-".join(parts), True, "", ())
     for column, document in documents_for(tree):
         yield WrittenValue(document, True, "=", (column,), column)
+
+
+def _product(node: Any) -> int | None:
+    """Of whole numbers alone, as in 4 * 365."""
+    product = 1
+    while isinstance(node, exp.Mul) and _is_small_whole(node.expression):
+        product *= int(node.expression.name)
+        node = node.this
+    return product * int(node.name) if _is_small_whole(node) and product < 10**15 else None
+
+
+def _is_small_whole(node: Any) -> bool:
+    return isinstance(node, exp.Literal) and not node.is_string and node.name.isdecimal() and len(node.name) < 10
 
 
 def _value_of(node: Any) -> WrittenValue:

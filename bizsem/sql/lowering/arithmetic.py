@@ -112,7 +112,7 @@ def cast(lowering: Lowering, value: Val, name: str, options: list[int]) -> Val |
         raise Unmodelled(f"a cast of {value.sql} to a number")
     if name in ("DOUBLE", "FLOAT"):
         if name == "FLOAT":
-            lowering.approximate("a 32-bit float")
+            lowering.approximate("a 32-bit float", is_float=True)
         return Val(value.expr, DuckKind.FLOAT)
     width, scale = (INTEGER_DIGITS[name], 0) if name != "DECIMAL" else [*options, 0][:2] if options else (18, 3)
     expr = exact_operand(lowering, value, "a cast")

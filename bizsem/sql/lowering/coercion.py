@@ -138,7 +138,7 @@ def _common_number(lowering: Lowering, values: Sequence[Val], comparing: bool) -
 def exact_operand(lowering: Lowering, value: Val, use: str) -> Expr:
     """The value, where its exact size or identity decides something."""
     if value.sql == DuckKind.FLOAT:
-        lowering.approximate(f"a float that reaches {use}")
+        lowering.approximate(f"a float that reaches {use}", is_float=True)
     elif value.sql in (DuckKind.OPAQUE, DuckKind.WALL_CLOCK, DuckKind.INTERVAL):
         raise Unmodelled(f"{value.sql} in {use}")
     return value.expr

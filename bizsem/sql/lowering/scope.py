@@ -99,9 +99,9 @@ class Lowering:
         tag = next(_UNKNOWNS) if is_unknown else self.free_choices
         return build.apply(Op.ARBITRARY, build.const(tag), row, *others)
 
-    def approximate(self, what: str) -> None:
+    def approximate(self, what: str, is_float: bool = False) -> None:
         """Only the first is reported."""
-        self.approximations = self.approximations or [Unmodelled(what)]
+        self.approximations = self.approximations or [Unmodelled(what, is_float=is_float)]
 
     def is_never_null(self, expr: Expr) -> bool:
         if isinstance(expr, Field) and isinstance(expr.row, Var) and expr.row.type.table:

@@ -40,8 +40,9 @@ _NOWHERE = 2**63
 class Unmodelled(Exception):
     """`what` completes the sentence "… is not modelled"."""
 
-    def __init__(self, what: str, node: Node | None = None) -> None:
+    def __init__(self, what: str, node: Node | None = None, is_float: bool = False) -> None:
         super().__init__(what)
+        self.is_float = is_float  # the SQL is modelled, but in exact arithmetic
         self.what, self.node = what, node
 
     @property

@@ -121,3 +121,11 @@ def test_the_last_second_of_a_month_has_fractions_unless_the_type_has_none(duck)
 def test_mixed_case_and_the_turn_of_a_year_are_tried(duck, gold, candidate):
     pair = (f"SELECT 1 FROM t WHERE {each}" for each in (gold, candidate))
     assert judged(duck, "CREATE TABLE t (name text, day date)", *pair, bound=0).verdict == "nonconforming"
+
+
+def test_two_dates_are_tried_at_the_distance_that_a_product_names(duck):
+    ddl = "CREATE TABLE leases (id INT PRIMARY KEY, began DATE NOT NULL, ended DATE)"
+    gold = "SELECT id FROM leases WHERE ended < began + INTERVAL 8 YEAR"
+    finding = judged(duck, ddl, gold, "SELECT id FROM leases WHERE ended - began < 8 * 365")
+    (lease,) = finding.witness.ledger["leases"]
+    assert (lease["ended"] - lease["began"]).days in (2920, 2921)

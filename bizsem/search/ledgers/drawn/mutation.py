@@ -6,11 +6,13 @@ The given ledger is never changed. Each result has been through `Drawer.legal`, 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import date
 
 from bizsem.ir.ledger import Ledger, Row
 from bizsem.ir.schema import Reference, Table
 from bizsem.search.ledgers.drawn.drawing import Draft, Drawer
 from bizsem.search.ledgers.drawn.rows import clashes, referring_cells, unused
+from bizsem.search.ledgers.roles import as_date, days_after
 
 _MOST_NEIGHBOURS = 40
 _MOST_DEPTH = 4
@@ -55,7 +57,8 @@ class Mutator:
                 self._change(draft, table, len(rows) - 1)
 
     def neighbours(self, ledger: Ledger) -> Iterator[Ledger | None]:
-        """Each column that only one query tests so, on and beside each boundary. Then each row twice, or gone."""
+        """Dates at each distance, and each column that only one side tests so at each boundary; rows twice, or gone."""
+        yield from self._at_distances(ledger)
         for name, column in self._value_pool.disputed:
             table = self._schema.tables[name]
             if table not in self._tables:
@@ -74,6 +77,17 @@ class Mutator:
                     draft = _draft_of(ledger)
                     self._copy(draft, table, row, with_children)
                     yield self._drawer.legal(draft)
+
+    def _at_distances(self, ledger: Ledger) -> Iterator[Ledger | None]:
+        for (name, column), start, days in self._value_pool.distances():
+            table = self._schema.tables[name]
+            for distance in (days, days - 1, days + 1) if table in self._tables else ():
+                draft = _draft_of(ledger)
+                for at, row in enumerate(ledger[name]):
+                    if isinstance(first := row[start], date):
+                        moved = first + (days_after(first, distance) - as_date(first))
+                        self._set(draft, table, at, {column: moved}, column)
+                yield self._drawer.legal(draft)
 
     def grown(self, ledger: Ledger, name: str, size: int, spreads: bool, apart: Reference | None) -> Ledger | None:
         """With one row copied until its table has `size`.

@@ -27,7 +27,7 @@ from bizsem.ir.nodes import COMPARISONS, Apply, Const, Expr, Op
 from bizsem.ir.schema import Column
 from bizsem.ir.types import Kind
 from bizsem.search.ledgers.drawn import texts
-from bizsem.search.ledgers.drawn.values import apart, number_in, passes, resolution_of, span_in, suggestion
+from bizsem.search.ledgers.drawn.values import apart, day_gaps, number_in, passes, resolution_of, span_in, suggestion
 from bizsem.search.ledgers.roles import ColumnId, cells_in
 from bizsem.search.ledgers.sampling import long_text, made_up_text
 from bizsem.sql.front.clues import Clue, Clues, clues_in
@@ -36,6 +36,7 @@ from bizsem.sql.front.trees import parsed
 _MOST_VALUES = 400
 _MOST_CLUES_SCORED = 12
 _MOST_BARE_CONSTANTS = 40
+_MOST_GAPS = 4
 _WHOLE = (1, 2, 3, 5, 10, 20, 100)
 _FRACTIONS = (Fraction(3, 2), Fraction(9, 4), Fraction(21, 8), Fraction(43, 4))
 _WORDS = ("Ann", "Bob", "Cy", "Dee Lee", "E", "F", "G")
@@ -240,6 +241,18 @@ class ValuePool:
     @cached_property
     def _divides(self) -> bool:
         return any(facts.uses_floats for facts in self._facts)
+
+    def distances(self) -> Iterator[tuple[ColumnId, str, int]]:
+        """Two dates of one row that are compared, with each number of days that a query may draw a line at."""
+        spans = [days for facts in self._facts for days in facts.day_spans]
+        for id_, family in self.families.items():
+            kind = self.columns[id_].type.kind
+            if id_ not in self.read or kind not in (Kind.DATE, Kind.TIMESTAMP):
+                continue
+            gaps = day_gaps([clue for clue in self._clues.tests if clue.column == id_])
+            for other in family:
+                if other != id_ and other[0] == id_[0] and self.columns[other].type.kind == kind:
+                    yield from ((id_, other[1], days) for days in list(dict.fromkeys([*gaps, *spans]))[:_MOST_GAPS])
 
     def is_label(self, id_: ColumnId) -> bool:
         """Whether its values only identify rows."""

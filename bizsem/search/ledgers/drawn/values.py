@@ -141,10 +141,16 @@ def passes(clue: Clue, value: Any) -> bool:
     return other is not None and bool(_COMPARE[clue.test](value, other))
 
 
+def day_gaps(clues: Sequence[Clue]) -> list[int]:
+    """The numbers that a difference or a sum of dates meets."""
+    numbers = (clue for clue in clues if clue.text.isdecimal() and len(clue.text) < 6)
+    return [int(clue.text) for clue in numbers if _SUBTRACTS.intersection(clue.through)]
+
+
 def apart(clues: Sequence[Clue], today: date) -> Iterator[datetime]:
     """Where a difference in days is compared with a number: that far from each date that is named."""
     named = [span[0] for clue in clues if "-" in clue.text and (span := span_in(clue.text))]
-    gaps = [int(c.text) for c in clues if c.text.isdecimal() and len(c.text) < 6 and _SUBTRACTS.intersection(c.through)]
+    gaps = day_gaps(clues)
     for start, days, sign, by in product(
         [*named[:2], datetime.combine(today, time.min)], gaps[:3], (-1, 1), (-1, 0, 1)
     ):
