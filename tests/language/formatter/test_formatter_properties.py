@@ -23,7 +23,10 @@ POLICIES = {
 }
 QUOTED = r'"(?:[^"\\\n]|\\.)*"|`[^`\n]+`'
 # A comment cannot stand inside a keyword of two words, or between a word and the bracket that makes it a keyword.
-GLUED = r'\b(?:known on|valid from|foreign key|as of|(?:key|unique|count|latest|earliest) ?\(|rows \{|zone "[^"]*")'
+GLUED = (
+    r"\b(?:known on|valid from|foreign key|as of|(?:key|unique|count|latest|earliest) ?\(|rows \{"
+    r'|(?:zone|collate|declared) "[^"]*")'
+)
 MOMENT = r"\d{4}-[\dQ][-\d]*(?:\.\.[-\d]+| \d\d:[:\d]+)?"
 TOKEN = re.compile(rf"(\s*)({GLUED}|{QUOTED}|#.*|{MOMENT}|\d[\d_]*\.\d+|:?\w+|\.\.|[<>!]=|<>|\S)")
 SPACES = [" ", " ", "  ", "\t", "\n", "\n      ", "\u00a0"]
