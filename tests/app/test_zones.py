@@ -184,6 +184,7 @@ def test_an_instant_labels_the_same_group_in_any_session(tmp_path, dialect):
     assert (report.results[0].verdict, report.results[0].session_zone) == ("agrees", None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["postgres", "spark"])
 def test_a_server_is_asked_for_its_zone_data(other_data, shared_engine, engine):
     summer = [(datetime(2020, 7, 1), datetime(2020, 7, 2))]

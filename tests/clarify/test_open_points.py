@@ -140,6 +140,7 @@ def test_a_requirement_forces_a_parameter_through_arithmetic(tmp_path):
     assert (b["status"], b["value"]) == ("forced", 12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("policy", "flags"), [(COMMERCE, MARCH), (BOOKINGS, ())], ids=["commerce", "bookings"])
 def test_the_sample_is_legal_and_tells_all_options_apart(policy, flags):
     document, loaded = as_json("clarify", "-p", policy, *flags), load(policy)

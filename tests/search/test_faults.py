@@ -86,6 +86,7 @@ def test_eight_ledgers_catch_every_ordinary_fault(refuted):
     assert max(result.ledgers_checked for result in refuted.results) <= 8
 
 
+@pytest.mark.slow
 def test_witnesses_are_legal_small_and_round(refuted):
     schema = definition(V1).schema
     ledgers = [from_json(schema, result.witness["tables"]) for result in refuted.results]

@@ -44,6 +44,7 @@ def test_arithmetic_shows_sums_and_rates(tmp_path):
     assert "100 − 20 × 2 = 60" in report or "100 × 2 − 20 = 180" in report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "fewest_rows"),
     [

@@ -23,6 +23,7 @@ def escaped(path, faults, **request):
     return [name for name, verdict in verdicts.items() if verdict != "nonconforming"]
 
 
+@pytest.mark.slow
 def test_a_full_discount_does_not_hide_an_order_that_was_let_in():
     faults = {status: ("'pending', 'voided'", f"'{status}'") for status in ("pending", "voided")}
     assert escaped("shop_total/utc_bounds.sql", faults, policy=SHOP / "v2.bz") == []
@@ -49,11 +50,13 @@ def test_each_kind_of_row_has_equal_amounts():
     assert escaped("billing_grouped/rate_spans.sql", faults, **request) == []
 
 
+@pytest.mark.slow
 def test_a_rate_returns_to_an_earlier_value():
     faults = {"repeats merge": ("SELECT r.units_per_usd", "SELECT DISTINCT r.units_per_usd")}
     assert escaped("billing_total/latest_rate.sql", faults, policy=BILLING / "v2.bz") == []
 
 
+@pytest.mark.slow
 def test_a_refund_and_its_order_straddle_the_period():
     end = "r.created_at < TIMESTAMP '2026-04-01 04:00:00'"
     old_order = "r.order_id IN (SELECT id FROM orders WHERE created_at < TIMESTAMP '2026-03-01 05:00:00')"

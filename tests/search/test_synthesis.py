@@ -25,6 +25,7 @@ def quietly(*_):
     pass
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.parent.name)
 def test_every_model_is_legal_and_meets_its_goal(path, monkeypatch):
     """With the product's own confirmation off, so that a wrong encoding cannot hide behind it."""

@@ -16,6 +16,7 @@ metric hours { add t in trips amount (t.ended - t.began) / 3_600_000 }
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("metric", "by", "right", "wrong"),
     [

@@ -63,6 +63,7 @@ def test_compiled_sql_equals_the_evaluator_on_random_ledgers(path):
             assert sum(any(trial.expected.values.values()) for trial in trials) > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", SHIPPED, **NAMED)
 def test_check_agrees_with_the_compiled_query(path):
     compiled = run("compile", "--policy", path)
@@ -70,6 +71,7 @@ def test_check_agrees_with_the_compiled_query(path):
     assert bizsem.check(policy=path, sql=compiled.stdout).results[0].verdict == "agrees"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [V2, SHOP / "v2.bz", BILLING / "v2.bz", CLINIC], **NAMED)
 def test_rule_checks_count_the_rows_that_the_evaluator_blames(path):
     roles = Roles(definition(path))
@@ -114,6 +116,7 @@ def test_what_sql_cannot_do_exactly_is_refused(tmp_path):
         exact_sums(definition(path), stored_name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_each_dialect_parses_as_itself(dialect):
     for path in (V2, BILLING / "v2.bz"):

@@ -44,6 +44,7 @@ def test_a_literal_survives_translation(dialect, engine_for):
     assert selected(engine_for(dialect), dialect) == [tuple(TEXTS)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["postgres", "mysql", "sqlite", "spark"])
 def test_a_literal_survives_its_own_engine(dialect, engine_for):
     assert selected(engine_for(dialect, engine_address(dialect)), dialect) == [tuple(TEXTS)]

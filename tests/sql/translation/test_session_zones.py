@@ -122,6 +122,7 @@ def rows_near_clock_changes():
     return [{"id": id_, "at_tz": moment(), "at_wall": moment(), "on_day": moment().date()} for id_ in range(80)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "zone", "expressions"),
     [

@@ -41,6 +41,7 @@ def test_totals_equal_the_evaluators(world, store, tmp_path):
         assert ledger is drawn or any(expected.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", WORLDS)
 def test_rules_are_broken_exactly_when_the_ledger_is_illegal(world, tmp_path):
     asked, chance = definition(WORLDS[world][0]), random.Random(world)

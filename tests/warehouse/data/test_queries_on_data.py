@@ -63,6 +63,7 @@ def test_answers_are_compared_exactly(runs):
     assert (document["expected"], document["actual"]) == ([{"by": {}, "value": "0.11"}], [{"by": {}, "value": "5.11"}])
 
 
+@pytest.mark.slow
 def test_float_noise_is_measured_against_the_amounts_that_cancel(runs):
     run = runs["floats"]
     assert abs(run.answer[0][1] - 0.11) > 1e-6

@@ -10,6 +10,7 @@ def test_a_fault_upstream_refutes_the_mart(verdict):
     assert verdict({"paid": f"select * from {SALES}", "mart": DAILY}) == "nonconforming"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "paid",
     [

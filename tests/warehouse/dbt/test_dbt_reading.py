@@ -11,6 +11,7 @@ def by_date(label):
     return {"paid": PAID, "mart": f"select {label}, sum(amount) as takings from {PAID_ROWS} group by all"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", [None, "month", "channel,day"])
 def test_finer_rows_over_all_dates_answer_the_request(verdict, by):
     assert verdict({"paid": PAID, "mart": DAILY}, by=by) == "agrees"
@@ -39,6 +40,7 @@ def test_years_that_the_data_fills_are_no_spine(verdict):
     assert verdict(by_date("year(sold_on) as year"), period="all", by="year") == "agrees"
 
 
+@pytest.mark.slow
 def test_a_group_that_appears_twice_is_not_summed_away(verdict):
     mart = f"select sold_on as day, amount as takings from {PAID_ROWS}"
     assert verdict({"paid": PAID, "mart": mart}, by="day") == "nonconforming"
@@ -96,6 +98,7 @@ def test_meta_names_the_columns(verdict):
     assert "did you mean sold_on?" in verdict(stating("sold"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mart",
     [
