@@ -24,7 +24,7 @@ from bizsem.evidence.trials import RunnableQuery, run_all
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.schema import Schema
 from bizsem.sql.front import tie_breaks
-from bizsem.sql.front.nudging import Play, nudged
+from bizsem.sql.front.nudging import Play, computes, nudged
 from bizsem.sql.front.ordering import ordering_of
 from bizsem.sql.front.trees import Tables, parsed
 
@@ -136,6 +136,10 @@ class ComparedQuery(RunnableQuery):
         if not all(self._trees):
             return tie_breaks.may_choose((self.unlimited or self).source.text)
         return tie_breaks.leaves_choices(self._trees[0], self.engine.name)
+
+    @cached_property
+    def computes(self) -> bool:
+        return not all(self._trees) or computes(self._trees[0])
 
     @cached_property
     def states_no_order(self) -> bool:

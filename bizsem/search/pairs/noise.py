@@ -25,6 +25,8 @@ def is_float_noise(pair: Pair, witness: PairTrial) -> bool:
     floats = ("DOUBLE", "DECIMAL") if pair.candidate.engine.name == "sqlite" else ("DOUBLE",)
     if not (pair.noise.through_floats or any(each.startswith(floats) for each in stored)):
         return False
+    if not any(each.computes for each in pair.queries):
+        return False  # as where a stored REAL of 0.7 fails `>= 0.7`, which it does on every run
     expected, actual = witness.expected.rows, witness.actual.rows
     if _are_alike(pair, witness.ledger, expected, actual):
         return False  # it is their order that differs, which neither test below sees

@@ -21,6 +21,7 @@ _TO_12_DIGITS = {
     "duckdb": "CASE WHEN TYPEOF(a) = 'DOUBLE' THEN CAST_TO_TYPE(PRINTF('%.11e', TRY_CAST(a AS DOUBLE)), a) ELSE a END",
     "sqlite": "CASE WHEN TYPEOF(a) = 'real' THEN CAST(PRINTF('%.11e', a) AS REAL) ELSE a END",
 }
+_PASS_VALUES_ON = (exp.Connector, exp.Cast, exp.Case, exp.If, exp.Coalesce, exp.Count, exp.Min, exp.Max, exp.Exists)
 _MOST_NODES = 2000  # operands are repeated, so nested comparisons multiply
 
 
@@ -44,6 +45,12 @@ def nudged(tree: Any, dialect: str, play: Play, comparisons: bool) -> str | None
         if sum(1 for _ in node.walk()) <= _MOST_NODES:
             node.replace(_tolerant(node, dialect, exp.Literal.number(play.in_comparisons)))
     return written(tree, dialect) if (tests if comparisons else roundings) else None
+
+
+def computes(tree: Any) -> bool:
+    """Whether any step could add noise. A query that only picks, casts and compares stored values adds none."""
+    steps = tree.find_all(exp.Func, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.IntDiv)
+    return any(not isinstance(step, _PASS_VALUES_ON) for step in steps)
 
 
 def _may_be_tipped(node: Any, dialect: str) -> bool:
