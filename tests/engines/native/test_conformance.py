@@ -233,7 +233,8 @@ def test_groups_are_read_whatever_their_types(engine):
     assert (trial.differs, trial.failure, len(trial.answer)) == (False, None, 2)
 
 
-def test_a_check_from_the_flags_to_the_replay(address, tmp_path):
+def test_a_check_from_the_flags_to_the_replay(address, tmp_path, monkeypatch):
+    monkeypatch.delenv("BIZSEM_DEBUG")  # under which Java may write to standard error
     files = [
         write(tmp_path, "right.sql", RIGHT),
         write(tmp_path, "wrong.sql", RIGHT.replace("< :period_end", "<= :period_end")),
