@@ -45,7 +45,7 @@ def test_a_unit_test_replaces_only_its_own_file(models):
     flags = ["--dbt", "dbt/target", "--select", "wrong", "--policy", "policies/v1.bz", "--value", "total"]
     for _ in range(2):
         assert models.run("check", *flags, "--ledgers", "4", "--dbt-unit-test", "t.yml")[0] == 1
-    assert 'model: "wrong"' in (models.folder / "t.yml").read_text(encoding="utf-8")
+    assert "model: wrong\n" in (models.folder / "t.yml").read_text(encoding="utf-8")
     models.write("t.yml", "unit_tests: [mine]")
     assert "bizsem did not write it" in models.error(*flags, "--dbt-unit-test", "t.yml")
 
