@@ -20,7 +20,6 @@ from bizsem.ir.definition import Definition
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Apply, Const, Op
 from bizsem.sql.dialects import DIALECTS
-from bizsem.sql.generation.fragments import Spelling
 
 Stretch = tuple[datetime, datetime]
 
@@ -100,6 +99,8 @@ def _probes(zone: str, first: datetime, last: datetime) -> Iterator[datetime]:
 
 def _engine_clocks(engine: Engine, zone: str, instants: Sequence[datetime]) -> Sequence[object]:
     """Nothing from an engine that does not know the zone: no query can have used it there."""
+    from bizsem.sql.generation.fragments import Spelling  # most checks name no zone
+
     spelling = Spelling(DIALECTS[engine.name])
     if spelling.dialect.templates["convert"] is None:  # SQLite, which is given our own data
         return ()
