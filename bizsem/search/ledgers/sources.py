@@ -6,7 +6,7 @@ A query that the suite refutes needs none of them, so they import their generato
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bizsem.base.values import plural
@@ -17,6 +17,7 @@ from bizsem.ir.nodes import Scan
 from bizsem.search.judge import Round
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import Suite
+from bizsem.sql.dialects.semantics import SEMANTICS
 
 if TYPE_CHECKING:
     from bizsem.search.ledgers.drawn.rounds import Drawing
@@ -42,7 +43,10 @@ class FromConstants:
         from bizsem.search.ledgers.obligations.constants import of_query
 
         query, ledgers = self.candidate.query, self.suite.ledgers
-        obligations = of_query(self.roles, query.facts, query.tables)
+        facts = query.facts
+        if SEMANTICS[self.candidate.engine.target.dialect].empty_text_is_null:  # so no table of that engine holds it
+            facts = replace(facts, constants=tuple(each for each in facts.constants if each.value != ""))
+        obligations = of_query(self.roles, facts, query.tables)
         dense = [ledger for ledger in ledgers[:_DENSE_LEDGERS] if row_count(ledger) > _DENSE_ROWS]
         scale = self.suite.coverage.scale
         done = fulfil(self.roles, scale, obligations, dense or ledgers, lambda *_: None, MOST_QUERY_SEARCHES)

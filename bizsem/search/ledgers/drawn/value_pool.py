@@ -30,6 +30,7 @@ from bizsem.search.ledgers.drawn import texts
 from bizsem.search.ledgers.drawn.values import apart, day_gaps, number_in, passes, resolution_of, span_in, suggestion
 from bizsem.search.ledgers.roles import ColumnId, cells_in
 from bizsem.search.ledgers.sampling import long_text, made_up_text
+from bizsem.sql.dialects.semantics import SEMANTICS
 from bizsem.sql.front.clues import Clue, Clues, clues_in
 from bizsem.sql.front.trees import parsed
 
@@ -184,9 +185,11 @@ class ValuePool:
     def _folding(self, column: Column) -> Callable[[str], str] | None:
         """How the engine folds the column's text, if each value is to have only one spelling."""
         collation = self.spec.collation_of(column)
-        if collation:  # two queries both follow it, but a definition compares text exactly
-            return collation.fold if self._is_held_to_definition else None
-        return str.lower if self._dialect in ("mysql", "tsql") else None  # no key would be tested under it
+        usual = SEMANTICS[self._dialect].collation
+        if self._is_held_to_definition:  # two queries both follow a collation, but a definition compares text exactly
+            collation = collation or usual
+            return collation.fold if collation.folds else None
+        return str.lower if usual.ignores_case and not collation else None  # no key would be tested under it
 
     def _usual(self, id_: ColumnId, form: Kind) -> Iterator[Any]:
         column = self.columns[id_]
@@ -262,7 +265,7 @@ class ValuePool:
     def _fitting(self, column: Column, form: Kind, values: Iterable[Any]) -> list[Any]:
         stored = (_as_stored(column, form, value) for value in values)
         # Oracle takes '' for NULL, and elsewhere it is of interest only to a query that names it.
-        allows_empty = self._dialect != "oracle" and any(
+        allows_empty = not SEMANTICS[self._dialect].empty_text_is_null and any(
             clue.text == "" and clue.test in ("=", "!=") for clue in self._clues.tests
         )
         return [each for each in dict.fromkeys(stored) if (each != "" or allows_empty) and _admits(column, each)]
