@@ -14,9 +14,7 @@ from bizsem.evidence.trials import Candidate
 from bizsem.ir import rewrite
 from bizsem.ir.ledger_sql import quoted
 from bizsem.sql.generation import RuleCheck
-from bizsem.warehouse.data.snapshot import Snapshot
-
-ColumnId = tuple[str, str]
+from bizsem.warehouse.data.snapshot import ColumnId, Snapshot
 
 _MOST_ROUNDS = 20
 
