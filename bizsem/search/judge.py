@@ -55,6 +55,7 @@ class Round:
     batch_name: str = "scratch"  # under a name of its own, the engine keeps the round loaded for the next query
     is_probed: bool = False  # its first ledger also runs alone, to learn whether batches can be trusted
     notes: tuple[str, ...] = ()  # what the source left out, which an agreement must state
+    gap: Diagnostic | None = None  # a likely fault that the source could not try, which rules an agreement out
 
 
 class LedgerSource(Protocol[T_contra]):
@@ -162,6 +163,7 @@ class _Hearing(Generic[C, T, J]):
         self._standard = standard
         self._notes: list[str] = []
         self._is_unsteady = False
+        self._gap: Diagnostic | None = None
 
     def verdict(
         self, sources: Sequence[LedgerSource[T]], provers: Sequence[Prover[T]], unless_proved: Sequence[LedgerSource[T]]
@@ -175,6 +177,8 @@ class _Hearing(Generic[C, T, J]):
                 return finding
         if unless_proved and not proof.bound and (finding := self._search(unless_proved) or self._reservation()):
             return finding
+        if self._gap:
+            return replace(self._standard.blank, problem=self._gap, ledgers_checked=len(self.trials))
         if proof.floats_as_exact:
             self._notes.append("The proof takes its float arithmetic as exact.")
         agreement = self._standard.agreement(self.contest, self.trials)
@@ -185,6 +189,7 @@ class _Hearing(Generic[C, T, J]):
         for source in sources:
             for round in source.rounds(self.trials):
                 self._notes += round.notes
+                self._gap = self._gap or round.gap
                 if not round.ledgers:
                     continue
                 self.contest, trials = screened(self._standard.screen, self.contest, round)

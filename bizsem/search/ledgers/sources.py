@@ -9,12 +9,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from bizsem.base.diagnostics import Diagnostic
 from bizsem.base.values import plural
 from bizsem.evidence.trials import Candidate, Trial
 from bizsem.ir import rewrite
 from bizsem.ir.ledger import row_count
 from bizsem.ir.nodes import Scan
 from bizsem.search.judge import Round
+from bizsem.search.ledgers.drawn import MOST_GROWN_ROWS
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import Suite
 from bizsem.sql.dialects.semantics import SEMANTICS
@@ -66,6 +68,22 @@ class Grown:
 
         if any(limit >= MOST_ALIKE_ROWS for limit in self.candidate.query.facts.row_limits):
             yield _drawing(self.roles, self.candidate).grown(trials)
+        if limits := self._limits_that_may_cut():
+            yield Round([], gap=_unreached(max(limits)))
+
+    def _limits_that_may_cut(self) -> list[int]:
+        """A request with no groups has one row, which the whole query's limit cannot cut."""
+        facts = self.candidate.query.facts
+        if facts.outer_limit is not None and self.roles.request.by:
+            return [*facts.inner_limits, facts.outer_limit]
+        return list(facts.inner_limits)
+
+
+def _unreached(limit: int) -> Diagnostic | None:
+    if limit <= MOST_GROWN_ROWS:
+        return None
+    message = f"its limit of {plural(limit, 'row')} was never reached, since no table is grown past {MOST_GROWN_ROWS}"
+    return Diagnostic(message, hint="remove the LIMIT: on enough rows it may drop some that count")
 
 
 @dataclass(frozen=True)

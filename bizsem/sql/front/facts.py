@@ -27,6 +27,8 @@ class QueryFacts:
     calendar_parts: tuple[str, ...] = ()  # of "weekday", "day", "month", "year" and "hour"
     uses_floats: bool = False
     flow: Flow = field(default_factory=Flow)
+    inner_limits: tuple[int, ...] = ()  # each LIMIT or FETCH of a subquery
+    outer_limit: int | None = None
 
 
 @dataclass(frozen=True)

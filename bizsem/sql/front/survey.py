@@ -40,10 +40,13 @@ def survey(statement: Statement, dialect: str = "duckdb") -> QueryFacts:
     literals = list(_compared_literals(tree) if tree else _bare_literals(statement))
     constants = [Constant(value, columns) for text, is_text, columns in literals for value in _values(text, is_text)]
     numbers = [int(token.text) for token in statement.tokens if token.text.isdecimal() and len(token.text) < 9]
+    limits = list(_limits(tree)) if tree else []
     return QueryFacts(
         names=words,
         constants=tuple(dict.fromkeys(constants)),
         row_limits=tuple(dict.fromkeys(_row_limits(tree) if tree else numbers)),
+        inner_limits=tuple(size for size, is_outer in limits if not is_outer),
+        outer_limit=next((size for size, is_outer in limits if is_outer), None),
         day_spans=tuple(dict.fromkeys(_day_spans(tree))) if tree else (),
         calendar_parts=tuple(part for part, triggers in _CALENDAR_WORDS.items() if words.intersection(triggers)),
         uses_floats=bool(words & _FLOAT_WORDS) or any(re.fullmatch(r"[0-9.]+e[-+]?[0-9]+", word) for word in words),
@@ -98,6 +101,14 @@ def _values(text: str, is_text: bool) -> Iterator[Value]:
         else:
             moment = datetime.fromisoformat(text)
             yield moment.replace(tzinfo=None)
+
+
+def _limits(tree: exp.Expr) -> Iterator[tuple[int, bool]]:
+    """The size of each LIMIT or FETCH, and whether it is the whole query's."""
+    for clause in tree.find_all(exp.Limit, exp.Fetch):
+        size = clause.args.get("count") or clause.args.get("expression")
+        if isinstance(size, exp.Literal) and size.name.isdecimal() and len(size.name) < 20:
+            yield int(size.name), clause.parent is tree
 
 
 def _row_limits(tree: exp.Expr) -> Iterator[int]:

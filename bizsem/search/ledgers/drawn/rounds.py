@@ -11,10 +11,10 @@ from bizsem.ir.evaluate import is_legal
 from bizsem.ir.ledger import Ledger, row_count
 from bizsem.ir.schema import Reference, Schema
 from bizsem.search.judge import Round
+from bizsem.search.ledgers.drawn import MOST_GROWN_ROWS
 from bizsem.search.ledgers.drawn.drawing import Drawer
 from bizsem.search.ledgers.drawn.mutation import Mutator
 
-MOST_GROWN_ROWS = 120
 _FEW_INFORMATIVE = 15
 _MOST_ROWS_VARIED = 150
 _STARTS = 4
