@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from bizsem.base.diagnostics import Source
@@ -13,7 +14,9 @@ from bizsem.base.pool import ProcessPool
 from bizsem.engines import Limits, Target, open_engine
 from bizsem.evidence.trials import MetricQuestion, Trial
 from bizsem.evidence.verdict import Finding
-from bizsem.ir.evaluate import outcome
+from bizsem.ir.definition import Definition
+from bizsem.ir.evaluate import Outcome, outcome
+from bizsem.ir.ledger import Ledger
 from bizsem.ir.policy import Revision
 from bizsem.search.check import Checker
 from bizsem.search.judge import Depth
@@ -23,10 +26,10 @@ _QUERIES_A_JOB = 3  # a process takes about as long to start as these do to chec
 
 @dataclass(frozen=True)
 class _Packed:
-    """A finding on its way from a helper. The caller has the suite and the definition, so those do not travel."""
+    """A finding on its way from a helper. The caller has the definition, so the expected values do not travel."""
 
     finding: Finding  # without its trials
-    trials: list[tuple[Any, ...]]  # a ledger of the suite is given by its position
+    trials: list[tuple[Any, ...]]  # each ledger is pickled by itself, so that equal ones are known
 
 
 def check_all(checker: Checker, sources: Sequence[Source], jobs: int, tick: Callable[[], None]) -> list[Finding]:
@@ -34,9 +37,11 @@ def check_all(checker: Checker, sources: Sequence[Source], jobs: int, tick: Call
     engine = checker.engine
     elsewhere = partial(_helper, checker.question, checker.revisions, checker.depth, engine.target, engine.limits)
     findings: dict[int, Finding] = {}
+    # Queries that agree were tried on much the same ledgers. One copy of each serves them all.
+    evaluated = cache(partial(_evaluated, checker.question.definition))
     with ProcessPool(max(1, min(jobs, len(sources) // _QUERIES_A_JOB))) as pool:
         for at, found in pool.share(checker.check, elsewhere, sources):
-            findings[at] = _unpacked(checker, found) if isinstance(found, _Packed) else found
+            findings[at] = _unpacked(found, evaluated) if isinstance(found, _Packed) else found
             tick()
     return [findings[at] for at in range(len(sources))]
 
@@ -49,25 +54,23 @@ def _helper(
     with open_engine(target, limits) as engine:
         engine.use(question.definition.schema)
         checker = Checker(question, revisions, engine, depth, lambda *_: None)
-        positions = {id(ledger): at for at, ledger in enumerate(checker.suite.ledgers)}
         assert engine.version  # it is ready before it takes a query
 
         def check(source: Source) -> _Packed:
             finding = checker.check(source)
             trials = [
-                (positions.get(id(trial.ledger), trial.ledger), trial.answer, trial.comparison, trial.failure)
-                for trial in finding.trials
+                (pickle.dumps(trial.ledger), trial.answer, trial.comparison, trial.failure) for trial in finding.trials
             ]
             return _Packed(replace(finding, trials=()), trials)
 
         yield check
 
 
-def _unpacked(checker: Checker, packed: _Packed) -> Finding:
-    trials = []
-    for ledger, *rest in packed.trials:
-        if isinstance(ledger, int):
-            trials.append(Trial(checker.suite.ledgers[ledger], checker.expected[ledger], *rest))
-        else:
-            trials.append(Trial(ledger, outcome(checker.question.definition, ledger), *rest))
+def _evaluated(definition: Definition, pickled: bytes) -> tuple[Ledger, Outcome]:
+    ledger = pickle.loads(pickled)
+    return ledger, outcome(definition, ledger)
+
+
+def _unpacked(packed: _Packed, evaluated: Callable[[bytes], tuple[Ledger, Outcome]]) -> Finding:
+    trials = [Trial(*evaluated(ledger), *rest) for ledger, *rest in packed.trials]
     return replace(packed.finding, trials=trials)
