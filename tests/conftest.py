@@ -88,6 +88,16 @@ def shared_engine():
 
 
 @pytest.fixture(scope="module")
+def scheduler():
+    """The address of a real Dask cluster on this machine. Even idle, it takes a tenth of a core."""
+    distributed = needs("distributed")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture(scope="module")
 def chromium():
     """Not for the whole session, since Playwright keeps an event loop running, which would disturb Dask."""
     playwright = needs("playwright.sync_api")

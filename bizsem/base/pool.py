@@ -8,6 +8,7 @@ caller that sorts them gets the same output from any number of processes.
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import os
 import pickle
@@ -59,6 +60,7 @@ class ProcessPool:
         self._is_closed = False
         self._idle: list[Worker] = []
         self._all: list[Worker] = []
+        self._pickled = functools.lru_cache(1)(pickle.dumps)  # one set-up may be large, and serve many calls of `share`
 
     def __enter__(self) -> Self:
         return self
@@ -107,13 +109,13 @@ class ProcessPool:
         """
         waiting = deque(range(len(items)))
         finished = queue.Queue[tuple[int, Any]]()
-        set_up = pickle.dumps(elsewhere) if self._helpers else b""
+        set_up = self._pickled(elsewhere) if self._helpers else b""
 
         def help_out() -> None:
             if isinstance(self._attempt(_set_up, set_up), Crash):
                 return
             for at in _taken_from(waiting):
-                result = self._attempt(_do_shared, (set_up, items[at]))
+                result = self._attempt(do_shared, (set_up, items[at]))
                 finished.put((at, result))
                 if isinstance(result, Crash):
                     return
@@ -201,7 +203,8 @@ def _set_up(set_up: bytes) -> None:
     kept(set_up, lambda: pickle.loads(set_up)())
 
 
-def _do_shared(task: tuple[bytes, object]) -> object:
+def do_shared(task: tuple[bytes, object]) -> object:
+    """One item, with the pickled set-up that it needs."""
     set_up, item = task
     function: Callable[[object], object] = kept(set_up, lambda: pickle.loads(set_up)())
     return function(item)

@@ -1,4 +1,4 @@
-"""Check many queries on several cores. A verdict does not depend on the process that reached it."""
+"""Check many queries in many processes. A verdict does not depend on the process that reached it."""
 
 from __future__ import annotations
 
@@ -7,21 +7,33 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from bizsem.base.diagnostics import Source
-from bizsem.base.pool import ProcessPool
-from bizsem.engines import Limits, Target, open_engine
-from bizsem.evidence.trials import MetricQuestion, Trial
+from bizsem.base.executors import Executor
+from bizsem.base.recent import RecentlyUsed
+from bizsem.engines import Engine, open_engine
+from bizsem.evidence.trials import Trial
 from bizsem.evidence.verdict import Finding
-from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Outcome, outcome
 from bizsem.ir.ledger import Ledger
-from bizsem.ir.policy import Revision
 from bizsem.search.check import Checker
-from bizsem.search.judge import Depth
 
-_QUERIES_A_JOB = 3  # a process takes about as long to start as these do to check
+_MOST_KEPT = 2  # queries come group by group, so a helper seldom needs an earlier engine or checker again
+
+
+class Group(NamedTuple):
+    """Queries that are held to one definition."""
+
+    checker: Checker  # helpers make one like it
+    sources: Sequence[Source]
+    check_here: Callable[[Source], Finding]
+
+
+class _Task(NamedTuple):
+    group: int
+    terms: bytes  # all that a checker is made from
+    source: Source
 
 
 @dataclass(frozen=True)
@@ -32,45 +44,56 @@ class _Packed:
     trials: list[tuple[Any, ...]]  # each ledger is pickled by itself, so that equal ones are known
 
 
-def check_all(checker: Checker, sources: Sequence[Source], jobs: int, tick: Callable[[], None]) -> list[Finding]:
-    """In the order of the sources. `tick` is called as each is done."""
+def check_all(groups: Sequence[Group], executor: Executor, tick: Callable[[], None]) -> list[list[Finding]]:
+    """In the order of the groups and of their sources. `tick` is called as each query is done."""
+    terms = [_terms_of(group.checker) for group in groups]
+    tasks = [_Task(at, terms[at], source) for at, group in enumerate(groups) for source in group.sources]
+
+    def here(task: _Task) -> Finding | _Packed:
+        return groups[task.group].check_here(task.source)
+
+    @cache  # queries that agree were tried on much the same ledgers, and one copy of each serves them all
+    def evaluated(group: int, pickled: bytes) -> tuple[Ledger, Outcome]:
+        ledger = pickle.loads(pickled)
+        return ledger, outcome(groups[group].checker.question.definition, ledger)
+
+    def unpacked(group: int, packed: _Packed) -> Finding:
+        trials = [Trial(*evaluated(group, ledger), *rest) for ledger, *rest in packed.trials]
+        return replace(packed.finding, trials=trials)
+
+    done: dict[int, Finding] = {}
+    for at, found in executor.share(here, partial(_helper, terms[0]), tasks):
+        done[at] = unpacked(tasks[at].group, found) if isinstance(found, _Packed) else found
+        tick()
+    findings: list[list[Finding]] = [[] for _ in groups]
+    for at, task in enumerate(tasks):
+        findings[task.group].append(done[at])
+    return findings
+
+
+def _terms_of(checker: Checker) -> bytes:
     engine = checker.engine
-    elsewhere = partial(_helper, checker.question, checker.revisions, checker.depth, engine.target, engine.limits)
-    findings: dict[int, Finding] = {}
-    # Queries that agree were tried on much the same ledgers. One copy of each serves them all.
-    evaluated = cache(partial(_evaluated, checker.question.definition))
-    with ProcessPool(max(1, min(jobs, len(sources) // _QUERIES_A_JOB))) as pool:
-        for at, found in pool.share(checker.check, elsewhere, sources):
-            findings[at] = _unpacked(found, evaluated) if isinstance(found, _Packed) else found
-            tick()
-    return [findings[at] for at in range(len(sources))]
+    return pickle.dumps((checker.question, checker.revisions, checker.depth, engine.target, engine.limits))
 
 
 @contextlib.contextmanager
-def _helper(
-    question: MetricQuestion, revisions: Sequence[Revision], depth: Depth, target: Target, limits: Limits
-) -> Iterator[Callable[[Source], Finding | _Packed]]:
-    """A checker in another process, with its own engine."""
-    with open_engine(target, limits) as engine:
+def _helper(first: bytes) -> Iterator[Callable[[_Task], Finding | _Packed]]:
+    """Checkers in another process, with engines of their own."""
+    engines, checkers = RecentlyUsed[Engine](_MOST_KEPT), RecentlyUsed[Checker](_MOST_KEPT)
+    unpickled = cache(pickle.loads)
+
+    def checker_on(terms: bytes) -> Checker:
+        question, revisions, depth, target, limits = unpickled(terms)
+        engine = engines.opened((target, limits), lambda: open_engine(target, limits))
         engine.use(question.definition.schema)
-        checker = Checker(question, revisions, engine, depth, lambda *_: None)
-        assert engine.version  # it is ready before it takes a query
+        assert engine.version  # if it cannot start here, that is no fault of a query
+        return checkers.made((terms, engine), lambda: Checker(question, revisions, engine, depth, lambda *_: None))
 
-        def check(source: Source) -> _Packed:
-            finding = checker.check(source)
-            trials = [
-                (pickle.dumps(trial.ledger), trial.answer, trial.comparison, trial.failure) for trial in finding.trials
-            ]
-            return _Packed(replace(finding, trials=()), trials)
+    def check(task: _Task) -> _Packed:
+        finding = checker_on(task.terms).check(task.source)
+        trials = [(pickle.dumps(each.ledger), each.answer, each.comparison, each.failure) for each in finding.trials]
+        return _Packed(replace(finding, trials=()), trials)
 
+    with contextlib.closing(engines):
+        checker_on(first)  # it is ready before it takes a query
         yield check
-
-
-def _evaluated(definition: Definition, pickled: bytes) -> tuple[Ledger, Outcome]:
-    ledger = pickle.loads(pickled)
-    return ledger, outcome(definition, ledger)
-
-
-def _unpacked(packed: _Packed, evaluated: Callable[[bytes], tuple[Ledger, Outcome]]) -> Finding:
-    trials = [Trial(*evaluated(ledger), *rest) for ledger, *rest in packed.trials]
-    return replace(packed.finding, trials=trials)

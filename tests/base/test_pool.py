@@ -31,7 +31,7 @@ def taken(monkeypatch):
     event, attempt = threading.Event(), ProcessPool._attempt
 
     def announcing(self, function, item):
-        if function is pool._do_shared:
+        if function is pool.do_shared:
             event.set()
         return attempt(self, function, item)
 

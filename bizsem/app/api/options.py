@@ -43,6 +43,7 @@ class Options:
     bound: int | None = None
     require_proof: bool | None = None
     jobs: int | None = None
+    scheduler: str | None = None
     timeout: float | None = None
     memory: int | None = None
     dialect: str | None = None

@@ -12,6 +12,7 @@ from bizsem.app.api.policies import PathLike
 from bizsem.app.api.reviews import Review
 from bizsem.app.api.running import MOST_USUAL_JOBS
 from bizsem.base.diagnostics import usage_error
+from bizsem.base.executors import MOST_JOBS, open_executor
 from bizsem.base.pool import cores
 from bizsem.ir.policy import Policy
 from bizsem.language.compile.selection import as_date
@@ -46,5 +47,7 @@ def review_folders(
 ) -> Review:
     chosen, left_out = ([each] if isinstance(each, str) else list(each) for each in (select, exclude))
     request = ReviewRequest(folder_named(base), folder_named(new), conditions_of(options), chosen, left_out, policy)
-    found = review_project(request, options.data, options.jobs or min(cores(), MOST_USUAL_JOBS), progress)
+    jobs = min(options.jobs, MOST_JOBS) if options.jobs else min(cores(), MOST_USUAL_JOBS)
+    with open_executor(jobs, options.scheduler) as executor:
+        found = review_project(request, options.data, executor, progress)
     return Review(found, os.fspath(base), os.fspath(new))

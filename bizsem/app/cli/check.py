@@ -55,6 +55,7 @@ def configure(parser: ArgumentParser) -> None:
     limits.add_argument(
         "--jobs", type=int, metavar="N", help=f"queries to check at once (one a core, up to {MOST_USUAL_JOBS})"
     )
+    flags.add_scheduler(limits)
     parser.set_defaults(timeout=None, memory=None, accept=None)  # so that a binding's own limits count
     outputs.configure(parser)
 

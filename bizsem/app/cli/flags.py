@@ -75,6 +75,10 @@ def add_limits(
     return group
 
 
+def add_scheduler(group: argparse._ActionsContainer) -> None:
+    group.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster, as in tcp://HOST:8786")
+
+
 def add_output(
     command: argparse.ArgumentParser, verbose: bool = True, formats: tuple[str, ...] = ("text", "json")
 ) -> argparse._ArgumentGroup:

@@ -27,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--exclude", action="append", default=[], metavar="SELECTOR", help="leave these models out")
     add_conditions(parser)
     parser.add_argument("-j", "--jobs", type=int, metavar="N", help="processes (one for each core, up to 4)")
+    flags.add_scheduler(parser)
     real = parser.add_argument_group("real data (it is only read, and only counts are shown)")
     real.add_argument("--data", metavar="PATH", help="the sources: a DuckDB or SQLite file, or CSV or Parquet files")
     real.add_argument("--date-order", choices=DATE_ORDERS, help="how to read 01/02/2026, if a file does not show")
@@ -50,7 +51,7 @@ def add_conditions(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    passed_on = (*CONDITIONS, "select", "exclude", "jobs", "data", "date_order", "decimal")
+    passed_on = (*CONDITIONS, "select", "exclude", "jobs", "scheduler", "data", "date_order", "decimal")
     given = {name: getattr(options, name) for name in passed_on}
     with progress_bar("Reading the projects") as progress:
         review = api.review(options.base, options.new, options.policy, progress=progress, **given)

@@ -62,7 +62,7 @@ def configure(parser: ArgumentParser) -> None:
         "--bound", type=int, metavar="N", help="seek a proof for up to N rows a table (2 to 5); 0 for none"
     )
     limits.add_argument("--jobs", type=int, metavar="N", help="questions to score at once (one a core)")
-    limits.add_argument("--scheduler", metavar="ADDRESS", help="score on this Dask cluster")
+    flags.add_scheduler(limits)
     output = flags.add_output(parser, verbose=False)
     output.add_argument("-v", "--verbose", action="store_true", help="show every witness, failure and flag")
     output.add_argument("--regression", action="store_true", help="fit execution match to what makes questions hard")

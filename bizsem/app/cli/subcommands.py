@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from bizsem.app.cli.arguments import add_encoding
+from bizsem.app.cli.flags import add_scheduler
 
 
 class Subcommands:
@@ -31,4 +32,4 @@ class Subcommands:
 def add_executor(parser: ArgumentParser) -> None:
     where = parser.add_argument_group("where the work runs").add_mutually_exclusive_group()
     where.add_argument("--jobs", type=int, metavar="N", help="local processes (one for each core)")
-    where.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster, as in tcp://HOST:8786")
+    add_scheduler(where)

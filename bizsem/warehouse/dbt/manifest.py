@@ -80,7 +80,7 @@ class DbtProject:
     relations: Mapping[tuple[str, ...], DbtNode]  # by their names in lower case
     macros: Mapping[str, Macro]
     name: str  # of the root package, which older manifests do not state
-    edited: Mapping[str, Source] = field(default_factory=dict)  # by a model's id: its file, with edits not yet saved
+    edited: Mapping[str, Source] = field(default_factory=dict)  # by a model's id: its file, read ahead or edited
     tests: Mapping[str, DbtNode] = field(default_factory=dict)
     metadata: Mapping[str, Any] = field(default_factory=dict)
 

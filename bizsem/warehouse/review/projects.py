@@ -14,6 +14,7 @@ from bizsem.warehouse.dbt.branches import for_run
 from bizsem.warehouse.dbt.dialects import ADAPTERS
 from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject, folded, load_project, mapping
 from bizsem.warehouse.dbt.staleness import refuse_stale
+from bizsem.warehouse.dbt.templates import template_of
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,12 @@ def read_project(folder: Path, is_current: bool) -> DbtProject:
         message = f"{project.target / 'manifest.json'} has no compiled SQL"
         raise usage_error(message, "run `dbt docs generate` or `dbt compile` last; `dbt parse` leaves the SQL out")
     return _with_sources_first(_with_declared_columns(project))
+
+
+def with_templates(project: DbtProject) -> DbtProject:
+    """With the models' files read now, so that a process on another machine sees the same ones."""
+    models = (node for node in project.nodes.values() if node.kind == "model")
+    return replace(project, edited={node.id: text for node in models if (text := template_of(project, node))})
 
 
 def is_python(node: DbtNode) -> bool:

@@ -15,7 +15,7 @@ from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject
 from bizsem.warehouse.dbt.selectors import selected
 from bizsem.warehouse.review.alignment import aligned
 from bizsem.warehouse.review.differences import Twins
-from bizsem.warehouse.review.projects import Conditions, dialect_of, read_project
+from bizsem.warehouse.review.projects import Conditions, dialect_of, read_project, with_templates
 from bizsem.warehouse.review.setting import versions_of
 
 _DOTTED_TABLE = re.compile(r"""\b(?:from|join)\s+[\w"`\[][\w"`\]-]*\.|target\.(?:schema|database)|this\.""", re.I)
@@ -35,12 +35,18 @@ def models_of(project: DbtProject) -> list[DbtNode]:
     return [node for node in project.nodes.values() if node.kind in ("model", "snapshot")]
 
 
+def read_versions(request: ReviewRequest) -> list[DbtProject]:
+    """The base and the new one. Raises UsageError."""
+    projects = aligned(read_project(request.base, is_current=False), read_project(request.new, is_current=True))
+    return [with_templates(project) for project in projects]
+
+
 class Reach:
     """Raises UsageError or PolicyError."""
 
-    def __init__(self, request: ReviewRequest) -> None:
+    def __init__(self, request: ReviewRequest, projects: Sequence[DbtProject]) -> None:
         self.request = request
-        base, new = aligned(read_project(request.base, is_current=False), read_project(request.new, is_current=True))
+        base, new = projects
         self.dialect = dialect_of(new, request.conditions.dialect)
         if dialect_of(base, request.conditions.dialect) != self.dialect:
             message = f"the versions were compiled for different warehouses, {base.adapter} and {new.adapter}"

@@ -12,18 +12,19 @@ from functools import partial
 from typing import NamedTuple
 
 from bizsem.base.diagnostics import Diagnostic, QueryError
-from bizsem.base.pool import ProcessPool
+from bizsem.base.executors import Executor
 from bizsem.engines import Engine
 from bizsem.search.ledgers.suite import Progress
 from bizsem.warehouse.data.options import DataOptions
-from bizsem.warehouse.dbt.manifest import DbtNode
+from bizsem.warehouse.dbt.manifest import DbtNode, DbtProject
 from bizsem.warehouse.review import loads
 from bizsem.warehouse.review.claims import broken_tests
 from bizsem.warehouse.review.columns import ColumnReview
 from bizsem.warehouse.review.outcomes import CHANGES, UNTOUCHED, Loads, ModelReview, ProjectReview, Standing, Status
 from bizsem.warehouse.review.projects import seeds_are_data
-from bizsem.warehouse.review.reach import Reach, ReviewRequest, models_of
+from bizsem.warehouse.review.reach import Reach, ReviewRequest, models_of, read_versions
 from bizsem.warehouse.review.setting import Setting, two_engines
+from bizsem.warehouse.review.tables import SeedRows
 from bizsem.warehouse.review.versions import is_stored
 
 # Following a known change through the models downstream settles no exit code, and there may be hundreds of them.
@@ -38,21 +39,25 @@ class _Task(NamedTuple):
     allowance: int | None  # None for a model that was asked for
 
 
-def review_project(request: ReviewRequest, data: DataOptions | None, jobs: int, progress: Progress) -> ProjectReview:
+def review_project(
+    request: ReviewRequest, data: DataOptions | None, executor: Executor, progress: Progress
+) -> ProjectReview:
     """Raises UsageError or PolicyError."""
-    reach = Reach(request)
+    projects = read_versions(request)
+    reach = Reach(request, projects)
     base, new = (version.project for version in reach.versions)
     reviews: dict[str, ModelReview] = {}
     free_seeds: list[str] = []
     if reach.reached:
-        with two_engines(reach.dialect, request.conditions) as engines, ProcessPool(jobs) as pool:
+        with two_engines(reach.dialect, request.conditions) as engines:
             if max(map(len, reach.waves)) > 1:
-                pool.start_helpers()
+                executor.start_helpers()
             reviewer = _Reviewer(reach, engines)
+            helper = partial(_helper, request, projects, reviewer.setting.seeds)
             for wave in (each[at : at + _AT_ONCE] for each in reach.waves for at in range(0, len(each), _AT_ONCE)):
                 progress("Reviewing models", len(reviews), len(reach.reached))
                 tasks = _tasks(reach, wave, reviews)
-                done = dict(pool.share(reviewer.review, partial(_helper, request), tasks))
+                done = dict(executor.share(reviewer.review, helper, tasks))
                 reviews |= {id_: done[at] for at, id_ in enumerate(wave)}
             setting = reviewer.setting
             free_seeds = [node.label for node in setting.stored if node.kind == "seed" and node.id not in setting.seeds]
@@ -94,18 +99,23 @@ def _tasks(reach: Reach, wave: Sequence[str], reviews: Mapping[str, ModelReview]
 
 
 @contextlib.contextmanager
-def _helper(request: ReviewRequest) -> Iterator[Callable[[_Task], ModelReview]]:
-    reach = Reach(request)
+def _helper(
+    request: ReviewRequest, projects: Sequence[DbtProject], seeds: Mapping[str, SeedRows]
+) -> Iterator[Callable[[_Task], ModelReview]]:
+    """It reads no file, since it may be on another machine."""
+    reach = Reach(request, projects)
     with two_engines(reach.dialect, request.conditions) as engines:
-        yield _Reviewer(reach, engines).review
+        yield _Reviewer(reach, engines, seeds).review
 
 
 class _Reviewer:
-    def __init__(self, reach: Reach, engines: tuple[Engine, Engine]) -> None:
+    def __init__(
+        self, reach: Reach, engines: tuple[Engine, Engine], seeds: Mapping[str, SeedRows] | None = None
+    ) -> None:
         self._reach = reach
         models = list(zip(*map(reach.nodes, reach.reached), strict=True))
         self.setting = Setting(
-            reach.versions, models, reach.affected, reach.request.conditions, engines, reach.excluded
+            reach.versions, models, reach.affected, reach.request.conditions, engines, reach.excluded, seeds
         )
 
     def review(self, task: _Task) -> ModelReview:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from bizsem.base.diagnostics import QueryError, Source
@@ -50,7 +50,9 @@ class Setting:
         conditions: Conditions,
         engines: tuple[Engine, Engine],
         excluded: Collection[str] = (),
+        seeds: Mapping[str, SeedRows] | None = None,
     ) -> None:
+        """`seeds` are those of a like setting, in place of their files."""
         self.excluded = excluded
         self.is_day_given = conditions.today is not None
         self.versions, self.base, self.new = versions, versions[0], versions[-1]
@@ -65,7 +67,9 @@ class Setting:
         every = {id_: node for version in versions[::-1] for id_, node in version.project.nodes.items()}
         named = (every[id_] for id_ in sorted(read | tested) if id_ in self.base.table_names)
         self.stored = [node for node in named if is_stored(node) and node.columns]
-        self.seeds = {node.id: rows for node in self.stored if (rows := self._rows_of(node)) is not None}
+        if seeds is None:
+            seeds = {node.id: rows for node in self.stored if (rows := self._rows_of(node)) is not None}
+        self.seeds = dict(seeds)
         spec = self._bare_spec()
         standard = Gold(
             Source("", ""),

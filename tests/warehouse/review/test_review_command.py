@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from libraries import KEYS, MODELS, edited, reviewed, write
@@ -28,6 +29,34 @@ def test_the_result_does_not_depend_on_the_jobs(tmp_path):
     one, two = (run("review", *folders, "--format", "json", "--jobs", jobs) for jobs in (1, 2))
     assert (one.returncode, one.stdout) == (1, two.stdout)
     assert [each["status"] for each in json.loads(one.stdout)["models"]] == ["changes"] * 3
+
+
+@slow
+def test_a_cluster_needs_none_of_the_files(tmp_path, scheduler, monkeypatch):
+    for side, percent in (("base", 5), ("new", 7)):
+        models = MODELS if side == "base" else PLUS
+        path = write(tmp_path / side / "target", models) / "manifest.json"
+        manifest = json.loads(path.read_text(encoding="utf-8"))
+        seed = manifest["sources"].pop("source.lib.raw.waivers")
+        seed |= {"original_file_path": "waivers.csv", "raw_code": f"reader,percent\n1,{percent}\n"}
+        manifest["nodes"]["seed.lib.waivers"] = seed
+        text = json.dumps(manifest).replace("source.lib.raw.waivers", "seed.lib.waivers")
+        path.write_text(text, encoding="utf-8")
+        catalog = path.with_name("catalog.json")
+        catalog.write_text(catalog.read_text("utf-8").replace("source.lib.raw.waivers", "seed.lib.waivers"), "utf-8")
+        write_file(tmp_path / side, "waivers.csv", seed["raw_code"])
+        (tmp_path / side / "models").mkdir()
+        write_file(tmp_path / side, "models/fees.sql", "\n\n" + models["fees"])  # dbt strips what it records
+    folders = tmp_path / "base", tmp_path / "new"
+    alone = bizsem.review(*folders, jobs=1).to_json()
+    assert alone["models"][0]["changes"][0]["edits"][0]["line"] == 4
+
+    def remove_the_files(stage, done, total):
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    monkeypatch.delattr("bizsem.warehouse.review.reviewing.ColumnReview")  # nothing is left to this process
+    assert bizsem.review(*folders, scheduler=scheduler, progress=remove_the_files).to_json() == alone
 
 
 @slow
