@@ -81,7 +81,7 @@ class Engine:
         self._worker.stop()
 
     def use(self, schema: Schema) -> None:
-        """If the tables are those that it has already, the database stays open and its batches stay loaded."""
+        """If the tables are those that it has already, its batches stay loaded."""
         wanted = layouts(schema, self.target.is_translated)
         if wanted != self._layouts:
             self._layouts, self._version = wanted, None
@@ -184,7 +184,8 @@ class Engine:
 
     def run_alone(self, query: Prepared, ledger: Ledger) -> ResultSet | Failure:
         """On plain tables that hold only this ledger."""
-        return self._result_of("run_alone", query.alone, self.payload([ledger], self._layouts), query.zone)
+        read = [layout for layout in self._layouts if layout.name in query.tables]
+        return self._result_of("run_alone", query.alone, self.payload([ledger], read), query.zone)
 
     def run_once(self, source: Source, clock: Clock, ledger: Ledger) -> ResultSet | Failure:
         """As `prepare` and then `run_alone`, but quicker. Raises QueryError."""

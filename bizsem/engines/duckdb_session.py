@@ -14,6 +14,7 @@ import duckdb
 
 from bizsem.base.diagnostics import Code, Diagnostic, QueryError, Source, query_error
 from bizsem.base.edits import Edit
+from bizsem.base.workers import collect_seldom
 from bizsem.engines.declared import on_duckdb
 from bizsem.engines.errors import details_of, explain, not_a_query, syntax_error
 from bizsem.engines.guard import Guard
@@ -27,6 +28,7 @@ from bizsem.sql.front.survey import survey
 
 _MOST_BATCH_ROWS = 1_000_000
 _NUMBER = '"bizsem ledger"'
+_QUALIFIED = "bizsem:"  # in a batch, before the name of a table that the query gives a schema
 _SETTINGS: dict[str, Any] = {
     "threads": 1,
     "temp_directory": "",  # else ./.tmp stays writable
@@ -40,33 +42,60 @@ _SETTINGS: dict[str, Any] = {
 
 class DuckDbSession:
     _holding = "a legal ledger"
+    _db: duckdb.DuckDBPyConnection
 
     def __init__(self) -> None:
-        sys.setrecursionlimit(10_000)  # sqlglot takes about thirty frames for each level of nesting
-        logging.getLogger("sqlglot").disabled = True
+        _set_up_process()
         self._layouts: Sequence[Layout] = ()
-        self._plain: dict[str, str] = {}
+        self._plain: dict[str, str] = {}  # the rows that each table was last given
+        self._made: dict[str, None] = {}  # every table in the database, plain or for a batch
+        self._most_bytes: int | None = None  # set once there is a database
 
     def open(self, layouts: Sequence[Layout], most_bytes: int) -> str:
+        """A new database takes ten times as long as new tables do. No query can have left anything in the old one."""
         self._layouts, self._plain = layouts, {}
+        if self._is_reusable(most_bytes):
+            self._drop_tables()
+            self._create_tables(self._db)
+            return duckdb.__version__
+        self._made, self._most_bytes = {}, None
         self._db = self._connect({**_SETTINGS, "memory_limit": f"{most_bytes}B"})
         self._db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
         self._db.execute("SET allowed_configs = ['TimeZone']")  # a user's statement can only be a query
         self._db.execute("SET enable_external_access = false; SET lock_configuration = true")
+        self._most_bytes = most_bytes
         return duckdb.__version__
+
+    def _is_reusable(self, most_bytes: int) -> bool:
+        return most_bytes == self._most_bytes and self.is_alive()
 
     def _connect(self, settings: dict[str, Any]) -> duckdb.DuckDBPyConnection:
         """To a database that has the policy's tables."""
         database = duckdb.connect(config=settings)
+        self._create_tables(database)
+        return database
+
+    def _create_tables(self, database: duckdb.DuckDBPyConnection) -> None:
         for layout in self._layouts:
+            table = quoted(layout.stored_as)
             columns = ", ".join(f"{quoted(name)} {type_}{collated}" for name, type_, collated in on_duckdb(layout))
+            self._made[table] = None
             try:
-                database.execute(f"CREATE TABLE {quoted(layout.stored_as)} ({columns})")
+                database.execute(f"CREATE TABLE {table} ({columns})")
                 if layout.days:
-                    database.execute(insert_days(quoted(layout.stored_as), layout.days))
+                    database.execute(insert_days(table, layout.days))
             except duckdb.Error as error:
                 raise query_error(f"DuckDB cannot create the table {layout.name}: {details_of(error)[0]}") from None
-        return database
+
+    def _drop_tables(self) -> None:
+        for table in self._made:
+            self._db.execute(f"DROP TABLE IF EXISTS {table}")
+        self._made = {}
+
+    def _fill(self, table: str, rows: str) -> None:
+        """Deleted rows would stay in a table's statistics, and then earlier ledgers would sway a query's plan."""
+        self._made[table] = None
+        self._db.execute(f"CREATE OR REPLACE TABLE {table} AS {rows}")
 
     def prepare(self, source: Source, clock: Clock, dialect: str, without: str | None) -> Prepared:
         if dialect == "duckdb":
@@ -92,8 +121,9 @@ class DuckDbSession:
             from bizsem.sql.translation import translate
 
             source, clock = translate(source, dialect, self._layouts, clock, None).sql, replace(clock, zone="UTC")
-        _, _, alone = self._guarded(source, clock)
-        return self.run_alone(alone, payload, clock.zone_in("duckdb"))
+        _, guard, alone = self._guarded(source, clock)
+        read = {name: payload[name] for name in guard.tables}
+        return self.run_alone(alone, read, clock.zone_in("duckdb"))
 
     def _guarded(self, source: Source, clock: Clock) -> tuple[Statement, Guard, EditedSql]:
         statement = find_statement(source)
@@ -103,7 +133,7 @@ class DuckDbSession:
     def _prepare(self, source: Source, clock: Clock) -> Prepared:
         statement, guard, alone = self._guarded(source, clock)
         columns = self._describe(alone, guard)
-        batched = EditedSql(source, statement.text, guard.edits('"bizsem:')).text
+        batched = EditedSql(source, statement.text, guard.edits(f'"{_QUALIFIED}')).text
         return Prepared(
             alone,
             batched,
@@ -174,10 +204,10 @@ class DuckDbSession:
             return False
 
     def run_alone(self, sql: EditedSql, payload: Payload, zone: str) -> ResultSet | Failure:
+        """The payload has the tables that the query reads."""
         for layout in self._layouts:
-            if self._plain.get(layout.name, "[]") != payload[layout.name]:
-                table, rows = quoted(layout.stored_as), unpacked(layout, payload, numbered=False)
-                self._db.execute(f"DELETE FROM {table}; INSERT INTO {table} {rows}")
+            if layout.name in payload and self._plain.get(layout.name, "[]") != payload[layout.name]:
+                self._fill(quoted(layout.stored_as), unpacked(layout, payload, numbered=False))
                 self._plain[layout.name] = payload[layout.name]
         try:
             with self._reading(zone):
@@ -202,21 +232,23 @@ class DuckDbSession:
     def store(self, batch_name: str, payload: Payload) -> None:
         for layout in self._layouts:
             if layout.name in payload:
-                rows = unpacked(layout, payload, numbered=True)
-                self._db.execute(f"CREATE OR REPLACE TABLE {_batch_table(batch_name, layout)} AS {rows}")
+                self._fill(_batch_table(batch_name, layout), unpacked(layout, payload, numbered=True))
 
     def run_batch(
         self, sql: str, tables: Sequence[str], batch_name: str, count: int, zone: str
     ) -> list[ResultSet] | None:
         """One LATERAL query over all stored ledgers, each seen through CTEs that shadow the tables."""
-        views = ['"bizsem:" AS (SELECT 1)']
+        prefixes = ("", _QUALIFIED) if _QUALIFIED in sql else ("",)  # even an unread CTE takes time
+        views = []
         for layout in (layout for layout in self._layouts if layout.name in tables):
             table = _batch_table(batch_name, layout)
             rows = f'SELECT * EXCLUDE ({_NUMBER}) FROM {table} WHERE {_NUMBER} = "bizsem run"."bizsem n"'
             if layout.days:
                 rows = f"SELECT * FROM main.{quoted(layout.stored_as)}"
-            views += [f"{quoted(prefix + layout.stored_as)} AS NOT MATERIALIZED ({rows})" for prefix in ("", "bizsem:")]
-        each = f"WITH {', '.join(views)} SELECT * FROM ({sql}\n)"
+            views += [f"{quoted(prefix + layout.stored_as)} AS NOT MATERIALIZED ({rows})" for prefix in prefixes]
+        each = f"SELECT * FROM ({sql}\n)"
+        if views:
+            each = f"WITH {', '.join(views)} {each}"
         batch = f'SELECT * FROM range({count}) "bizsem run"("bizsem n"), LATERAL ({each})'
         try:
             with self._reading(zone):
@@ -227,6 +259,12 @@ class DuckDbSession:
         for row in found:
             results[row[0]].append(row[1:])
         return results if len(found) <= _MOST_BATCH_ROWS else None
+
+
+def _set_up_process() -> None:
+    sys.setrecursionlimit(10_000)  # sqlglot takes about thirty frames for each level of nesting
+    logging.getLogger("sqlglot").disabled = True
+    collect_seldom()
 
 
 def _batch_table(batch_name: str, layout: Layout) -> str:

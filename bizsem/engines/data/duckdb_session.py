@@ -36,6 +36,9 @@ class DuckDbDataSession(DuckDbSession):
     def point_at(self, data: RealData) -> None:
         self._data = data
 
+    def _is_reusable(self, most_bytes: int) -> bool:
+        return self._data is None and super()._is_reusable(most_bytes)
+
     def _connect(self, settings: dict[str, Any]) -> duckdb.DuckDBPyConnection:
         if self._data is None:
             return super()._connect(settings)
@@ -68,4 +71,4 @@ class DuckDbDataSession(DuckDbSession):
         return "\n;\n".join(sql for (sql,) in self._db.execute(_STATEMENTS).fetchall() if sql)
 
     def run_alone(self, sql: EditedSql, payload: Payload, zone: str) -> ResultSet | Failure:
-        return super().run_alone(sql, {layout.name: "[]" for layout in self._layouts}, zone)  # which loads nothing
+        return super().run_alone(sql, {}, zone)  # which loads nothing
