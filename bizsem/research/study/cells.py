@@ -88,6 +88,7 @@ class Bench:
         self.work, self._definitions = work, work.family.definitions
         self.engine: Engine = kept((work.target, work.limits), lambda: open_engine(work.target, work.limits))
         self.engine.use(work.family.schema)
+        self._candidates: dict[Cell, Candidate] = {}
         self._ledgers: dict[str, Ledger] = {}
         self._expected: dict[tuple[str, str], Outcome] = {}
         self._batches: dict[tuple[str, ...], tuple[str, list[Ledger]]] = {}
@@ -106,8 +107,10 @@ class Bench:
         """Raises QueryError."""
         if cell.sql is None:
             raise QueryError(Diagnostic(cell.problem or "there is no query"))
-        question = self.work.question(self._definitions[cell.revision])
-        return Candidate(cell.source, question, self.engine)
+        if cell not in self._candidates:  # an audit asks for each witness, for the label and for the arms
+            question = self.work.question(self._definitions[cell.revision])
+            self._candidates[cell] = Candidate(cell.source, question, self.engine)
+        return self._candidates[cell]
 
     def round(self, revision: str, names: Sequence[str]) -> Round:
         key = tuple(names)
