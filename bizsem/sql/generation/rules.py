@@ -12,7 +12,7 @@ from bizsem.ir.nodes import Var
 from bizsem.ir.schema import Column, Rule, Schema, Table
 from bizsem.sql.dialects import DUCKDB, Dialect, dialect_named
 from bizsem.sql.generation.fragments import Precedence, Spelling
-from bizsem.sql.generation.grouping import writer_for_data
+from bizsem.sql.generation.grouping import GroupingWriter
 from bizsem.sql.generation.writer import FromClause, Writer, clauses
 
 
@@ -23,6 +23,7 @@ class RuleCheck:
     count_sql: str
     rows_sql: str | None
     columns: tuple[tuple[str, str], ...]
+    rule: Rule | None = None  # unless the IR cannot say it
 
 
 def rule_checks(
@@ -33,7 +34,7 @@ def rule_checks(
     more: Sequence[Rule] = (),
 ) -> list[RuleCheck]:
     """`as_read` has the types in which the data's numbers are held, where those are not the schema's."""
-    writer = writer_for_data(as_read or schema, dialect, name_of)
+    writer = GroupingWriter.for_data(as_read or schema, dialect, name_of)
     return [*(_check(writer, rule, labelled=False) for rule in more), *_checks(schema, writer, labelled=False)]
 
 
@@ -79,7 +80,7 @@ def _check(writer: Writer, rule: Rule, labelled: bool) -> RuleCheck:
     if rows is None:
         holds = writer.condition(rule.condition, FromClause("", None, {})).within(Precedence.SUM)
         count = f"SELECT {label}CASE WHEN NOT {holds} THEN 1 ELSE 0 END AS broken_rows"
-        return RuleCheck(rule.name, None, count + writer.spelling.template("no table"), None, columns)
+        return RuleCheck(rule.name, None, count + writer.spelling.template("no table"), None, columns, rule)
     source = writer.source(rows.var)
     count, sample = _count_and_sample(source, rows.var, writer.conditions(rows.where, source), label)
-    return RuleCheck(rule.name, rows.var.type.table, count, sample, columns)
+    return RuleCheck(rule.name, rows.var.type.table, count, sample, columns, rule)

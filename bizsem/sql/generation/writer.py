@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from fractions import Fraction
+from typing import Self
 
 from bizsem.base.values import decimal_places
 from bizsem.ir import build, rewrite
@@ -29,6 +30,7 @@ from bizsem.ir.nodes import (
 from bizsem.ir.resolution import MICROSECONDS_A_SECOND
 from bizsem.ir.schema import Schema, Table
 from bizsem.ir.types import Kind
+from bizsem.sql.dialects import Dialect
 from bizsem.sql.generation import numbers, texts
 from bizsem.sql.generation.fragments import Fragment, Precedence, Spelling, predicate
 from bizsem.sql.generation.preamble import Preamble
@@ -64,6 +66,10 @@ class Writer:
         self.parameters: Mapping[str, Fragment] = {}
         self.preamble = Preamble(schema, spelling)
         self._used: set[str] = set()
+
+    @classmethod
+    def for_data(cls, schema: Schema, dialect: Dialect, name_of: Callable[[Table], str]) -> Self:
+        return cls(schema, Spelling(dialect, quote_all=True), name_of)
 
     def source(self, var: Var, outer: FromClause | None = None) -> FromClause:
         if outer is None:

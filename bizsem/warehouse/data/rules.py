@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from bizsem.base.diagnostics import UsageError
+from bizsem.ir import rewrite
 from bizsem.ir.constraints import size_rules
 from bizsem.ir.ledger import Row
 from bizsem.ir.ledger_sql import quoted
-from bizsem.ir.schema import Column
+from bizsem.ir.nodes import Lookup, Scan
+from bizsem.ir.schema import Column, Rule, RuleKind
 from bizsem.ir.types import Kind
 from bizsem.sql.dialects import DUCKDB
 from bizsem.sql.generation import RuleCheck, rule_checks
+from bizsem.sql.generation.screens import Screen, Screens
 from bizsem.warehouse.data.casts import exact_type
 from bizsem.warehouse.data.results import BrokenRule, RuleReport
 from bizsem.warehouse.data.tables import Tables
@@ -36,7 +42,8 @@ class RuleChecker:
             return None
         broken = []
         checks = self.checks_as_read()
-        for check in checks:
+        cleared = _cleared(self._snapshot, [check.rule for check in checks if check.rule])
+        for check in (each for each in checks if each.rule not in cleared):
             ((count,),) = self._snapshot.rows(check.count_sql, f"check the rule {check.name!r}")
             assert isinstance(count, int)
             if count:
@@ -72,6 +79,31 @@ class RuleChecker:
         sql = f"SELECT {cells} FROM ({check.rows_sql}) ORDER BY ALL LIMIT {_SAMPLE_ROWS}"
         rows = self._snapshot.rows(sql, f"check the rule {check.name!r}")
         return tuple(dict(zip(names, row, strict=True)) for row in rows)
+
+
+def _cleared(snapshot: Tables, rules: Sequence[Rule]) -> set[Rule]:
+    """Those that a few passes over the tables show to hold. On most data that is nearly all."""
+    if snapshot.dialect is not DUCKDB:
+        return set()
+    screens = Screens(snapshot.as_read(snapshot.schema), snapshot.name_of)
+    keys = [rule for rule in rules if rule.kind == RuleKind.KEY]
+    cleared = {rule for key in keys for rule in _passing(snapshot, screens.of_key(key))}
+    # Each look-up of a repeated key multiplies the rows, so several must not meet in one pass.
+    repeating = {scan for key in keys if key not in cleared for scan in rewrite.find(Scan, key.condition)}
+
+    def multiplies(rule: Rule) -> bool:
+        return any(lookup.rows.source in repeating for lookup in rewrite.find(Lookup, rule.condition))
+
+    others = (rule for rule in rules if rule.kind != RuleKind.KEY and not multiplies(rule))
+    return cleared.union(*(_passing(snapshot, screen) for screen in screens.of_rows(others)))
+
+
+def _passing(snapshot: Tables, screen: Screen) -> list[Rule]:
+    try:
+        (suspected,) = snapshot.rows(screen.sql, "check the rules")
+    except UsageError:  # if a rule is to blame, its own SQL fails too, and the error names it
+        return []
+    return [rule for rule, is_suspected in zip(screen.rules, suspected, strict=True) if not is_suspected]
 
 
 def lacking(snapshot: Tables, check: RuleCheck) -> list[str]:

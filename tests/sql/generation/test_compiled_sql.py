@@ -1,6 +1,7 @@
 """The SQL generator agrees with the evaluator: operator by operator, and on every shipped policy."""
 
 import sqlite3
+from dataclasses import replace
 from fractions import Fraction
 
 import duckdb
@@ -17,10 +18,12 @@ from bizsem.ir.constraints import offenders
 from bizsem.ir.evaluate import Evaluation, outcome
 from bizsem.ir.ledger import to_json
 from bizsem.ir.ledger_sql import insert_rows, quoted
+from bizsem.ir.schema import RuleKind
 from bizsem.language.compile import Overrides, select
 from bizsem.search.ledgers.roles import Roles
 from bizsem.sql.dialects import DIALECTS
 from bizsem.sql.generation import exact_sums, metric_sql, rule_checks, rules_sql
+from bizsem.sql.generation.screens import Screens
 
 SHIPPED = {V1: "currency", V2: "status", **{SHOP / f"v{n}.bz": "channel" for n in (1, 2)}}
 SHIPPED |= {BILLING / f"v{n}.bz": "region" for n in (1, 2)}
@@ -84,6 +87,30 @@ def test_rule_checks_count_the_rows_that_the_evaluator_blames(path):
     assert any(expected.values())
     legal = loaded(roles.schema, suite(path)[0])
     assert {legal.execute(c.count_sql).fetchone()[0] for c in rule_checks(roles.schema, stored_name)} == {0}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", [V2, SHOP / "v2.bz", BILLING / "v2.bz", CLINIC], **NAMED)
+def test_screens_and_grouped_sums_find_what_each_rules_plain_sql_does(path):
+    roles = Roles(definition(path))
+    schema, seen = roles.schema, set()
+    checks, screens = rule_checks(schema, stored_name), Screens(schema, stored_name)
+    keys = [rule for rule in schema.rules if rule.kind == RuleKind.KEY]
+    others = [check.rule for check in checks if check.rule and check.rule not in keys]
+    passes = [*map(screens.of_key, keys), *screens.of_rows(others)]
+    plain = rules_sql(replace(schema, tables={name: replace(t, path=(name,)) for name, t in schema.tables.items()}))
+    for seed, share in enumerate([0, 0.02, 0.05, 0.3]):
+        ledger = scrambled(roles, suite(path)[0], seed, share)
+        if seed == 2:  # keys repeat
+            ledger = {name: [*rows, *rows[:1]] for name, rows in ledger.items()}
+        database = loaded(schema, ledger)
+        counts = {check.name: database.execute(check.count_sql).fetchone()[0] for check in checks}
+        assert counts == dict(database.execute(plain).fetchall())
+        for screen in passes:
+            for rule, is_suspected in zip(screen.rules, database.execute(screen.sql).fetchone(), strict=True):
+                assert bool(is_suspected) == bool(counts[rule.name]), rule.name
+                seen.add((rule in keys, bool(is_suspected)))
+    assert len(seen) == 4
 
 
 def test_the_rules_query_finds_repeated_keys_ranges_and_fixed_rows():
