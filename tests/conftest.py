@@ -62,6 +62,19 @@ def child_workers(monkeypatch):
     monkeypatch.setattr(workers, "_launch", _launch_child)
 
 
+@pytest.fixture
+def worker_calls(monkeypatch):
+    """The name and the arguments of each call to a worker, in order."""
+    calls, call = [], workers.Worker.call
+
+    def noting(worker, method, *arguments, seconds):
+        calls.append((method, arguments))
+        return call(worker, method, *arguments, seconds=seconds)
+
+    monkeypatch.setattr(workers.Worker, "call", noting)
+    return calls
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     """One cache for the whole run, shared by its workers, and never the user's own. CI names one for all its runs."""

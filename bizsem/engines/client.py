@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 OWN_WORK_SECONDS = 120  # for loading our own data, which no query can slow down
 _WORKER_OVERHEAD = 300 * 2**20
+_MOST_ROWS_PASSED = 40  # in one ledger; with more, a join order that is chosen blindly could be costly
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,16 @@ def layouts(schema: Schema, is_translated: bool = True) -> list[Layout]:
         )
         for table in schema.tables.values()
     ]
+
+
+def _is_worth_storing(query: Prepared, ledgers: Sequence[Ledger], batch_name: str) -> bool:
+    """Else the rows are passed to the statement. Only the arguments decide, so that earlier calls sway no result."""
+    if batch_name != "scratch":  # other queries will read them
+        return True
+    if query.zone != "UTC":  # rows are loaded in UTC
+        return True
+    sizes = (sum(len(ledger[name]) for name in query.tables) for ledger in ledgers)
+    return max(sizes, default=0) > _MOST_ROWS_PASSED
 
 
 class Engine:
@@ -184,12 +195,12 @@ class Engine:
 
     def run_alone(self, query: Prepared, ledger: Ledger) -> ResultSet | Failure:
         """On plain tables that hold only this ledger."""
-        read = [layout for layout in self._layouts if layout.name in query.tables]
-        return self._result_of("run_alone", query.alone, self.payload([ledger], read), query.zone)
+        return self._result_of("run_alone", query.alone, self._payload_for(query, [ledger]), query.zone)
 
-    def run_once(self, source: Source, clock: Clock, ledger: Ledger) -> ResultSet | Failure:
+    def run_once(self, source: Source, clock: Clock, ledger: Ledger, without: str | None = None) -> ResultSet | Failure:
         """As `prepare` and then `run_alone`, but quicker. Raises QueryError."""
-        return self._result_of("run_once", source, clock, self.target.dialect, self.payload([ledger], self._layouts))
+        payload = self.payload([ledger], self._layouts)
+        return self._result_of("run_once", source, clock, self.target.dialect, without, payload)
 
     def _result_of(self, method: str, *arguments: object) -> ResultSet | Failure:
         try:
@@ -203,17 +214,20 @@ class Engine:
     def run_batch(
         self, query: Prepared, ledgers: Sequence[Ledger], batch_name: str
     ) -> Sequence[ResultSet | Failure] | None:
-        """All at once, or None if that fails on any. The same list under the same name is loaded only once."""
+        """All at once, or None if that fails on any. The same list under a name of its own is loaded only once."""
         try:
-            self._load_batch(ledgers, batch_name, query.tables)
-            results: list[ResultSet] | None = self._call(
-                "run_batch", query.batched, query.tables, batch_name, len(ledgers), query.zone
-            )
+            results: list[ResultSet] | None = self._run_together(query, ledgers, batch_name)
         except WorkerStopped:
             return None
         if results is None:
             self._recover()
         return results
+
+    def _run_together(self, query: Prepared, ledgers: Sequence[Ledger], batch_name: str) -> Any:
+        if not _is_worth_storing(query, ledgers, batch_name):
+            return self._call("run_passed", query.batched, self._payload_for(query, ledgers), len(ledgers))
+        self._load_batch(ledgers, batch_name, query.tables)
+        return self._call("run_stored", query.batched, query.tables, batch_name, len(ledgers), query.zone)
 
     def _load_batch(self, ledgers: Sequence[Ledger], batch_name: str, tables: Sequence[str]) -> None:
         assert self.version
@@ -222,6 +236,9 @@ class Engine:
         if missing := [layout for layout in self._layouts if layout.name in tables and layout.name not in loaded]:
             self._call("store", batch_name, self.payload(ledgers, missing), seconds=OWN_WORK_SECONDS)
         self._batches[batch_name] = (ledgers, {*loaded, *tables})
+
+    def _payload_for(self, query: Prepared, ledgers: Sequence[Ledger]) -> Payload:
+        return self.payload(ledgers, [layout for layout in self._layouts if layout.name in query.tables])
 
     @staticmethod
     def payload(ledgers: Sequence[Ledger], wanted: Sequence[Layout]) -> Payload:

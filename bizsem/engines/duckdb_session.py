@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import logging
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,21 +15,21 @@ import duckdb
 
 from bizsem.base.diagnostics import Code, Diagnostic, QueryError, Source, query_error
 from bizsem.base.edits import Edit
+from bizsem.base.recent import RecentlyUsed
 from bizsem.base.workers import collect_seldom
+from bizsem.engines import batches
 from bizsem.engines.declared import on_duckdb
 from bizsem.engines.errors import details_of, explain, not_a_query, syntax_error
 from bizsem.engines.guard import Guard
 from bizsem.engines.protocol import MOST_RESULT_ROWS, EditedSql, Failure, Payload, Prepared, ResultSet
 from bizsem.ir.ledger_sql import insert_days, literal, quoted
-from bizsem.ir.shapes import nested_shape
 from bizsem.sql.dialects.semantics import UNMODELLED
 from bizsem.sql.front.catalog import Clock, Layout
 from bizsem.sql.front.statement import Statement, find_statement
 from bizsem.sql.front.survey import survey
 
 _MOST_BATCH_ROWS = 1_000_000
-_NUMBER = '"bizsem ledger"'
-_QUALIFIED = "bizsem:"  # in a batch, before the name of a table that the query gives a schema
+_MOST_PLANS = 32
 _SETTINGS: dict[str, Any] = {
     "threads": 1,
     "temp_directory": "",  # else ./.tmp stays writable
@@ -49,11 +50,14 @@ class DuckDbSession:
         self._layouts: Sequence[Layout] = ()
         self._plain: dict[str, str] = {}  # the rows that each table was last given
         self._made: dict[str, None] = {}  # every table in the database, plain or for a batch
+        self._plans = RecentlyUsed[str](_MOST_PLANS)
+        self._plan_numbers = itertools.count()
         self._most_bytes: int | None = None  # set once there is a database
 
     def open(self, layouts: Sequence[Layout], most_bytes: int) -> str:
         """A new database takes ten times as long as new tables do. No query can have left anything in the old one."""
         self._layouts, self._plain = layouts, {}
+        self._plans.close()
         if self._is_reusable(most_bytes):
             self._drop_tables()
             self._create_tables(self._db)
@@ -115,12 +119,14 @@ class DuckDbSession:
             table_names=translation.table_names,
         )
 
-    def run_once(self, source: Source, clock: Clock, dialect: str, payload: Payload) -> ResultSet | Failure:
+    def run_once(
+        self, source: Source, clock: Clock, dialect: str, without: str | None, payload: Payload
+    ) -> ResultSet | Failure:
         """It is guarded as by `prepare`, but neither described nor surveyed, which takes longer than the run."""
         if dialect != "duckdb":
             from bizsem.sql.translation import translate
 
-            source, clock = translate(source, dialect, self._layouts, clock, None).sql, replace(clock, zone="UTC")
+            source, clock = translate(source, dialect, self._layouts, clock, without).sql, replace(clock, zone="UTC")
         _, guard, alone = self._guarded(source, clock)
         read = {name: payload[name] for name in guard.tables}
         return self.run_alone(alone, read, clock.zone_in("duckdb"))
@@ -133,7 +139,7 @@ class DuckDbSession:
     def _prepare(self, source: Source, clock: Clock) -> Prepared:
         statement, guard, alone = self._guarded(source, clock)
         columns = self._describe(alone, guard)
-        batched = EditedSql(source, statement.text, guard.edits(f'"{_QUALIFIED}')).text
+        batched = EditedSql(source, statement.text, guard.edits(f'"{batches.QUALIFIED}')).text
         return Prepared(
             alone,
             batched,
@@ -207,7 +213,7 @@ class DuckDbSession:
         """The payload has the tables that the query reads."""
         for layout in self._layouts:
             if layout.name in payload and self._plain.get(layout.name, "[]") != payload[layout.name]:
-                self._fill(quoted(layout.stored_as), unpacked(layout, payload, numbered=False))
+                self._fill(quoted(layout.stored_as), batches.unpacked(layout, payload, numbered=False))
                 self._plain[layout.name] = payload[layout.name]
         try:
             with self._reading(zone):
@@ -232,27 +238,38 @@ class DuckDbSession:
     def store(self, batch_name: str, payload: Payload) -> None:
         for layout in self._layouts:
             if layout.name in payload:
-                self._fill(_batch_table(batch_name, layout), unpacked(layout, payload, numbered=True))
+                self._fill(batches.batch_table(batch_name, layout), batches.unpacked(layout, payload, numbered=True))
 
-    def run_batch(
+    def run_stored(
         self, sql: str, tables: Sequence[str], batch_name: str, count: int, zone: str
     ) -> list[ResultSet] | None:
-        """One LATERAL query over all stored ledgers, each seen through CTEs that shadow the tables."""
-        prefixes = ("", _QUALIFIED) if _QUALIFIED in sql else ("",)  # even an unread CTE takes time
-        views = []
-        for layout in (layout for layout in self._layouts if layout.name in tables):
-            table = _batch_table(batch_name, layout)
-            rows = f'SELECT * EXCLUDE ({_NUMBER}) FROM {table} WHERE {_NUMBER} = "bizsem run"."bizsem n"'
-            if layout.days:
-                rows = f"SELECT * FROM main.{quoted(layout.stored_as)}"
-            views += [f"{quoted(prefix + layout.stored_as)} AS NOT MATERIALIZED ({rows})" for prefix in prefixes]
-        each = f"SELECT * FROM ({sql}\n)"
-        if views:
-            each = f"WITH {', '.join(views)} {each}"
-        batch = f'SELECT * FROM range({count}) "bizsem run"("bizsem n"), LATERAL ({each})'
+        """On each ledger of a batch that `store` was given."""
+        read = [layout for layout in self._layouts if layout.name in tables]
+        return self._by_ledger(lambda: batches.on_stored_rows(sql, read, batch_name, count), count, zone)
+
+    def run_passed(self, sql: str, payload: Payload, count: int) -> list[ResultSet] | None:
+        """On each ledger of the payload, which has the tables that the query reads."""
+        read = [layout for layout in self._layouts if layout.name in payload]
+
+        def execution() -> str:
+            name = self._plans.opened((sql, *payload), lambda: self._planned(batches.on_passed_rows(sql, read)))
+            return f"EXECUTE {name}({batches.arguments(read, payload, count)})"
+
+        return self._by_ledger(execution, count, "UTC")
+
+    @contextlib.contextmanager
+    def _planned(self, sql: str) -> Iterator[str]:
+        """The name of a prepared statement. It depends on no rows, so keeping it changes no result."""
+        name = f"bizsem_{next(self._plan_numbers)}"
+        self._db.execute(f"PREPARE {name} AS {sql}")
+        yield name
+        with contextlib.suppress(duckdb.Error):  # the database may be broken
+            self._db.execute(f"DEALLOCATE {name}")
+
+    def _by_ledger(self, statement: Callable[[], str], count: int, zone: str) -> list[ResultSet] | None:
         try:
             with self._reading(zone):
-                found = self._db.execute(batch).fetchmany(_MOST_BATCH_ROWS + 1)
+                found = self._db.execute(statement()).fetchmany(_MOST_BATCH_ROWS + 1)
         except (duckdb.Error, MemoryError, ValueError, OverflowError):
             return None
         results: list[ResultSet] = [[] for _ in range(count)]
@@ -265,24 +282,3 @@ def _set_up_process() -> None:
     sys.setrecursionlimit(10_000)  # sqlglot takes about thirty frames for each level of nesting
     logging.getLogger("sqlglot").disabled = True
     collect_seldom()
-
-
-def _batch_table(batch_name: str, layout: Layout) -> str:
-    return quoted(f"bizsem {batch_name} {layout.name}")
-
-
-def _loaded(text: str, sql_type: str) -> str:
-    cast = f"CAST({text} AS {sql_type})"
-    if not nested_shape(sql_type):
-        return cast
-    # Unlike a cast, this lets a document leave fields out. A policy may also list values in DuckDB's own notation.
-    return f"CASE WHEN json_valid({text}) THEN from_json({text}, {literal(json.dumps(sql_type))}) ELSE {cast} END"
-
-
-def unpacked(layout: Layout, payload: Payload, numbered: bool) -> str:
-    """One JSON string loads many times faster than a long VALUES list."""
-    columns = enumerate(on_duckdb(layout), 2)
-    cells = [f"{_loaded(f'r[{at}]', type_)}{collated} AS {quoted(name)}" for at, (name, type_, collated) in columns]
-    cells += [f"CAST(r[1] AS BIGINT) AS {_NUMBER}"] if numbered else []
-    rows = f"""SELECT unnest(from_json({literal(payload[layout.name])}, '[["VARCHAR"]]')) AS r"""
-    return f"SELECT {', '.join(cells)} FROM ({rows})"

@@ -50,7 +50,8 @@ def random_ledger(rng, size):
 
 
 @pytest.mark.slow
-def test_a_batch_equals_single_runs():
+@pytest.mark.parametrize("batch_name", ["stored", "scratch"])
+def test_a_batch_equals_single_runs(batch_name):
     rng = random.Random(7)
     ledgers = [random_ledger(rng, size) for size in (3, 0, 1, 5, 2, 4)]
     with Engine(Limits(seconds=60)) as engine:
@@ -60,7 +61,7 @@ def test_a_batch_equals_single_runs():
             columns, tail = rng.choice(OUTPUTS)
             sql = f"SELECT {columns} FROM {rng.choice(SOURCES)} s WHERE {rng.choice(FILTERS)} {tail}"
             query = engine.prepare(Source("query", sql), Clock({}, None))
-            if (together := engine.run_batch(query, ledgers, "batch")) is not None:
+            if (together := engine.run_batch(query, ledgers, batch_name)) is not None:
                 batched += 1
                 alone = [engine.run_alone(query, ledger) for ledger in ledgers]
                 assert list(map(Counter, together)) == list(map(Counter, alone)), sql

@@ -4,7 +4,6 @@ import duckdb
 import pytest
 
 from bizsem.base.diagnostics import QueryError, Source
-from bizsem.base.workers import Worker
 from bizsem.engines import Clock, Engine, Limits
 from bizsem.engines.client import layouts
 from bizsem.engines.duckdb_session import DuckDbSession
@@ -62,19 +61,70 @@ def test_rows_and_tables_of_an_earlier_schema_are_gone():
             engine.prepare(Source("q", "FROM b"), CLOCK)
 
 
-def test_a_run_alone_sends_only_the_tables_that_it_reads(monkeypatch):
-    sent, call = [], Worker.call
-
-    def noting(worker, method, *arguments, seconds):
-        if method == "run_alone":
-            sent.append(list(arguments[1]))
-        return call(worker, method, *arguments, seconds=seconds)
-
-    monkeypatch.setattr(Worker, "call", noting)
+def test_a_run_alone_sends_only_the_tables_that_it_reads(worker_calls):
     with Engine(Limits()) as engine:
         engine.use(NUMBERS)
         of_a, of_b = (engine.prepare(Source("q", f"FROM {name}"), CLOCK) for name in "ab")
         assert engine.run_alone(of_b, {"a": [], "b": [{"y": 1}]}) == [(1,)]
         assert engine.run_alone(of_a, {"a": [{"x": 2}], "b": []}) == [(2,)]
         assert engine.run_alone(of_b, {"a": [{"x": 2}], "b": []}) == []
+    sent = [list(arguments[1]) for method, arguments in worker_calls if method == "run_alone"]
     assert sent == [["b"], ["a"], ["b"]]
+
+
+def ledger_of(*numbers):
+    return {"a": [{"x": number} for number in numbers], "b": []}
+
+
+@pytest.mark.parametrize(
+    ("batch_name", "zone", "rows", "methods"),
+    [
+        ("scratch", "UTC", 40, ["run_passed", "run_passed"]),
+        ("scratch", "UTC", 41, ["store", "run_stored", "run_stored"]),
+        ("scratch", "Asia/Tokyo", 1, ["store", "run_stored", "run_stored"]),
+        ("suite", "UTC", 1, ["store", "run_stored", "run_stored"]),
+    ],
+)
+def test_only_small_scratch_batches_are_passed(batch_name, zone, rows, methods, worker_calls):
+    ledgers = [ledger_of(), ledger_of(*range(rows))]
+    with Engine(Limits()) as engine:
+        engine.use(NUMBERS)
+        query = engine.prepare(Source("q", "SELECT count(*) FROM a"), Clock({}, None, zone))
+        worker_calls.clear()
+        for _ in range(2):
+            assert engine.run_batch(query, ledgers, batch_name) == [[(0,)], [(rows,)]]
+    assert [method for method, _ in worker_calls] == methods
+
+
+def passed(session, sql, *ledgers):
+    return session.run_passed(sql, Engine.payload(ledgers, layouts(NUMBERS)), len(ledgers))
+
+
+def plans(database):
+    return database.execute("SELECT name FROM duckdb_prepared_statements()").fetchall()
+
+
+def test_a_query_is_planned_once_for_all_its_batches(connections, session):
+    session.open(layouts(NUMBERS), MOST_BYTES)
+    top = "SELECT x FROM a ORDER BY x DESC LIMIT 1"
+    assert passed(session, top, ledger_of(7, 9)) == [[(9,)]]
+    first = plans(connections[0])
+    assert passed(session, top, ledger_of(1, 2), ledger_of(), ledger_of(3)) == [[(2,)], [], [(3,)]]
+    assert plans(connections[0]) == first
+
+
+def test_a_plan_outlives_a_batch_that_fails(session):
+    session.open(layouts(NUMBERS), MOST_BYTES)
+    assert passed(session, "SELECT no_such_column FROM a", ledger_of(1)) is None
+    narrowed = "SELECT CAST(x AS TINYINT) FROM a"
+    assert passed(session, narrowed, ledger_of(1000)) is None
+    assert passed(session, narrowed, ledger_of(1)) == [[(1,)]]
+
+
+def test_plans_do_not_pile_up_or_outlive_their_schema(connections, session):
+    session.open(layouts(NUMBERS), MOST_BYTES)
+    for number in range(40):
+        assert passed(session, f"SELECT x + {number} FROM a", ledger_of(1)) == [[(number + 1,)]]
+    assert len(plans(connections[0])) == 32
+    session.open(layouts(TEXTS), MOST_BYTES)
+    assert plans(connections[0]) == []

@@ -99,8 +99,8 @@ class NativeEngine(Engine):
             self._time_outs += 1
         return result
 
-    def run_once(self, source: Source, clock: Clock, ledger: Ledger) -> ResultSet | Failure:
-        return self.run_alone(self.prepare(source, clock), ledger)
+    def run_once(self, source: Source, clock: Clock, ledger: Ledger, without: str | None = None) -> ResultSet | Failure:
+        return self.run_alone(self.prepare(source, clock, without), ledger)
 
     def run_batch(
         self, query: Prepared, ledgers: Sequence[Ledger], batch_name: str

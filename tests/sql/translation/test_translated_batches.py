@@ -14,9 +14,10 @@ NESTED = [each for each in QUERIES.values() if each.written.lower().count("selec
 
 
 @pytest.mark.parametrize("construct", NESTED, ids=str)
-def test_batch_matches_a_run_alone(construct, engine_for):
+@pytest.mark.parametrize("batch_name", ["stored", "scratch"])
+def test_batch_matches_a_run_alone(construct, batch_name, engine_for):
     engine = engine_for(construct.dialect)
     query = engine.prepare(construct.source, CLOCK)
-    batch = engine.run_batch(query, LEDGERS, "constructs")
+    batch = engine.run_batch(query, LEDGERS, batch_name)
     assert batch is not None, query.alone.text
     assert same_results(batch[-1], engine.run_alone(query, FIXED), is_ordered=False), query.alone.text

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from bizsem.engines.batches import unpacked
 from bizsem.engines.client import Engine, layouts
-from bizsem.engines.duckdb_session import unpacked
 from bizsem.engines.native.sqlite import as_stored
 from bizsem.evidence.schema_spec import SchemaSpec
 from bizsem.ir.ledger import Ledger, Row
