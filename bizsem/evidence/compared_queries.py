@@ -26,7 +26,7 @@ from bizsem.ir.schema import Schema
 from bizsem.sql.front import tie_breaks
 from bizsem.sql.front.nudging import Play, computes, nudged
 from bizsem.sql.front.ordering import ordering_of
-from bizsem.sql.front.trees import Tables, parsed
+from bizsem.sql.front.trees import Tables, shared_tree
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,9 @@ class ComparedQuery(RunnableQuery):
         self._dialect = engine.target.dialect
         self.ordering = ordering_of(self.script.query, self._dialect, self._tables)
         self.unlimited: RunnableQuery | None = None
-        if self.ordering and self.ordering.sql:
+        if self.ordering and self.ordering.is_its_own_second:
+            self.unlimited = self
+        elif self.ordering and self.ordering.sql:
             with contextlib.suppress(QueryError):
                 self.unlimited = RunnableQuery(
                     Reprinted(source.name, self.ordering.sql, self.script.query), self.script.clock, engine, without
@@ -68,10 +70,11 @@ class ComparedQuery(RunnableQuery):
         self.fails_somewhere |= any(isinstance(each, Failure) for each in results)
         if not self.unlimited or any(isinstance(each, Failure) and each.is_costly for each in results):
             return [each if isinstance(each, Failure) else Output(each) for each in results]
-        ranked = _padded(run_all(self.engine, self.unlimited.query, ledgers, batch_name), len(ledgers))
+        whole = results if self.unlimited is self else run_all(self.engine, self.unlimited.query, ledgers, batch_name)
+        ranked = _padded(whole, len(ledgers))
         return [
-            rows if isinstance(rows, Failure) else Output(rows, whole, is_inconclusive=whole is None)
-            for rows, whole in zip(results, ranked, strict=True)
+            rows if isinstance(rows, Failure) else Output(rows, ranks, is_inconclusive=ranks is None)
+            for rows, ranks in zip(results, ranked, strict=True)
         ]
 
     def varied(
@@ -108,7 +111,7 @@ class ComparedQuery(RunnableQuery):
     @cached_property
     def _nudged(self) -> list[Prepared]:
         """An engine may refuse the rewritten comparisons, and then the roundings alone are nudged."""
-        trees = self._trees_of(self) if self.unlimited else self._trees
+        trees = self._trees if self.unlimited in (None, self) else self._trees_of(self)
         play = Play(ROUNDING_NUDGE, COMPARISON_NUDGE)
         queries = []
         for comparisons_too in (True, False):
@@ -128,7 +131,7 @@ class ComparedQuery(RunnableQuery):
             if self.engine.name == "duckdb"
             else (query.script.query.text,)
         )
-        return [parsed(Source("", text), self._running_dialect) for text in dict.fromkeys(texts)]
+        return [shared_tree(text, self._running_dialect) for text in dict.fromkeys(texts)]
 
     @cached_property
     def _trees(self) -> list[Any]:

@@ -264,6 +264,14 @@ class Pair:
             return self
         return Pair(self.gold, self.candidate.source, self.engine.translator, without)
 
+    def is_swayed_by(self, rule: str, trial: PairTrial) -> bool:
+        assert trial.expected and trial.actual
+        for query, output in ((self.candidate, trial.actual), (self.reference, trial.expected)):
+            result = query.run_without(rule, trial.ledger)
+            if result is not None and repr(result) != repr(output.rows):  # 1.0 equals 1, but may be noise
+                return True
+        return False
+
     def alone(self, ledger: Ledger) -> PairTrial:
         return self._trials([ledger], None, is_final=True)[0]
 

@@ -150,6 +150,9 @@ class Contest(Protocol[T_co]):
     def on_duckdb(self, without: str | None = None) -> Contest[T_co]:
         """As DuckDB runs it, perhaps without one rule of its dialect. Raises QueryError."""
 
+    def is_swayed_by(self, rule: str, trial: Any) -> bool:
+        """Whether a trial that ran alone has another result without one rule of the dialect. Raises QueryError."""
+
 
 class RunnableQuery:
     """A query on an engine. `script` and `query` hold its slice. Raises QueryError if the engine will not take it."""
@@ -173,6 +176,12 @@ class RunnableQuery:
         if len(ledgers) == 1 and not batch_name:
             return [self.slices.run_alone(self.query, ledgers[0])]
         return run_all(self.engine, self.query, ledgers, batch_name)
+
+    def run_without(self, rule: str, ledger: Ledger) -> ResultSet | Failure | None:
+        """None if its translation does not meet this rule of the dialect. Raises QueryError."""
+        if not (self.query.dialect and rule in dict(self.query.dialect.rules)):
+            return None
+        return self.engine.run_once(self.script.query, self.script.clock, ledger, rule)
 
     def translated(self) -> RunnableQuery:
         """As DuckDB runs it. Raises QueryError."""
@@ -290,6 +299,13 @@ class Candidate(RunnableQuery):
         if self.engine.translator is self.engine and without is None:
             return self
         return Candidate(self.source, self.question, self.engine.translator, without)
+
+    def is_swayed_by(self, rule: str, trial: Trial) -> bool:
+        result = self.run_without(rule, trial.ledger)
+        if result is None:
+            return False
+        without = self._trial(trial.ledger, trial.expected, result)
+        return repr(without.answer) != repr(trial.answer)
 
     def variant(self, source: Source) -> Self:
         """Another text with the same columns, in place of what `slices` were made from. Raises QueryError."""

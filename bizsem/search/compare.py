@@ -44,6 +44,7 @@ _RULE_IT_OUT = "if such rows cannot occur, give the schema a CHECK, or pass a --
 _COMPARED = (ResultRelation.SAME, ResultRelation.GOLD_TIE, ResultRelation.LOOSE)
 _CHOSE_OTHERWISE = (ResultRelation.TIE_BREAK, ResultRelation.MISORDERED, ResultRelation.UNORDERED)
 _ROUND, _SLOW_ROUND = 150, 50
+_HEAD = 24  # drawn ledgers; they refute most pairs that differ
 _RUNS_ALONE = 8
 _MOST_BEYOND_NOISE = 4
 _MOST_RESULT_ROWS = 20_000  # in a brief comparison
@@ -68,11 +69,12 @@ class Breadth:
     round_size: int = _ROUND
     is_brief: bool = False  # only drawn ledgers, until their results are many, and the proof for any size
     polish: Polish = Polish.SHRUNK
+    head: int = 0  # so many drawn ledgers are screened before the others are drawn
 
 
 def compare_pair(gold: Gold, candidate: Source, engine: Engine, depth: Depth | None = None) -> PairFinding:
     """Gives the engine the tables that it needs. A query that cannot be judged raises nothing."""
-    return judged_pair(gold, candidate, engine, depth or Depth(), Breadth())[0]
+    return judged_pair(gold, candidate, engine, depth or Depth(), Breadth(head=_HEAD))[0]
 
 
 def judged_pair(
@@ -131,6 +133,7 @@ class _PairSearch:
         self._drawer = drawer
         self._depth = depth
         self._leads = breadth.leads
+        self._head = breadth.head
         self.drawing = Drawing(drawer, drawer.schema, breadth.round_size)
         queries = [Covered(pair.reference, "the gold query"), Covered(pair.candidate, "the candidate")]
         self.covering = Covering(lambda: self.drawing, queries, _is_answered, partial(hidden_difference, pair))
@@ -144,7 +147,7 @@ class _PairSearch:
     def first_rounds(self, trials: Sequence[PairTrial]) -> Iterator[Round]:
         if self._leads:
             yield self.drawing.built_on(self._leads)
-        yield from self.drawing.first_rounds(trials)
+        yield from self.drawing.first_rounds(trials, self._head)
 
     def rounds(self, trials: Sequence[PairTrial]) -> Iterator[Round]:
         """After the drawing's first rounds."""

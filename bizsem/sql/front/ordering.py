@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from bizsem.base.diagnostics import QueryError, Source
 from bizsem.sql.front.statement import find_statement
-from bizsem.sql.front.trees import Tables, first_select, inherits_order, parsed, visible, written
+from bizsem.sql.front.trees import Tables, first_select, inherits_order, shared_tree, visible, written
 
 _LIMITS = ("LIMIT", "FETCH", "TOP", "OFFSET")
 
@@ -36,15 +36,22 @@ class ResultOrder:
     sorts_by_all: bool = False  # its one key stands for every column
     only_skips: bool = False  # it has an offset, and no limit
 
+    @property
+    def is_its_own_second(self) -> bool:
+        """Whether `sql` says what the query does, which then has all its rows and sort keys already."""
+        return self.sql is not None and not self.is_limited and not self.added
+
 
 def ordering_of(source: Source, dialect: str, tables: Tables | None = None) -> ResultOrder | None:
     """None if the query neither sorts nor limits its result."""
-    tree = parsed(source, dialect)
+    tree = shared_tree(source.text, dialect)
     if tree is None:
         return _by_words(source, dialect)
     order, is_limited = tree.args.get("order"), bool(tree.args.get("limit") or tree.args.get("offset"))
     if not order and (not is_limited or inherits_order(tree)):
         return None
+    tree = tree.copy()
+    order = tree.args.get("order")
     limit, offset = _window(tree)
     items = [] if not order else list(order.expressions)
     added: list[Any] = []

@@ -6,6 +6,7 @@ The engine has accepted the query already. What is written back from these trees
 from __future__ import annotations
 
 import contextlib
+import functools
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -21,6 +22,7 @@ from bizsem.sql.front.tokens import grammar_of
 Tables: TypeAlias = Mapping[str, Sequence[str]]  # each table's columns, by its name in lower case
 _MOST_TOKENS = 30_000
 _MOST_DEPTH = 40
+_MOST_SHARED = 8
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
@@ -34,6 +36,12 @@ def parsed(source: Source, dialect: str, parser: type[Parser] | None = None) -> 
             tree = (parser or rules.parser_class)(dialect=rules).parse(statement.tokens, statement.text)[0]
             return unwrapped(tree) if isinstance(tree, exp.Query) else None
     return None
+
+
+@functools.lru_cache(maxsize=_MOST_SHARED)
+def shared_tree(sql: str, dialect: str) -> Any:
+    """As `parsed`, for the several readers of one query. Whoever would change the tree must copy it."""
+    return parsed(Source("", sql), dialect)
 
 
 def written(tree: Any, dialect: str) -> str | None:

@@ -36,9 +36,12 @@ class Drawing:
         yield from self.later_rounds(trials)
         yield from self.sweeps(trials)
 
-    def first_rounds(self, trials: Sequence[Tried]) -> Iterator[Round]:
-        empty = [self._empty] if is_legal(self._schema, self._empty) else []
-        yield self.untried([*empty, *self._drawn(self._size * 2 // 3, 3)])
+    def first_rounds(self, trials: Sequence[Tried], head: int = 0) -> Iterator[Round]:
+        """The first `head` ledgers are offered before the rest are drawn. The ledgers are the same either way."""
+        ledgers = [self._empty] if is_legal(self._schema, self._empty) else []
+        if head:
+            yield self.untried([*ledgers, *self._drawn(head, 3)])
+        yield self.untried([*ledgers, *self._drawn(self._size * 2 // 3 - head, 3)])
         informative = self.informative(trials)
         largest = at_range_ends(self.drawer.schema, self.drawer.value_pool.read, informative)
         yield self.untried([*self._drawn(self._size // 2, 6), *self._mutants(informative, self._size), *largest])

@@ -46,7 +46,7 @@ from bizsem.search.ledgers.sampling import long_text, made_up_text
 from bizsem.sql.dialects.semantics import SEMANTICS
 from bizsem.sql.front.clues import Clue, Clues, clues_in
 from bizsem.sql.front.conversions import TimeSpan
-from bizsem.sql.front.trees import parsed
+from bizsem.sql.front.trees import parsed, shared_tree
 
 _MOST_VALUES = 400
 _MOST_CLUES_SCORED = 12
@@ -183,7 +183,7 @@ class ValuePool:
         self.varied |= self.documented
 
     def _clues_of(self, query: RunnableQuery) -> Clues:
-        if tree := parsed(query.script.query, self._dialect):
+        if tree := shared_tree(query.script.query.text, self._dialect):
             return clues_in([tree], layouts(self.schema))
         # sqlglot cannot read it, so any of its constants may meet any column that it names.
         facts = query.query.facts
