@@ -8,26 +8,37 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
 
 from bizsem.base.diagnostics import CutShort, QueryError, Source, query_error
-from bizsem.base.values import format_number, plural
 from bizsem.engines import Engine, ResultSet
+from bizsem.evidence.comparison import Understood
 from bizsem.evidence.trials import Candidate, MetricQuestion, Premise, Trial, understood_in
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.evidence.wording import about_an_agreement
-from bizsem.ir.evaluate import Evaluation, Outcome, is_legal, outcome
+from bizsem.ir.evaluate import Evaluation, is_legal
 from bizsem.ir.ledger import Ledger, row_count
 from bizsem.ir.policy import Revision
-from bizsem.search.judge import Attempt, Depth, Given, LedgerSource, Opening, Round, Ruling, Standard, contained, judge
+from bizsem.search.judge import (
+    USUAL_BOUND,
+    Attempt,
+    Depth,
+    Given,
+    LedgerSource,
+    Opening,
+    Round,
+    Ruling,
+    Standard,
+    contained,
+    judge,
+)
 from bizsem.search.ledgers.covering import Covered
 from bizsem.search.ledgers.covering.source import Covering
-from bizsem.search.ledgers.extremes import at_range_ends
 from bizsem.search.ledgers.grown.measures import thresholds_of
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.sources import Drawn, FromConstants, Grown, GrownFromScratch, WellFormed
-from bizsem.search.ledgers.suite import Progress, suite_for
-from bizsem.search.readings.fitting import other_reading
+from bizsem.search.ledgers.stock import RestOfTheStock, Stock
+from bizsem.search.ledgers.suite import Progress
+from bizsem.search.readings.diagnosis import Diagnosis
 from bizsem.search.settings import changes
 from bizsem.search.shrink.witnesses import failed, remarks, smallest_witness
 from bizsem.search.zones.findings import unless_disputed, with_session
@@ -47,7 +58,7 @@ class DefinitionStandard(Standard[Candidate, Trial, Finding]):
 
     def screen(self, contest: Candidate, round: Round) -> Sequence[Trial]:
         trials = super().screen(contest, round)
-        if round.is_probed:  # only the suite is varied enough to show that a column of labels is something else
+        if round.is_probed:  # only the stock is varied enough to show that a column of labels is something else
             contest.shape.check_labels([trial.answer for trial in trials])
         return trials
 
@@ -82,26 +93,32 @@ class DefinitionStandard(Standard[Candidate, Trial, Finding]):
 
 @dataclass(frozen=True)
 class _BoundedProver:
-    roles: Roles
+    stock: Stock
     candidate: Candidate
-    scale: int
 
     def attempt(self, agreeing: Sequence[Trial], depth: Depth) -> Attempt[Trial]:
         from bizsem.search.proof import attempts  # a refuted query needs none of it
 
-        return attempts.against_definition(self.roles, self.candidate, agreeing, depth, self.scale)
+        scale = self.stock.suite.coverage.scale
+        return attempts.against_definition(self.stock.roles, self.candidate, agreeing, depth, scale)
 
 
-@dataclass(frozen=True)
 class _AnySizeProver:
-    roles: Roles
-    candidate: Candidate
-    scale: int
+    """It tries again only if later ledgers have shown that a label stands for something else."""
+
+    def __init__(self, stock: Stock, candidate: Candidate) -> None:
+        self._stock, self._candidate = stock, candidate
+        self._tried_with: list[list[Understood]] = []
 
     def attempt(self, agreeing: Sequence[Trial], depth: Depth) -> Attempt[Trial]:
         from bizsem.search.proof.any_size import provers
 
-        return provers.against_definition(self.roles, self.candidate, agreeing, depth, self.scale)
+        understood = understood_in(agreeing)
+        if understood in self._tried_with:
+            return Attempt()
+        self._tried_with.append(understood)
+        scale = USUAL_BOUND if self._stock.opening else self._stock.suite.coverage.scale
+        return provers.against_definition(self._stock.roles, self._candidate, agreeing, depth, scale)
 
 
 def _covered(candidate: Candidate) -> Covered:
@@ -129,23 +146,7 @@ class Checker:
         self.depth = depth
         self._definition = question.definition
         self.roles = Roles(question.definition)
-        self.suite = suite_for(self.roles, progress)
-        self._ledgers = self.suite.ledgers[: depth.ledgers]
-
-    @cached_property
-    def expected(self) -> list[Outcome]:
-        return [outcome(self._definition, ledger) for ledger in self.suite.ledgers]
-
-    @cached_property
-    def _first_round(self) -> Round:
-        """In a full check, the suite is followed by ledgers on which the amounts are as large as they may be."""
-        ledgers, expected = self._ledgers, self.expected[: len(self._ledgers)]
-        if self.depth.ledgers is None:
-            counting = [ledger for ledger, each in zip(ledgers, expected, strict=True) if each.contributions]
-            largest = list(at_range_ends(self.roles.schema, self.roles.amounts, counting))
-            ledgers = [*ledgers, *largest]
-            expected += [outcome(self._definition, each) for each in largest]
-        return Round(ledgers, expected, "suite", True, self._scope_notes())
+        self.stock = Stock(self.roles, progress, depth.ledgers)
 
     def in_session(self, zone: str | None) -> Checker:
         """The same checker, for queries that run in another zone."""
@@ -161,7 +162,9 @@ class Checker:
 
     def differing(self, source: Source) -> list[Ledger]:
         """The ledgers of the suite on which a query differs. Raises QueryError."""
-        trials = Candidate(source, self.question, self.engine).screen(self.suite.ledgers, self.expected, "suite")
+        trials = Candidate(source, self.question, self.engine).screen(
+            self.stock.suite.ledgers, self.stock.expected, "suite"
+        )
         return [trial.ledger for trial in trials if trial.differs]
 
     def check(self, source: Source, premise: Premise | None = None) -> Finding:
@@ -173,44 +176,55 @@ class Checker:
         return self._judged(candidate)
 
     def _judged(self, candidate: Candidate) -> Finding:
-        if self._suite_is_empty and not self._may_count_once_grown():
+        if self._is_empty and not self._may_count_once_grown():
             raise self._empty_check()
-        standard = DefinitionStandard(candidate, self.roles, self._ledgers, self.depth.explains)
+        first = self.stock.first_round
+        standard = DefinitionStandard(candidate, self.roles, first.ledgers, self.depth.explains)
         if self.depth.ledgers is None:
-            ruling = self._in_full(standard, Given(self._first_round))
+            ruling = self._in_full(standard, Given(first))
         else:
-            ruling = judge(standard, [Given(self._first_round)], depth=self.depth)
+            ruling = judge(standard, [Given(first)], depth=self.depth)
         if ruling.finding.verdict == Verdict.NONCONFORMING and self.depth.explains:
             return self._explained(ruling)
-        if ruling.finding.verdict == Verdict.AGREES and self.suite.coverage.idle_terms:
+        if ruling.finding.verdict == Verdict.AGREES and self._idle_terms:
             return self._with_idle_terms(ruling)
         return ruling.finding
 
-    def _in_full(self, standard: DefinitionStandard, suite: Given) -> Ruling[Candidate, Trial, Finding]:
-        roles, candidate, scale = self.roles, standard.contest, self.suite.coverage.scale
+    def _in_full(self, standard: DefinitionStandard, given: Given) -> Ruling[Candidate, Trial, Finding]:
+        roles, stock, candidate = self.roles, self.stock, standard.contest
         drawn = Drawn(roles, candidate)
-        from_constants, well_formed = FromConstants(roles, self.suite, candidate), WellFormed(drawn)
+        suite, from_constants, well_formed = (
+            RestOfTheStock(stock),
+            FromConstants(roles, stock, candidate),
+            WellFormed(drawn),
+        )
         covering = Covering[Trial](lambda: drawn.drawing, [_covered(candidate)], lambda trial: trial.is_answered)
         grown = Grown(roles, candidate, drawn)
-        first: LedgerSource[Trial] = suite
-        small_or_grown: list[LedgerSource[Trial]] = [from_constants, grown, well_formed]
-        if self._suite_is_empty:  # nothing is tested, nor may a proof be trusted, until a grown ledger counts
-            first, small_or_grown = GrownFromScratch(suite, grown), [well_formed]
+        any_size = _AnySizeProver(stock, candidate)
+        first: LedgerSource[Trial] = given
+        small_or_grown: list[LedgerSource[Trial]] = [suite, from_constants, grown, well_formed]
+        if self._is_empty:  # nothing is tested, nor may a proof be trusted, until a grown ledger counts
+            first, small_or_grown = GrownFromScratch(given, grown), [well_formed]
         return judge(
             standard,
             small_or_grown,
-            [_BoundedProver(roles, candidate, scale)],
+            [any_size, _BoundedProver(stock, candidate)],
             self.depth,
             unless_proved=[drawn, covering],
             beyond_the_bound=[covering.briefly()],
-            opening=Opening(first, _AnySizeProver(roles, candidate, scale), [from_constants, well_formed]),
+            opening=Opening(first, any_size, [suite, from_constants, well_formed]),
         )
 
-    @cached_property
-    def _suite_is_empty(self) -> bool:
-        """Whether no row counts on any of its ledgers."""
-        counts = any(expected.contributions for expected in self.expected[: self.depth.ledgers])
-        return not counts or len(self.suite.coverage.idle_terms) == len(self._definition.by_name)
+    @property
+    def _idle_terms(self) -> list[int]:
+        """Those that count on no ledger of the first round."""
+        return [] if self.stock.opening else self.stock.suite.coverage.idle_terms
+
+    @property
+    def _is_empty(self) -> bool:
+        """Whether no row counts on any ledger of the first round."""
+        counts = any(expected.contributions for expected in self.stock.first_round.expected)
+        return not counts or len(self._idle_terms) == len(self._definition.by_name)
 
     def _may_count_once_grown(self) -> bool:
         return self.depth.ledgers is None and bool(thresholds_of(self._definition))
@@ -225,7 +239,7 @@ class Checker:
         """A term that is idle on the suite may have counted on a later ledger. Raises QueryError if no term has."""
         finding, definition = ruling.finding, self._definition
         runs = [Evaluation(trial.ledger) for trial in ruling.trials if trial.expected.contributions]
-        idle = [at for at in self.suite.coverage.idle_terms if not any(r.holds(definition.counting[at]) for r in runs)]
+        idle = [at for at in self._idle_terms if not any(r.holds(definition.counting[at]) for r in runs)]
         if len(idle) == len(definition.by_name):
             raise self._empty_check()
         tables = (definition.by_name[at][0].table for at in idle)
@@ -234,25 +248,20 @@ class Checker:
         )
         return replace(finding, notes=(*notes, *finding.notes))
 
-    def _scope_notes(self) -> tuple[str, ...]:
-        undecided = self.suite.coverage.undecided
-        notes = [f"The search gave up on {plural(undecided, 'case')} that the policy suggests."] if undecided else []
-        if self.depth.ledgers is not None:
-            sizes = dict.fromkeys(each.size for each in thresholds_of(self._definition) if each.must_be_reached)
-            notes += [f"--ledgers grows no ledger to the policy's threshold of {format_number(n)}." for n in sizes]
-        return tuple(notes)
-
     def _explained(self, ruling: Ruling[Candidate, Trial, Finding]) -> Finding:
-        candidate, used = ruling.contest, len(self._ledgers)
-        trials = [*ruling.trials, *candidate.screen(self.suite.ledgers[used:], self.expected[used:])]
-        finding = self._diagnosed(ruling.finding, candidate, trials)
+        candidate = ruling.contest
+        diagnosis = Diagnosis(candidate, self.revisions, self.stock, ruling.trials)
+        finding = self._diagnosed(ruling.finding, diagnosis)
         if not self.depth.locates:
             return finding
         from bizsem.search.explain import explained
 
-        unexplained = Finding(finding.source, Verdict.UNRESOLVED)
-        explain = partial(explained, finding, candidate, self.roles, trials, self.depth, self._verdict_on)
-        result = contained(unexplained, self.engine, explain)
+        def explain() -> Finding:
+            if self.depth.all_faults or self.depth.ledgers is not None:
+                diagnosis.try_the_suite()
+            return explained(finding, candidate, self.roles, diagnosis.trials, self.depth, self._verdict_on)
+
+        result = contained(Finding(finding.source, Verdict.UNRESOLVED), self.engine, explain)
         if result.problem:  # the witness stands without a cause
             return replace(finding, notes=(*finding.notes, f"The fault was not traced: {result.problem.message}."))
         return result
@@ -260,14 +269,11 @@ class Checker:
     def _verdict_on(self, candidate: Candidate) -> Finding:
         return self.tersely()._judged(candidate)
 
-    def _diagnosed(self, finding: Finding, candidate: Candidate, trials: Sequence[Trial]) -> Finding:
-        """With the reading that the query follows. That is a claim about the whole suite, so all of it must run."""
-        if len(trials) < len(self.suite.ledgers):
-            return finding
-        by_size = sorted([*finding.trials, *trials], key=lambda trial: (not trial.differs, row_count(trial.ledger)))
+    def _diagnosed(self, finding: Finding, diagnosis: Diagnosis) -> Finding:
+        """With the reading that the query follows."""
         try:
-            settings = other_reading(candidate, by_size, self.revisions, self.suite.coverage.scale)
-        except CutShort:  # the witness stands without it
+            settings = diagnosis.reading(finding.trials[0], self.depth)
+        except (CutShort, QueryError):  # the witness stands without it
             return replace(finding, notes=(*finding.notes, "The search for a reading that it follows ran out of time."))
         if settings is None:
             return finding

@@ -143,7 +143,7 @@ class _Inquiry:
             if not self._fits(found):
                 return None
         checker = identifier.checker(found)
-        self._try(checker.suite.ledgers)
+        self._try(checker.stock.first_round.ledgers)
         if not self._fits(found):
             return None
         finding = checker.check(self._source)
@@ -203,7 +203,7 @@ class _Inquiry:
         identifier = self._identifier
         self._try(identifier.well_filled)
         if not any(map(counts, self._trials)):
-            self._try(identifier.checker(self._readings.usual).suite.ledgers)
+            self._try(identifier.checker(self._readings.usual).stock.suite.ledgers)
         counted = [each.ledger for each in self._trials if counts(each) and row_count(each.ledger) <= MOST_ROWS_SIFTED]
         self._try(variations(identifier.distinguisher.roles, counted))
 

@@ -39,11 +39,13 @@ class WarmParts:
         return self._policies.made(key, lambda: assemble(parsed, unfinished))
 
     def checker(self, batch: Batch, engine: Engine, progress: Progress) -> Checker:
-        """It holds the policy's suite, and the definition's values on it."""
+        """It holds the policy's ledgers, and the definition's values on them."""
         policy, question, depth = batch.policy, batch.question, batch.options.depth
         # The options choose the metric, revision, clock and depth. In a project, the request may be another policy's.
         key = policy.files, repr(batch.options), question.definition.request, question.definition.schema.rules, engine
-        return self._checkers.made(key, lambda: Checker(question, policy.revisions, engine, depth, progress))
+        checker = self._checkers.made(key, lambda: Checker(question, policy.revisions, engine, depth, progress))
+        checker.stock.progress = progress  # this call may be the first to need the suite
+        return checker
 
     def close_dead_engines(self) -> None:
         """Else the next query would be blamed for a process that was killed while it was idle."""

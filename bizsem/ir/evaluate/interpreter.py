@@ -100,6 +100,12 @@ class Evaluation:
         if outer is not None:
             self.bound[rows.var] = outer
 
+    def afresh(self) -> Evaluation:
+        """With the same rows bound, for a ledger that has been edited in place."""
+        other = Evaluation(self.ledger, self.parameters)
+        other.bound = dict(self.bound)
+        return other
+
     def links(self, carry: Carry) -> Mapping[int, Link]:
         """For each of its rows, by the row's id."""
         found: Mapping[int, Link] = _links(carry)(self)

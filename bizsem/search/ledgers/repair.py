@@ -7,16 +7,17 @@ and dropping ends because each step removes a row.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 from bizsem.base.values import exact
+from bizsem.ir import build
 from bizsem.ir.constraints import offenders
 from bizsem.ir.evaluate import Evaluation
 from bizsem.ir.evaluate.legality import broken_rules
 from bizsem.ir.ledger import Ledger, Row
-from bizsem.ir.nodes import COMPARISONS, Aggregate, Apply, Const, Expr, Field, Fold, Op
+from bizsem.ir.nodes import COMPARISONS, Aggregate, Apply, Const, Expr, Field, Fold, Op, Rows
 from bizsem.ir.schema import Schema
 from bizsem.ir.types import Kind
 
@@ -83,31 +84,52 @@ def by_dropping(schema: Schema, ledger: Ledger, edits_too: bool) -> Ledger | Non
 
 def fixes(run: Evaluation, condition: Expr, wanted: bool) -> Iterator[Fix]:
     """Edits that would each help the condition, now `not wanted`, to become `wanted`."""
-    if isinstance(condition, Aggregate) and not wanted:
-        for _ in run.each(condition.rows):
-            yield from fixes(run, condition.rows.where, False)
-    if not isinstance(condition, Apply):
-        return
-    op, args = condition.op, condition.args
-    if op == Op.NOT:
-        yield from fixes(run, args[0], not wanted)
-    elif op in (Op.AND, Op.OR):
-        # In `every`, the rule's own condition comes last, after the filter.
-        if op == Op.AND and not wanted:
-            args = args[-1:]
-        for arg in args:
-            if run.value(arg) is not wanted:
-                yield from fixes(run, arg, wanted)
-    elif op == Op.IF:
-        yield from fixes(run, args[1] if run.value(args[0]) else args[2], wanted)
-    elif op == Op.IS_NULL and wanted and isinstance(args[0], Field):
-        yield from _solve(run, args[0], None)
-    elif op == Op.IN and isinstance(args[1], Const) and isinstance(args[1].value, tuple):
-        for value in args[0].type.values or args[1].value:
-            if (value in args[1].value) == wanted:
-                yield from _solve(run, args[0], value)
-    elif op in COMPARISONS:
-        yield from _balance(run, op if wanted else _OPPOSITE[op], *args)
+    for test, should_be in unmet_tests(run, condition, wanted):
+        yield from fixes_of_test(run, test, should_be)
+
+
+def unmet_tests(run: Evaluation, condition: Expr, wanted: bool) -> Iterator[tuple[Expr, bool]]:
+    """The parts that keep the condition from being `wanted`, with what each should be. `run` has their rows bound."""
+    match condition:
+        case Aggregate() if not wanted:
+            for _ in run.each(condition.rows):
+                yield from unmet_tests(run, condition.rows.where, False)
+        case Apply(op=Op.NOT, args=(inner,)):
+            yield from unmet_tests(run, inner, not wanted)
+        case Apply(op=Op.AND | Op.OR, args=parts):
+            # In `every`, the rule's own condition comes last, after the filter.
+            if condition.op == Op.AND and not wanted:
+                parts = parts[-1:]
+            for part in parts:
+                if run.value(part) is not wanted:
+                    yield from unmet_tests(run, part, wanted)
+        case Apply(op=Op.IF, args=(test, then, otherwise)):
+            yield from unmet_tests(run, then if run.value(test) else otherwise, wanted)
+        case _:
+            yield condition, wanted
+
+
+def fixes_of_test(run: Evaluation, test: Expr, wanted: bool) -> Iterator[Fix]:
+    match test:
+        case Apply(op=Op.IS_NULL, args=(Field() as cell,)) if wanted:
+            yield from _solve(run, cell, None)
+        case Apply(op=Op.IN, args=(subject, Const(value=tuple() as members))):
+            for value in subject.type.values or members:
+                if (value in members) == wanted:
+                    yield from _solve(run, subject, value)
+        case Apply(op=op) if op in COMPARISONS:
+            yield from _balance(run, op if wanted else _OPPOSITE[op], *test.args)
+
+
+def cells_demanded(run: Evaluation, rows: Rows, by: Collection[Op] = (Op.EQ,)) -> dict[str, Any]:
+    """The values that the filter compares a row's own cells with, by these operators."""
+    cells = {}
+    for part in build.operands(rows.where, Op.AND):
+        sides = part.args if isinstance(part, Apply) and part.op in by else ()
+        for cell, other in (sides, sides[::-1]) if sides else ():
+            if isinstance(cell, Field) and cell.row is rows.var and rows.var not in other.free:
+                cells[cell.column] = run.value(other)
+    return cells
 
 
 def _balance(run: Evaluation, op: Op, left: Expr, right: Expr) -> Iterator[Fix]:

@@ -77,7 +77,7 @@ class ColumnRoles:
     def __init__(self, schema: Schema, expressions: Sequence[Expr]) -> None:
         self.schema = schema
         self._roots = (*expressions, *(rule.condition for rule in schema.rules))
-        self._operations = rewrite.find(Apply, *self._roots)
+        self.operations = rewrite.find(Apply, *self._roots)
 
     def column(self, id_: ColumnId) -> Column:
         return self.schema.tables[id_[0]].columns[id_[1]]
@@ -108,7 +108,7 @@ class ColumnRoles:
     @cached_property
     def amounts(self) -> set[ColumnId]:
         """Numbers that measure something; the other numbers are labels, such as ids."""
-        measured = [arg for node in self._operations if node.op in _MEASURING for arg in node.args]
+        measured = [arg for node in self.operations if node.op in _MEASURING for arg in node.args]
         measured += [node for node in rewrite.find(Aggregate, *self._roots) if node.fold == Fold.SUM]
         measured += self._measures
         found = {id_ for expr in measured for id_ in cells_in(expr)}
@@ -125,7 +125,7 @@ class ColumnRoles:
             return scale <= 2, max(float(column.range[1]) if column.range else 0 for column in columns), scale
 
         found: set[ColumnId] = set()
-        for node in self._operations:
+        for node in self.operations:
             if node.op in (Op.MUL, Op.DIV):
                 left, right = ([c for c in cells_in(arg) if c in self.amounts] for arg in node.args)
                 if node.op == Op.DIV:
@@ -161,7 +161,7 @@ class ColumnRoles:
     def families(self) -> dict[ColumnId, list[ColumnId]]:
         """For each column, those that it is matched with by equality, directly or not, and itself."""
         families = {(t.name, c): [(t.name, c)] for t in self.schema.tables.values() for c in t.columns}
-        for node in self._operations:
+        for node in self.operations:
             linked = [id_ for arg in node.args for id_ in cells_in(arg)] if node.op == Op.EQ else []
             if len({self.column(id_).type.kind for id_ in linked}) == 1 and not self.amounts.intersection(linked):
                 family = list(dict.fromkeys(member for id_ in linked for member in families[id_]))

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import random
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from fractions import Fraction
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, TypeVar
 
 from bizsem.base.values import Number, Value, exact
 from bizsem.ir.resolution import MICROSECONDS_A_SECOND
@@ -20,6 +20,8 @@ from bizsem.ir.schema import Column, Table
 from bizsem.ir.shapes import as_document
 from bizsem.ir.types import Kind
 from bizsem.search.ledgers.roles import ColumnRoles, days_after
+
+T = TypeVar("T")
 
 _NULL_SHARE = 0.25
 _LONG_TEXT, _LONGEST_TEXT = 52, 255  # where no length is declared, and where one is
@@ -63,12 +65,20 @@ class Sampler:
         self._stride = min(self._random.choice((1, 1, 2, 6)), max(1, length // 12))
         self._base = days_after(first, self._random.randint(0, max(0, length - 9 * self._stride)))
 
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        return self._random.sample(items, len(items))
+
     def wants_null(self, column: Column) -> bool:
         return column.nullable and self._random.random() < _NULL_SHARE
 
     def filler(self, table: Table, column: Column) -> Value:
         """For a cell that the solver never saw."""
-        if column.type.kind == Kind.NULL or self.wants_null(column):
+        is_null = column.type.kind == Kind.NULL or self.wants_null(column)
+        return None if is_null else self.usual(table, column)
+
+    def usual(self, table: Table, column: Column) -> Value:
+        """NULL only in a column that holds nothing else."""
+        if column.type.kind == Kind.NULL:
             return None
         preferences = (
             preference for preference in self.preferences(table, column) if not isinstance(preference, Between)

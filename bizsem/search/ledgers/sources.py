@@ -19,7 +19,7 @@ from bizsem.search.judge import Given, Round
 from bizsem.search.ledgers.extremes import at_range_ends
 from bizsem.search.ledgers.grown.measures import thresholds_of
 from bizsem.search.ledgers.roles import Roles
-from bizsem.search.ledgers.suite import Suite
+from bizsem.search.ledgers.stock import Stock
 from bizsem.sql.front.measures import FEW_ROWS
 
 if TYPE_CHECKING:
@@ -65,17 +65,17 @@ class FromConstants:
     """The solver builds a ledger for each of the query's constants, limits and date functions that the suite misses."""
 
     roles: Roles
-    suite: Suite
+    stock: Stock
     candidate: Candidate
 
     def rounds(self, trials: Sequence[Trial]) -> Iterator[Round]:
         from bizsem.search.ledgers.fulfilment import fulfil
         from bizsem.search.ledgers.obligations.constants import of_query
 
-        query, ledgers = self.candidate.query, self.suite.ledgers
+        query, ledgers = self.candidate.query, self.stock.suite.ledgers
         obligations = of_query(self.roles, query.facts, query.tables)
         dense = [ledger for ledger in ledgers[:_DENSE_LEDGERS] if row_count(ledger) > _DENSE_ROWS]
-        scale = self.suite.coverage.scale
+        scale = self.stock.suite.coverage.scale
         done = fulfil(self.roles, scale, obligations, dense or ledgers, lambda *_: None, MOST_QUERY_SEARCHES)
         untried = f"{plural(done.undecided, 'case')} suggested by the query's constants went untried."
         built = [*(ledger for _, ledger in done.built), *self._largest(trials)]

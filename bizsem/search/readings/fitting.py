@@ -37,7 +37,6 @@ FEW_READINGS = 300  # the evaluator is through these before a solver has started
 _MOST_LISTED = 5_000
 _MOST_PROPOSALS = 80
 _MOST_CONSTANTS = 30
-_MOST_DIAGNOSES = 6  # readings that are tried at their own boundaries
 
 Avoid = tuple[str, Sequence[Setting]]  # a choice, and values that it must not have
 
@@ -155,34 +154,6 @@ class ReadingSearch:
             return build.eq(value, build.const(target))
         ends = ((Op.GE, target - leeway), (Op.LE, target + leeway))
         return build.and_(*(build.apply(op, value, build.const(end)) for op, end in ends))
-
-
-def other_reading(
-    candidate: Candidate, trials: Sequence[Trial], revisions: Sequence[Revision], scale: int
-) -> Settings | None:
-    """The nearest reading that the query agrees with in every trial. Put small refuting trials first."""
-    definition = candidate.definition
-    search = ReadingSearch(candidate, revisions)
-    for _ in range(_MOST_DIAGNOSES):
-        settings = search.nearest(definition.settings, trials)
-        if settings is None or _is_within_the_suite(definition, settings):
-            return settings
-        misfits = list(search.misfits(settings, at_its_boundaries(candidate, settings, scale)))
-        if not misfits:
-            return settings
-        trials = [*misfits, *trials]
-    return None
-
-
-def _is_within_the_suite(definition: Definition, settings: Settings) -> bool:
-    """The suite is built around one reading. It says little of one that is several steps away, or counts other rows."""
-    moved = readings.changes(definition.settings, settings)
-    for name, value in moved.items():
-        was = definition.settings.get(name)
-        shares_no_member = isinstance(value, tuple) and isinstance(was, tuple) and set(value).isdisjoint(was)
-        if definition.metric.choices[name].domain or shares_no_member:
-            return False
-    return len(moved) <= 1
 
 
 def at_its_boundaries(candidate: Candidate, settings: Settings, scale: int) -> list[Trial]:

@@ -18,7 +18,7 @@ from bizsem.ir.nodes import Aggregate, Apply, Expr, Field, Fold, Lookup, Op, Row
 from bizsem.ir.schema import Rule, RuleKind, Schema
 from bizsem.ir.types import Kind
 from bizsem.research.seeding.rows.store import Store
-from bizsem.search.ledgers.repair import Fix, fixes
+from bizsem.search.ledgers.repair import Fix, cells_demanded, fixes, unmet_tests
 from bizsem.search.ledgers.roles import ColumnId
 
 _PASSES = 10
@@ -124,32 +124,21 @@ class RuleMender:
 
     def _missing_rows(self, run: Evaluation, condition: Expr, should_be: bool) -> Iterator[tuple[str, Row]]:
         """Each row whose existence would help: its table, and the cells that the condition names."""
-        match condition:
-            case Aggregate(fold=Fold.EXISTS) if should_be:
-                yield from self._row_among(run, condition.rows)
-            case Apply(op=Op.IS_NULL, args=(Lookup() as lookup,)) if not should_be:
-                yield from self._row_among(run, lookup.rows)
-            case Apply(op=Op.GE | Op.GT | Op.EQ, args=(Aggregate(fold=Fold.COUNT) as count, least)) if should_be:
-                if run.value(count) <= (run.value(least) or 0):
-                    yield from self._row_among(run, count.rows)
-            case Apply(op=Op.NOT):
-                yield from self._missing_rows(run, condition.args[0], not should_be)
-            case Apply(op=Op.AND | Op.OR):
-                # In `every`, the rule's own condition comes last, after the filter.
-                parts = condition.args[-1:] if condition.op == Op.AND and not should_be else condition.args
-                for part in (each for each in parts if run.value(each) is not should_be):
-                    yield from self._missing_rows(run, part, should_be)
+        for unmet in unmet_tests(run, condition, should_be):
+            match unmet:
+                case Aggregate(fold=Fold.EXISTS) as sought, True:
+                    yield from self._row_among(run, sought.rows)
+                case Apply(op=Op.IS_NULL, args=(Lookup() as lookup,)), False:
+                    yield from self._row_among(run, lookup.rows)
+                case Apply(op=Op.GE | Op.GT | Op.EQ, args=(Aggregate(fold=Fold.COUNT) as count, least)), True:
+                    if run.value(count) <= (run.value(least) or 0):
+                        yield from self._row_among(run, count.rows)
 
     def _row_among(self, run: Evaluation, rows: Rows) -> Iterator[tuple[str, Row]]:
         if not isinstance(rows.source, Scan):
             return
         table = self._store.schema.tables[rows.source.table]
-        cells = {}
-        for part in build.operands(rows.where, Op.AND):
-            sides = part.args if isinstance(part, Apply) and part.op in (Op.EQ, Op.LE, Op.GE) else ()
-            for cell, other in (sides, sides[::-1]) if sides else ():
-                if isinstance(cell, Field) and cell.row is rows.var and rows.var not in other.free:
-                    cells[cell.column] = run.value(other)
+        cells = cells_demanded(run, rows, (Op.EQ, Op.LE, Op.GE))
         fits = all(value is not None and table.columns[name].admits(value) for name, value in cells.items())
         if fits and table.fixed_rows is None:
             yield table.name, cells

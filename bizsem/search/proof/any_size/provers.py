@@ -45,9 +45,13 @@ class _SameSingleRow(SameRows):
 
 def prove_query(candidate: Candidate) -> AnySize | None:
     """By this prover alone, with no ledger tried."""
-    claim = _definition_claim(candidate, ())
-    roles = Roles(candidate.definition)
-    return _in_any_form(claim, candidate, roles, EFFORT) if claim else None
+    claim = _definition_claim(candidate, candidate.definition, ())
+    return _in_any_form(claim, Roles(candidate.definition), EFFORT) if claim else None
+
+
+def follows(candidate: Candidate, roles: Roles, fitting: Sequence[Trial], depth: Depth) -> bool:
+    """Whether it is proved to follow another reading, that of `roles`, whose values it gave in these trials."""
+    return _checked_proof(candidate, roles, fitting, depth) is not None
 
 
 def prove_pair(pair: Pair) -> AnySize | None:
@@ -66,13 +70,11 @@ def prove_definitions(one: Definition, other: Definition, roles: ColumnRoles) ->
 def against_definition(
     roles: Roles, candidate: Candidate, agreeing: Sequence[Trial], depth: Depth, scale: int
 ) -> Attempt[Trial]:
-    claim = _definition_claim(candidate, agreeing)
-    if claim is None:
+    proved = _checked_proof(candidate, roles, agreeing, depth)
+    if proved is None:
         return Attempt()
-    proof = _in_any_form(claim, candidate, roles, _effort(depth))
-    if proof is None or attempts.doubt_about(claim, agreeing):
-        return Attempt()
-    # The suite takes only the columns that the policy reads to the ends of their ranges.
+    claim, proof = proved
+    # The first round takes only the columns that the policy reads to the ends of their ranges.
     reads_others = not set(roles.read).issuperset(rewrite.columns_read(claim.actual))
     return Attempt(
         sizes_for(roles, attempts.rows_to_try(depth, scale)[-1]),
@@ -114,9 +116,21 @@ def _on_ties(pair: Pair) -> tuple[str, ...]:
     return (_TIES_ALIKE,) if is_limited or gold.has_choices else ()
 
 
-def _in_any_form(claim: Claim, candidate: Candidate, roles: Roles, effort: int) -> AnySize | None:
-    is_as_stated = claim.definition == candidate.definition  # no label was merged
-    for form in (*(candidate.definition.restatements if is_as_stated else ()), claim.definition):
+def _checked_proof(
+    candidate: Candidate, roles: Roles, agreeing: Sequence[Trial], depth: Depth
+) -> tuple[Claim, AnySize] | None:
+    claim = _definition_claim(candidate, roles.definition, agreeing)
+    if claim is None:
+        return None
+    proof = _in_any_form(claim, roles, _effort(depth))
+    if proof is None or attempts.doubt_about(claim, agreeing):
+        return None
+    return claim, proof
+
+
+def _in_any_form(claim: Claim, roles: Roles, effort: int) -> AnySize | None:
+    is_as_stated = claim.definition == roles.definition  # no label was merged
+    for form in (*(roles.definition.restatements if is_as_stated else ()), claim.definition):
         if proof := Proof(roles.schema, roles.years, effort).of_claim(replace(claim, definition=form)):
             return proof
     return None
@@ -126,10 +140,11 @@ def _effort(depth: Depth) -> int:
     return EFFORT + int(attempts.EFFORT_A_SECOND * (depth.seconds or 0))
 
 
-def _definition_claim(candidate: Candidate, agreeing: Sequence[Trial]) -> Claim | None:
+def _definition_claim(candidate: Candidate, definition: Definition, agreeing: Sequence[Trial]) -> Claim | None:
     with contextlib.suppress(QueryError, Unmodelled):
-        view, approximation, _ = attempts.lowered(candidate, candidate.definition.schema)
-        claim = Claim.of(view, candidate.on_duckdb().shape, understood_in(agreeing))
+        view, approximation, _ = attempts.lowered(candidate, definition.schema)
+        shape = replace(candidate.on_duckdb().shape, definition=definition)
+        claim = Claim.of(view, shape, understood_in(agreeing))
         if not (approximation or claim.totals):
             return claim
     return None

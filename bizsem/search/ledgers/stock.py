@@ -1,0 +1,91 @@
+"""The ledgers that serve every query under one definition, with the definition's values on them.
+
+The opening ledgers are built at once, and the suite only when something first asks for it. What a check does depends
+on neither having been built before, so its result does not depend on the cache or on the queries before it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bizsem.base.diagnostics import CutShort, QueryError
+from bizsem.base.values import format_number, plural
+from bizsem.evidence.trials import Tried
+from bizsem.ir.evaluate import Outcome, outcome
+from bizsem.ir.ledger import Ledger
+from bizsem.search.judge import Round
+from bizsem.search.ledgers.extremes import at_range_ends
+from bizsem.search.ledgers.grown.measures import thresholds_of
+from bizsem.search.ledgers.opening import opening_ledgers
+from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.suite import Progress, Suite, suite_for
+
+
+class Stock:
+    """With `most`, it is only so many ledgers of the suite. Raises PolicyError if the rules contradict each other."""
+
+    def __init__(self, roles: Roles, progress: Progress, most: int | None = None) -> None:
+        self.roles = roles
+        self.progress = progress
+        self._most = most
+        self._definition = roles.definition
+        self._suite: Suite | CutShort | None = None
+        drawn = opening_ledgers(roles) if most is None else []
+        self.opening = self._round(drawn, self._outcomes(drawn), "opening") if drawn else None
+        if self.opening is None:
+            self._suite = suite_for(roles, progress)
+
+    @property
+    def suite(self) -> Suite:
+        """Raises QueryError if a clock stops the solver, and then does not try again."""
+        if self._suite is None:
+            try:
+                self._suite = suite_for(self.roles, self.progress)
+            except CutShort as stop:
+                self._suite = stop
+        if isinstance(self._suite, CutShort):
+            raise QueryError(*self._suite.diagnostics)
+        return self._suite
+
+    @cached_property
+    def expected(self) -> list[Outcome]:
+        """On the whole suite."""
+        return self._outcomes(self.suite.ledgers)
+
+    @cached_property
+    def suite_round(self) -> Round:
+        return self._round(self.suite.ledgers[: self._most], self.expected[: self._most], "suite", self._scope_notes())
+
+    @property
+    def first_round(self) -> Round:
+        return self.opening or self.suite_round
+
+    def _outcomes(self, ledgers: Sequence[Ledger]) -> list[Outcome]:
+        return [outcome(self._definition, ledger) for ledger in ledgers]
+
+    def _round(self, ledgers: list[Ledger], expected: list[Outcome], name: str, notes: tuple[str, ...] = ()) -> Round:
+        """In a full check, they are followed by ledgers on which the amounts are as large as they may be."""
+        counting = [ledger for ledger, each in zip(ledgers, expected, strict=True) if each.contributions]
+        largest = list(at_range_ends(self.roles.schema, self.roles.amounts, counting)) if self._most is None else []
+        return Round([*ledgers, *largest], [*expected, *self._outcomes(largest)], name, True, notes)
+
+    def _scope_notes(self) -> tuple[str, ...]:
+        undecided = self.suite.coverage.undecided
+        notes = [f"The search gave up on {plural(undecided, 'case')} that the policy suggests."] if undecided else []
+        if self._most is not None:
+            sizes = dict.fromkeys(each.size for each in thresholds_of(self._definition) if each.must_be_reached)
+            notes += [f"--ledgers grows no ledger to the policy's threshold of {format_number(n)}." for n in sizes]
+        return tuple(notes)
+
+
+@dataclass(frozen=True)
+class RestOfTheStock:
+    """The suite, unless it was the first round."""
+
+    stock: Stock
+
+    def rounds(self, trials: Sequence[Tried]) -> Iterator[Round]:
+        if self.stock.opening:
+            yield self.stock.suite_round
