@@ -162,9 +162,8 @@ class Checker:
 
     def differing(self, source: Source) -> list[Ledger]:
         """The ledgers of the suite on which a query differs. Raises QueryError."""
-        trials = Candidate(source, self.question, self.engine).screen(
-            self.stock.suite.ledgers, self.stock.expected, "suite"
-        )
+        suite = self.stock.suite_round
+        trials = Candidate(source, self.question, self.engine).screen(suite.ledgers, suite.expected, suite.batch_name)
         return [trial.ledger for trial in trials if trial.differs]
 
     def check(self, source: Source, premise: Premise | None = None) -> Finding:
