@@ -24,9 +24,11 @@ from bizsem.evidence.slices import Slices
 from bizsem.evidence.tolerance import casts_to_single, stored_floats
 from bizsem.evidence.value_expressions import VALUE_COLUMN, around, expression_in
 from bizsem.evidence.wording import UNCLEAR_WEEKS, unclear_label, unclear_value
+from bizsem.ir import rewrite
 from bizsem.ir.definition import Definition
 from bizsem.ir.evaluate import Outcome, outcome
 from bizsem.ir.ledger import Ledger
+from bizsem.ir.nodes import Scan
 from bizsem.ir.policy import Settings
 from bizsem.sql.dialects.semantics import SEMANTICS
 from bizsem.sql.front.catalog import Params
@@ -252,6 +254,12 @@ class Candidate(RunnableQuery):
             self.slices.prepare()  # a refusal may be why, and then it is the better explanation
             raise
         return replace(self.slices.prepare(self.shape.positions), columns=described.columns)
+
+    @property
+    def tables_read(self) -> set[str]:
+        """By the query or the definition. Rows of any other table are there only for the rules."""
+        scans = rewrite.find(Scan, *self.definition.expressions)
+        return {*self.query.tables, *self.definition.tables, *(scan.table for scan in scans)}
 
     @property
     def in_batches(self) -> bool:

@@ -7,7 +7,7 @@ Each row has every column of its table. A number is an int or a Fraction, never 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -22,8 +22,8 @@ Ledger: TypeAlias = Mapping[str, Sequence[Row]]
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
-def row_count(ledger: Ledger) -> int:
-    return sum(map(len, ledger.values()))
+def row_count(ledger: Ledger, tables: Iterable[str] | None = None) -> int:
+    return sum(map(len, ledger.values() if tables is None else (ledger[name] for name in tables)))
 
 
 def value_to_json(value: Value, places: int = 0) -> bool | int | str | None:

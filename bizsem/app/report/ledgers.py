@@ -20,6 +20,7 @@ from bizsem.ir.schema import Column, Table
 from bizsem.ir.types import Kind
 
 _MOST_ROWS = 20  # of one table
+_MOST_TABLES_NAMED = 6
 _MOST_ROWS_IN_FULL = 12  # more are shown as a pattern
 
 
@@ -52,6 +53,8 @@ def ledger_lines(
         hidden = len(ledger[name]) - sum(each.count_of_rows for each in pattern)
         if hidden and table.fixed_rows is None:
             left_out.append(f"{plural(hidden, 'row')} of {name}")
+    if len(left_out) > _MOST_TABLES_NAMED:
+        left_out = [f"the rows of {len(left_out)} more tables"]
     if left_out:
         lines.append(Line(f"({listed(left_out)} not shown; --verbose shows all)", "dim"))
     return lines or [Line("(every table is empty)")]
@@ -75,10 +78,17 @@ class _View:
         shown = [place for place in self._busy if not self._is_neutral(place[0])]
         known = set(shown)
         for place in shown:  # it grows as it goes
-            parents = [each for each in self._parents(*place) if each not in known and not self._is_neutral(each[0])]
+            parents = [each for each in self._parents(*place) if each not in known and self._is_worth_a_line(each[0])]
             shown += parents
             known.update(parents)
         return [place for place in self.places if place in known or not known]
+
+    def _is_worth_a_line(self, name: str) -> bool:
+        """Of a parent that no value depends on. In a wide schema there are dozens."""
+        is_read = (
+            any(table == name for table, _ in self._read) or self.schema.tables[name].path[-1].lower() in self._names
+        )
+        return (is_read or len(self.places) <= _MOST_ROWS_IN_FULL) and not self._is_neutral(name)
 
     def _parents(self, name: str, at: int) -> Iterator[RowId]:
         for reference in self.schema.tables[name].references:

@@ -44,8 +44,10 @@ class Sensitivity:
 
 def sensitivity(candidate: Candidate, roles: Roles, witness: Trial) -> Sensitivity:
     ledger, read = witness.ledger, _columns_read(candidate)
-    probes = list(_removals(ledger)) if row_count(ledger) <= MOST_ROWS_SIFTED else []
-    if row_count(ledger) <= _MOST_ROWS_CHANGED:
+    tables = candidate.tables_read
+    probes = list(_removals(ledger, tables)) if row_count(ledger, tables) <= MOST_ROWS_SIFTED else []
+    unread = {(table, at) for table in ledger.keys() - tables for at in range(len(ledger[table]))}
+    if row_count(ledger, tables) <= _MOST_ROWS_CHANGED:
         probes += [*_changed_cells(roles, ledger, read), *_moved_days(roles, ledger, read)]
     tried = list(zip(probes, candidate.screen([each.ledger for each in probes]), strict=False))
     of_one_row = [(probe, trial) for probe, trial in tried if probe.row]
@@ -53,7 +55,7 @@ def sensitivity(candidate: Candidate, roles: Roles, witness: Trial) -> Sensitivi
     telling = [probe for probe, trial in of_one_row if _values(trial) != as_they_are]
     amounts = {id_ for amount in roles.definition.amounts for id_ in cells_in(amount)}
     idle = Idle(
-        frozenset(probe.row for probe, _ in of_one_row if probe.row) - {probe.row for probe in telling},
+        frozenset(probe.row for probe, _ in of_one_row if probe.row) - {probe.row for probe in telling} | unread,
         _columns(probe for probe, _ in of_one_row) - _columns(telling) - amounts,
     )
     repriced = [(probe.row, trial) for probe, trial in tried if probe.row and _is_of_an_amount(roles, ledger, probe)]
@@ -98,9 +100,9 @@ def _columns_read(candidate: Candidate) -> set[ColumnId]:
     }
 
 
-def _removals(ledger: Ledger) -> Iterator[_Probe]:
+def _removals(ledger: Ledger, tables: set[str]) -> Iterator[_Probe]:
     for table, rows in ledger.items():
-        for at in range(len(rows)):
+        for at in range(len(rows) if table in tables else 0):
             yield _Probe({**ledger, table: [*rows[:at], *rows[at + 1 :]]}, (table, at))
 
 

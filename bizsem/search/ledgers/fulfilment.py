@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from bizsem.ir.evaluate import Evaluation
 from bizsem.ir.ledger import Ledger
+from bizsem.search.ledgers.finding import Finder
 from bizsem.search.ledgers.obligations import Obligation
 from bizsem.search.ledgers.roles import Roles
-from bizsem.search.ledgers.synthesis import Synthesizer
+from bizsem.search.ledgers.shelf import Shelf
 from bizsem.smt.solver import Answer
 
 
@@ -33,26 +33,25 @@ def fulfil(
     most_searches: int | None = None,
 ) -> Fulfilment:
     done = Fulfilment()
-    synthesizer = Synthesizer(roles, scale)
+    finder = Finder(roles, scale)
     searches = 0
     # A ledger that stands alone is not merged, so it cannot vouch for an obligation that a dense one should meet.
-    mergeable = [Evaluation(ledger) for ledger in at_hand]
-    apart: list[Evaluation] = []
+    mergeable, apart = Shelf(at_hand), Shelf(())
     for index, obligation in enumerate(obligations):
         progress(index, len(obligations))
         earlier = apart if obligation.alone else mergeable
-        if run := next((run for run in earlier if run.holds(obligation.goal)), None):
-            done.met.append((obligation, run.ledger))
+        if (at := next(earlier.meeting(obligation.goal), None)) is not None:
+            done.met.append((obligation, earlier.ledgers[at]))
             continue
         searches += 1
         if most_searches is not None and searches > most_searches:
             done.undecided += 1
             continue
-        found = synthesizer.find(obligation.goal, obligation.name, obligation.rows)
+        found = finder.find(obligation.goal, obligation.name, obligation.rows)
         if not isinstance(found, Answer):
             done.built.append((obligation, found))
             done.met.append((obligation, found))
-            earlier.append(Evaluation(found))
+            earlier.add(found)
         elif found == Answer.UNSAT:
             done.impossible += 1
         else:

@@ -11,11 +11,12 @@ from collections.abc import Collection, Iterator
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from bizsem.base.values import exact
+from bizsem.base.values import Number, exact
 from bizsem.ir import build
 from bizsem.ir.constraints import offenders
 from bizsem.ir.evaluate import Evaluation
 from bizsem.ir.evaluate.legality import broken_rules
+from bizsem.ir.evaluate.operators import STRICT
 from bizsem.ir.ledger import Ledger, Row
 from bizsem.ir.nodes import COMPARISONS, Aggregate, Apply, Const, Expr, Field, Fold, Op, Rows
 from bizsem.ir.schema import Schema
@@ -26,6 +27,8 @@ Fix: TypeAlias = tuple[str, Row, str, Any]
 
 _MOST_FIXES = 8
 _OPPOSITE = {Op.EQ: Op.NE, Op.NE: Op.EQ, Op.LT: Op.GE, Op.GE: Op.LT, Op.GT: Op.LE, Op.LE: Op.GT}
+_FOLLOWING_THEIR_MOMENT = (Op.SHIFT, Op.TO_UTC, Op.LOCAL_DAY)  # but for a clock change
+_SECONDS_A_DAY = 86_400
 _STEPS_PAST = {Op.LT: -1, Op.GT: 1, Op.NE: 1}
 
 
@@ -88,23 +91,25 @@ def fixes(run: Evaluation, condition: Expr, wanted: bool) -> Iterator[Fix]:
         yield from fixes_of_test(run, test, should_be)
 
 
-def unmet_tests(run: Evaluation, condition: Expr, wanted: bool) -> Iterator[tuple[Expr, bool]]:
-    """The parts that keep the condition from being `wanted`, with what each should be. `run` has their rows bound."""
+def unmet_tests(run: Evaluation, condition: Expr, wanted: bool, last_only: bool = True) -> Iterator[tuple[Expr, bool]]:
+    """The parts that keep the condition from being `wanted`, with what each should be. `run` has their rows bound.
+
+    In `every`, the rule's own condition comes last, after the filter. With `last_only`, a row is not filtered out.
+    """
     match condition:
         case Aggregate() if not wanted:
             for _ in run.each(condition.rows):
-                yield from unmet_tests(run, condition.rows.where, False)
+                yield from unmet_tests(run, condition.rows.where, False, last_only)
         case Apply(op=Op.NOT, args=(inner,)):
-            yield from unmet_tests(run, inner, not wanted)
+            yield from unmet_tests(run, inner, not wanted, last_only)
         case Apply(op=Op.AND | Op.OR, args=parts):
-            # In `every`, the rule's own condition comes last, after the filter.
             if condition.op == Op.AND and not wanted:
-                parts = parts[-1:]
+                parts = parts[-1:] if last_only else parts[::-1]
             for part in parts:
                 if run.value(part) is not wanted:
-                    yield from unmet_tests(run, part, wanted)
+                    yield from unmet_tests(run, part, wanted, last_only)
         case Apply(op=Op.IF, args=(test, then, otherwise)):
-            yield from unmet_tests(run, then if run.value(test) else otherwise, wanted)
+            yield from unmet_tests(run, then if run.value(test) else otherwise, wanted, last_only)
         case _:
             yield condition, wanted
 
@@ -159,12 +164,21 @@ def _solve(run: Evaluation, expr: Expr, target: Any) -> Iterator[Fix]:
         if row is not None and expr.row.type.table:
             yield expr.row.type.table, row, expr.column, target
         return
-    if expr.kind != Kind.NUMBER:
-        return
     current = run.value(expr)
-    if current is None:
+    if current is None or target is None:
         return
-    if isinstance(expr, Aggregate) and expr.fold == Fold.SUM:
+    if isinstance(expr, Apply) and expr.op == Op.IF:
+        yield from _solve(run, expr.args[1 if run.value(expr.args[0]) else 2], target)
+    elif isinstance(expr, Apply) and expr.op == Op.ABS:
+        yield from _solve(run, expr.args[0], target)
+        yield from _solve(run, expr.args[0], -target)
+    elif isinstance(expr, Apply) and expr.op == Op.DISTANCE:
+        yield from _moved(run, expr.args[0], target - current)
+        yield from _moved(run, expr.args[1], current - target)
+    elif isinstance(expr, Apply) and expr.op in _FOLLOWING_THEIR_MOMENT:
+        steps = STRICT[Op.DISTANCE](target, current)
+        yield from _moved(run, expr.args[0], steps * _SECONDS_A_DAY if expr.op == Op.LOCAL_DAY else steps)
+    elif isinstance(expr, Aggregate) and expr.fold == Fold.SUM:
         summand = expr.body[0]
         for _ in run.each(expr.rows):
             yield from _solve(run, summand, (run.value(summand) or 0) + target - current)
@@ -176,3 +190,9 @@ def _solve(run: Evaluation, expr: Expr, target: Any) -> Iterator[Fix]:
     elif isinstance(expr, Apply) and expr.op == Op.MUL and current:
         for arg in expr.args:
             yield from _solve(run, arg, Fraction(run.value(arg)) * target / current)
+
+
+def _moved(run: Evaluation, moment: Expr, steps: Number) -> Iterator[Fix]:
+    """Edits that move a date by so many days, or a timestamp by so many seconds."""
+    if later := STRICT[Op.SHIFT](run.value(moment), steps):
+        yield from _solve(run, moment, later)

@@ -6,6 +6,7 @@ is always read back from its stored form, so that a run with the cache and one w
 
 from __future__ import annotations
 
+import heapq
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -14,11 +15,12 @@ from operator import itemgetter
 
 from bizsem.base import cache
 from bizsem.ir.definition import Definition
-from bizsem.ir.evaluate import Evaluation, is_legal
+from bizsem.ir.evaluate import is_legal
 from bizsem.ir.ledger import Ledger, from_json, row_count, to_json
 from bizsem.ir.nodes import Expr
 from bizsem.ir.schema import Schema
 from bizsem.search.ledgers.roles import Roles
+from bizsem.search.ledgers.shelf import Shelf
 
 _DENSE_ROWS = 220
 _DENSE_LEDGERS = 6
@@ -72,25 +74,25 @@ def build_suite(roles: Roles, progress: Progress) -> Suite:
     mergeable = [ledger for obligation, ledger in done.built if not obligation.alone]
     dense, hosts = merge_densely(roles.schema, mergeable)
     ledgers = [*dense, *small]
-    runs = [Evaluation(ledger) for ledger in ledgers]
+    shelf = Shelf(ledgers)
 
     covers: list[set[int]] = [set() for _ in ledgers]  # the obligations that each ledger meets
     for index, (obligation, source) in enumerate(done.met):
-        for at in _meeting(obligation.goal, runs, hosts.get(id(source))):
+        for at in _meeting(obligation.goal, shelf, hosts.get(id(source))):
             covers[at].add(index)
     weights = [1 + 1 / (index + 1) for index in range(len(done.met))]  # earlier obligations weigh a little more
     ordered = [ledgers[index] for index in greedy_cover(covers, weights)]
     counting = roles.definition.counting
-    idle = [index for index, goal in enumerate(counting) if not any(run.holds(goal) for run in runs)]
+    idle = [index for index, goal in enumerate(counting) if next(shelf.meeting(goal), None) is None]
     return Suite(ordered, Coverage(len(done.met), done.impossible, done.undecided, idle, scale))
 
 
-def _meeting(goal: Expr, runs: Sequence[Evaluation], host: int | None) -> list[int]:
+def _meeting(goal: Expr, shelf: Shelf, host: int | None) -> list[int]:
     """The dense ledger into which the goal's own was merged or, if that does not meet the goal, all that do."""
     # Merging can spoil an obligation, as when another rate comes into force.
-    if host is not None and runs[host].holds(goal):
+    if host is not None and shelf.meets(host, goal):
         return [host]
-    return [at for at, run in enumerate(runs) if run.holds(goal)]
+    return list(shelf.meeting(goal))
 
 
 def greedy_cover(covers: Sequence[set[int]], weights: Sequence[float]) -> list[int]:
@@ -101,12 +103,18 @@ def greedy_cover(covers: Sequence[set[int]], weights: Sequence[float]) -> list[i
     def gain(at: int) -> float:
         return sum(weights[each] for each in sorted(covers[at] & unmet))  # floats, so in a fixed order
 
+    # A gain only falls, so a ledger that still leads once its own is brought up to date is the best.
+    waiting = sorted((-gain(at), at) for at in positions)
     order: list[int] = []
     while unmet:
-        best = max(positions, key=gain)
-        order.append(best)
-        unmet -= covers[best]
-    return [*order, *(at for at in positions if at not in order)]
+        _, at = heapq.heappop(waiting)
+        entry = (-gain(at), at)
+        if waiting and waiting[0] < entry:
+            heapq.heappush(waiting, entry)
+        else:
+            order.append(at)
+            unmet -= covers[at]
+    return list(dict.fromkeys([*order, *positions]))
 
 
 def merge_densely(schema: Schema, ledgers: Iterable[Ledger]) -> tuple[list[Ledger], dict[int, int]]:

@@ -19,6 +19,7 @@ from bizsem.ir.ledger import Ledger, Row
 from bizsem.ir.nodes import Expr
 from bizsem.ir.schema import Column, Table
 from bizsem.ir.types import Kind
+from bizsem.search.ledgers.needs import TableNeeds
 from bizsem.search.ledgers.roles import ColumnRoles
 from bizsem.search.ledgers.sampling import Between, Sampler, made_up_text
 from bizsem.smt.encoder import Encoder
@@ -264,22 +265,24 @@ def _is_set(flag: Term, model: Mapping[Symbol, bool | int]) -> bool:
 
 
 class Synthesizer:
-    """Finds ledgers in the smallest space that can hold them."""
+    """Finds ledgers in the smallest space that can hold them. It has only the tables that the goal needs."""
 
     def __init__(self, roles: ColumnRoles, scale: int) -> None:
         self._roles = roles
         self._scale = scale
-        self._spaces: dict[int, LedgerSpace] = {}
+        self._needs = TableNeeds(roles.schema)
+        self._spaces: dict[tuple[int, frozenset[str]], LedgerSpace] = {}
 
     def find(self, goal: Expr, seed: str, rows: int = 1) -> Ledger | Answer:
         """`rows` is how many rows of one table the goal asks for; each may need companions."""
-        scale = max(self._scale, rows)
-        found = self._space(scale).find(goal, seed)
+        scale, tables = max(self._scale, rows), self._needs.of(goal)
+        found = self._space(scale, tables).find(goal, seed)
         if found is Answer.UNSAT and rows > 1:
-            return self._space(scale + 1).find(goal, seed)
+            return self._space(scale + 1, tables).find(goal, seed)
         return found
 
-    def _space(self, scale: int) -> LedgerSpace:
-        if scale not in self._spaces:
-            self._spaces[scale] = LedgerSpace(self._roles, sizes_at(self._roles, scale))
-        return self._spaces[scale]
+    def _space(self, scale: int, tables: frozenset[str]) -> LedgerSpace:
+        if (scale, tables) not in self._spaces:
+            sizes = {name: size for name, size in sizes_at(self._roles, scale).items() if name in tables}
+            self._spaces[scale, tables] = LedgerSpace(self._roles, sizes)
+        return self._spaces[scale, tables]

@@ -9,7 +9,6 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations, pairwise
 
 from bizsem.base import cache
@@ -18,11 +17,10 @@ from bizsem.ir.evaluate import outcome
 from bizsem.ir.ledger import Ledger, from_json, to_json
 from bizsem.ir.nodes import Expr
 from bizsem.ir.policy import Settings
-from bizsem.search.ledgers.consistency import least_scale
+from bizsem.search.ledgers.finding import Finder
 from bizsem.search.ledgers.obligations.focus import focuses
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import Progress, merge_densely
-from bizsem.search.ledgers.synthesis import Synthesizer
 from bizsem.search.readings.answers import values_of
 from bizsem.search.readings.completion import Readings
 from bizsem.smt.solver import Answer
@@ -39,18 +37,15 @@ class Distinguisher:
     def __init__(self, readings: Readings) -> None:
         self._readings = readings
         self.roles = Roles(readings.definition(readings.usual, ()))
+        self._finder = Finder(self.roles)
 
-    @cached_property
+    @property
     def scale(self) -> int:
         """Raises PolicyError if the rules contradict each other."""
-        return least_scale(self.roles)
-
-    @cached_property
-    def _synthesizer(self) -> Synthesizer:
-        return Synthesizer(self.roles, self.scale)
+        return self._finder.scale
 
     def meeting(self, goal: Expr, seed: str, rows: int = 1) -> Ledger | None:
-        found = self._synthesizer.find(goal, seed, rows)
+        found = self._finder.find(goal, seed, rows)
         return None if isinstance(found, Answer) else found
 
     def apart(self, one: Settings, other: Settings, by: tuple[str, ...] | None = None) -> Ledger | None:

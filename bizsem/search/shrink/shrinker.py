@@ -22,7 +22,7 @@ Nothing here is random: the same ledger and property give the same result.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, TypeAlias
@@ -55,21 +55,26 @@ class _Edit:
     new: Any
 
 
-def shrink(roles: ColumnRoles, ledger: Ledger, keeps: Keeps) -> Ledger:
-    """`keeps` says of each ledger whether it has the property. Where its list ends early, the rest count as no."""
+def shrink(roles: ColumnRoles, ledger: Ledger, keeps: Keeps, read: Collection[str] | None = None) -> Ledger:
+    """`keeps` says of each ledger whether it has the property. Where its list ends early, the rest count as no.
+
+    If the property depends only on the `read` tables, the others' rows do not make a ledger too large to edit.
+    """
+    read = roles.schema.tables if read is None else read
     thinner = Thinner(roles, ledger, keeps)
     if row_count(ledger) > _MOST_ROWS_REMOVED_SINGLY:
         thinner.remove_rows()
     if row_count(thinner.best) <= _MOST_ROWS_REMOVED_SINGLY:
-        thinner.best = _Shrinker(roles, thinner.best, keeps).run()
-    if row_count(thinner.best) > _MOST_ROWS_EDITED:
+        thinner.best = _Shrinker(roles, thinner.best, keeps, read).run()
+    if row_count(thinner.best, read) > _MOST_ROWS_EDITED:
         thinner.edit_columns()
     return thinner.best
 
 
 class _Shrinker:
-    def __init__(self, roles: ColumnRoles, ledger: Ledger, keeps: Keeps) -> None:
+    def __init__(self, roles: ColumnRoles, ledger: Ledger, keeps: Keeps, read: Collection[str]) -> None:
         self._roles = roles
+        self._read = read
         self._schema = roles.schema
         self._keeps = keeps
         self._simplicity = Simplicity(roles)
@@ -173,7 +178,7 @@ class _Shrinker:
 
     def _likely_edits(self) -> list[_Edit]:
         """The best edit of each id and amount. Few faults depend on those, so they make a good first chain."""
-        if row_count(self._best) > _FEW_ROWS:
+        if row_count(self._best, self._read) > _FEW_ROWS:
             return []
         best: dict[object, _Edit] = {}
         for edit in self._edits(self._best):
@@ -198,7 +203,7 @@ class _Shrinker:
         return chain
 
     def _edits_to_try(self, ledger: Ledger) -> list[_Edit]:
-        if row_count(ledger) > _MOST_ROWS_EDITED:
+        if row_count(ledger, self._read) > _MOST_ROWS_EDITED:
             return []
         return list(dict.fromkeys(self._edits(ledger)))
 
@@ -219,7 +224,8 @@ class _Shrinker:
                 yield from self._untried([_Edit((id_,), index, value, new) for new in options])
 
     def _cells(self, ledger: Ledger) -> Iterator[tuple[ColumnId, int, Any]]:
-        for table in self._free_tables:
+        is_small = row_count(ledger) <= _MOST_ROWS_EDITED
+        for table in (name for name in self._free_tables if is_small or name in self._read):
             for index, row in enumerate(ledger[table]):
                 for column, value in row.items():
                     if (table, column) not in self._roles.ignored:

@@ -58,7 +58,8 @@ def quicker_guide(contest: Contest[T], ledger: Ledger, shows: Callable[[T], bool
 
 
 def _shrunk_by(roles: ColumnRoles, guide: Contest[T], start: Ledger, shows: Callable[[T], bool]) -> Ledger:
-    return shrink(roles, start, lambda ledgers: list(map(shows, guide.screen(ledgers))))
+    read = guide.tables_read if isinstance(guide, Candidate) else None
+    return shrink(roles, start, lambda ledgers: list(map(shows, guide.screen(ledgers))), read)
 
 
 def _clutter(roles: ColumnRoles, trial: Tried) -> tuple[int, bool, int]:

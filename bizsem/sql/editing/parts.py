@@ -46,7 +46,11 @@ class Parts:
 
     def tests_of(self, footprint: Footprint) -> int:
         """The most that one condition has of just these columns."""
-        return max(len(tests) for tests in self.tests if footprint_of(tests[0]) == footprint)
+        return self._most_tests[footprint]
+
+    @cached_property
+    def _most_tests(self) -> dict[Footprint, int]:
+        return {footprint_of(tests[0]): len(tests) for tests in sorted(self.tests, key=len)}
 
     @staticmethod
     def table_of(tests: Sequence[Expr]) -> str | None:

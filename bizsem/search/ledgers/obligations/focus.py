@@ -15,6 +15,7 @@ from bizsem.ir.sum_of_terms import SumOfTerms, matters
 from bizsem.ir.types import Kind
 
 MOST_ALIKE_ROWS = 12
+MOST_PARTNERS = 4  # the other terms that one term meets
 _MOST_CONTEXT_ROWS = 8
 
 
@@ -91,10 +92,17 @@ class Focus:
         """Each context row with each reference that leads to it, once for each reference."""
         seen = set()
         for row in self.context:
-            for reference in self.schema.referring_to(self.table_of(row).name):
+            for reference in self._nearest(self.schema.referring_to(self.table_of(row).name)):
                 if reference not in seen and self.table_of(row).fixed_rows is None:
                     seen.add(reference)
                     yield row, reference
+
+    def _nearest(self, references: list[Reference]) -> list[Reference]:
+        """Of other terms' tables, only the next few, or obligations would grow with the square of the terms."""
+        tables = self.definition.tables
+        own = tables.index(self.table.name)
+        far = [*tables[own:], *tables[:own]][1 + MOST_PARTNERS :]
+        return [reference for reference in references if reference.table not in far]
 
     def places(self) -> Iterator[Place]:
         """Context rows, then their children in other tables."""

@@ -9,7 +9,15 @@ from bizsem.base.values import Value
 from bizsem.ir import build, rewrite
 from bizsem.ir.nodes import Apply, Carried, Const, Expr, Field, Fold, Lookup, Op, Var
 from bizsem.ir.schema import Reference, Table
-from bizsem.search.ledgers.obligations.focus import Focus, Obligation, different_rows, equal_amounts, fresh, inputs_of
+from bizsem.search.ledgers.obligations.focus import (
+    MOST_PARTNERS,
+    Focus,
+    Obligation,
+    different_rows,
+    equal_amounts,
+    fresh,
+    inputs_of,
+)
 from bizsem.search.ledgers.roles import Roles
 
 _LONGEST = {"week": 7, "month": 31, "quarter": 92, "year": 366}
@@ -93,7 +101,7 @@ def obligations(focus: Focus, all_focuses: list[Focus], roles: Roles) -> Iterato
     for other in all_focuses:
         if other is not focus:
             yield from _under_term(focus, other)
-    for other in all_focuses[all_focuses.index(focus) + 1 :]:
+    for other in all_focuses[all_focuses.index(focus) + 1 :][:MOST_PARTNERS]:
         yield from _beside_term(focus, other)
 
 

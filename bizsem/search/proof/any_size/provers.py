@@ -75,7 +75,8 @@ def against_definition(
         return Attempt()
     claim, proof = proved
     # The first round takes only the columns that the policy reads to the ends of their ranges.
-    reads_others = not set(roles.read).issuperset(rewrite.columns_read(claim.actual))
+    named = (id_ for id_ in rewrite.columns_read(claim.actual) if id_[1].lower() in candidate.query.facts.names)
+    reads_others = not set(roles.read).issuperset(named)
     return Attempt(
         sizes_for(roles, attempts.rows_to_try(depth, scale)[-1]),
         floats_as_exact=claim.is_float,

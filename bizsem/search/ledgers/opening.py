@@ -17,7 +17,7 @@ from bizsem.ir.definition import Contributor
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.nodes import Expr, Scan
 from bizsem.ir.schema import Table
-from bizsem.search.ledgers.opening.draft import Builder, Draft
+from bizsem.search.ledgers.drafting import Draft, Drafter
 from bizsem.search.ledgers.roles import Roles, cells_in
 from bizsem.search.ledgers.suite import merge_densely
 
@@ -32,49 +32,51 @@ def opening_ledgers(roles: Roles) -> list[Ledger]:
 
     Only the solver can tell whether that is because the rules contradict each other.
     """
-    builder, definition = Builder(roles), roles.definition
-    emptiest = builder.emptiest()
-    if emptiest is None or not definition.contributors:
+    drafter, definition = Drafter(roles), roles.definition
+    if drafter.emptiest is None or not definition.contributors:
         return []
     plain: list[Ledger] = []
     varied: list[Ledger] = []
-    for alike, counts in zip(definition.by_name, definition.counting, strict=True):
-        drawn = list(_meeting(builder, emptiest, counts, alike[0].name))
+    for (term, *_), counts in zip(definition.by_name, definition.counting, strict=True):
+        drawn = list(_meeting(drafter, counts, term.name))
         if not drawn:
             return []
-        plain += [*drawn, *_on_the_edges(builder, emptiest, counts, alike[0])]
-        varied += _Variations(builder, drawn[0], alike[0]).legal()
+        plain += [*drawn, *_on_the_edges(drafter, counts, term)]
+        varied += _Variations(drafter, drawn[0], term).legal()
+    filled = {name for ledger in (*plain, *varied) for name, rows in ledger.items() if rows}
     for name, table in reversed([*roles.schema.tables.items()]):  # a child brings its parents
-        if table.fixed_rows is None and not any(ledger[name] for ledger in (*plain, *varied)):
-            filled = next(_meeting(builder, emptiest, build.exists(build.row_of(name, "row")), name), None)
-            if filled is None:
+        if table.fixed_rows is None and name not in filled:
+            ledger = next(_meeting(drafter, build.exists(build.row_of(name, "row")), name), None)
+            if ledger is None:
                 return []
-            plain.append(filled)
+            plain.append(ledger)
+            filled.update(name for name, rows in ledger.items() if rows)
     dense, _ = merge_densely(roles.schema, plain)
-    return [*dense, *plain, *varied, emptiest]
+    return [*dense, *plain, *varied, drafter.emptiest]
 
 
-def _meeting(builder: Builder, start: Ledger, goal: Expr, name: str) -> Iterator[Ledger]:
-    drafts = (Draft(builder, start, f"{name} {seed}") for seed in range(_SEEDS))
-    return filter(None, (draft.settled(goal) for draft in drafts))
+def _meeting(drafter: Drafter, goal: Expr, name: str) -> Iterator[Ledger]:
+    return filter(None, (drafter.meeting(goal, f"{name} {seed}") for seed in range(_SEEDS)))
 
 
-def _on_the_edges(builder: Builder, start: Ledger, counts: Expr, term: Contributor) -> Iterator[Ledger]:
+def _on_the_edges(drafter: Drafter, counts: Expr, term: Contributor) -> Iterator[Ledger]:
     """Rows on both sides of the period's ends. They share no key, so that one dense ledger can hold them all."""
     for table, name in islice(cells_in(term.day) if term.day else (), 1):
-        for at, value in enumerate(builder.values.of((table, name))[:_EDGES]):
-            draft = Draft(builder, start, f"{term.name}, edge {at}")
-            if draft.settled(counts) and draft.rows[table] and builder.schema.tables[table].fixed_rows is None:
-                draft.pin(table, draft.rows[table][-1], name, value)
-                yield from filter(None, [draft.settled()])
+        for at, value in enumerate(drafter.values.of((table, name))[:_EDGES]):
+            seed = f"{term.name}, edge {at}"
+            start = drafter.meeting(counts, seed)
+            if start and start[table] and drafter.roles.schema.tables[table].fixed_rows is None:
+                draft = drafter.draft(start, f"{seed}, moved")
+                draft.pin(table, name, value)
+                yield from filter(None, [drafter.settled(draft)])
 
 
 class _Variations:
     """Of a ledger on which a term counts, in the tables that the term reads, and their children."""
 
-    def __init__(self, builder: Builder, ledger: Ledger, term: Contributor) -> None:
-        self._builder, self._ledger = builder, ledger
-        self._roles, self._schema = builder.roles, builder.schema
+    def __init__(self, drafter: Drafter, ledger: Ledger, term: Contributor) -> None:
+        self._drafter, self._ledger = drafter, ledger
+        self._roles, self._schema = drafter.roles, drafter.roles.schema
         self._term = term
         self._read = set(self._roles.read)
         scans = rewrite.find(Scan, term.rows, term.amount, *term.group)
@@ -85,25 +87,25 @@ class _Variations:
     def legal(self) -> list[Ledger]:
         drafts = [*self._with_other_rows(), *self._with_other_cells()]
         stride = -(-len(drafts) // _MOST_FOR_A_TERM) or 1
-        return list(filter(None, (draft.settled() for draft in drafts[::stride])))
+        return list(filter(None, map(self._drafter.settled, drafts[::stride])))
 
     def _draft(self) -> Draft:
         self._drafted += 1
-        return Draft(self._builder, self._ledger, f"{self._term.name}, variation {self._drafted}")
+        return self._drafter.draft(self._ledger, f"{self._term.name}, variation {self._drafted}")
 
     def _with_other_cells(self) -> Iterator[Draft]:
         for table in self._tables:
             for name in filter(lambda name: (table.name, name) in self._read, table.columns):
                 for value in self._other_values(table, name):
                     draft = self._draft()
-                    draft.pin(table.name, draft.rows[table.name][-1], name, value)
+                    draft.pin(table.name, name, value)
                     yield draft
 
     def _other_values(self, table: Table, name: str) -> list[object]:
         id_, own = (table.name, name), self._ledger[table.name][-1][name]
         if table.key == (name,):
             return []
-        values = self._builder.values.of(id_)
+        values = self._drafter.values.of(id_)
         if id_ in self._roles.matched:  # another value would only part the row from its partner
             values = [value for value in values if value is None]
         return [value for value in values if value != own]
