@@ -22,7 +22,7 @@ from bizsem.base.files import replace_file
 _KEPT_SECONDS = 60 * 86_400
 _MOST_BYTES = 200_000_000
 _ENTRY = re.compile(r"(suite|sample|syntax|parser|score)-[0-9a-f]{40}")
-_MADE_BY = dict.fromkeys(("syntax", "parser"), "language/syntax")  # any other kind may depend on all the code
+_MADE_BY = {"syntax": "language/syntax"}  # any other kind may depend on all the code
 
 
 def directory() -> Path:

@@ -132,7 +132,7 @@ class Worker:
             try:
                 reply = self._replies.get(timeout=POLL_SECONDS)
             except queue.Empty:
-                if _resident_bytes(self._process.pid) > self._most_bytes:
+                if self._ready and _resident_bytes(self._process.pid) > self._most_bytes:
                     raise OutOfMemory from None
                 if time.monotonic() > deadline:
                     raise OutOfTime from None

@@ -201,9 +201,9 @@ class _AnySizeProver:
     pair: Pair
 
     def attempt(self, agreeing: Sequence[PairTrial], depth: Depth) -> Attempt[PairTrial]:
-        from bizsem.search.proof.any_size import provers
+        from bizsem.search.proof.any_size import pair_provers
 
-        return provers.against_gold(self.pair, agreeing, depth)
+        return pair_provers.against_gold(self.pair, agreeing, depth)
 
 
 class GoldStandard(Standard[Pair, PairTrial, PairFinding]):

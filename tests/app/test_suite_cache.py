@@ -4,13 +4,12 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-import lark
 import pytest
 from support import ROOT, run, write
 
 from bizsem.base import cache
-from bizsem.language.syntax.parser import _retry_as_name, _WholeWords
-from bizsem.language.syntax.tables import parser_from, tables_of
+from bizsem.language.syntax.parser import _retry_as_name
+from bizsem.language.syntax.tables import built_parser, shipped_parser
 
 POLICY = ROOT / "tests" / "engines" / "tiny.bz"
 
@@ -69,19 +68,17 @@ def test_old_entries_are_dropped_and_other_files_are_not(tmp_path, monkeypatch):
 def test_every_entry_is_json(tmp_path, monkeypatch):
     monkeypatch.setenv("BIZSEM_CACHE_DIR", str(tmp_path))
     assert run("check", "-", "--policy", POLICY, "--ledgers", "1", stdin=b"SELECT 1").returncode == 1
-    assert {path.name.partition("-")[0] for path in tmp_path.iterdir()} == {"parser", "syntax", "suite"}
+    assert {path.name.partition("-")[0] for path in tmp_path.iterdir()} == {"syntax", "suite"}
     for path in tmp_path.iterdir():
         assert json.loads(path.read_bytes().partition(b"\n")[2])
 
 
-def test_the_parser_from_its_tables_is_the_same_parser():
-    built = lark.Lark(
-        (ROOT / "grammar" / "bizsem.lark").read_text("utf-8"),
-        parser="lalr",
-        propagate_positions=True,
-        postlex=_WholeWords(),
-    )
-    loaded = parser_from(tables_of(built), _WholeWords())
+def test_the_shipped_tables_are_those_of_the_grammar():
+    built, loaded = built_parser(), shipped_parser()
+    assert {str(rule): repr(rule.options) for rule in loaded.rules} == {str(r): repr(r.options) for r in built.rules}
+    assert {str(rule): rule.alias for rule in loaded.rules} == {str(rule): rule.alias for rule in built.rules}
+    assert [each.serialize() for each in loaded.terminals] == [each.serialize() for each in built.terminals]
+    assert loaded.lexer_conf.ignore == built.lexer_conf.ignore
     for policy in [*(ROOT / "policies").glob("*.bz"), *(ROOT / "examples").glob("*/*.bz")]:
         text = policy.read_text("utf-8")
         assert loaded.parse(text, on_error=_retry_as_name) == built.parse(text, on_error=_retry_as_name)

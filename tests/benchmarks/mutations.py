@@ -47,7 +47,7 @@ class Bench:
         self._full, self._unproving = (
             Checker(self._question, (), engine, Depth(bound=bound), lambda *_: None) for bound in (options.bound, 0)
         )
-        self.suite = self._full.suite.ledgers
+        self.suite = self._full.stock.suite.ledgers
         self.random = legal_ledgers(case.draw_ledger, case.definition, RANDOM_LEDGERS, options.seed)
         self._random_expected = [outcome(case.definition, ledger) for ledger in self.random]
 
@@ -65,7 +65,7 @@ class Bench:
         record, source = Record(self._case.name, name, mutant, suite_size=len(self.suite)), Source(name, mutant.sql)
         try:
             candidate = Candidate(source, self._question, self._engine)
-            hits = _hits(candidate, self.suite, self._full.expected, "suite")
+            hits = _hits(candidate, self.suite, self._full.stock.expected, "suite")
         except QueryError as error:
             record.note = error.diagnostics[0].message
             return record

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -24,7 +25,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     _ready_streams()
     collect_seldom()
     with stopping_tidily():
-        return _run(sys.argv[1:] if argv is None else argv)
+        code = _run(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        gc.freeze()  # the process is about to end, and a last collection would visit every object for nothing
+    return code
 
 
 def _run(arguments: Sequence[str]) -> int:

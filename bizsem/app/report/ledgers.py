@@ -83,12 +83,14 @@ class _View:
             known.update(parents)
         return [place for place in self.places if place in known or not known]
 
-    def _is_worth_a_line(self, name: str) -> bool:
-        """Of a parent that no value depends on. In a wide schema there are dozens."""
-        is_read = (
-            any(table == name for table, _ in self._read) or self.schema.tables[name].path[-1].lower() in self._names
-        )
-        return (is_read or len(self.places) <= _MOST_ROWS_IN_FULL) and not self._is_neutral(name)
+    def _is_worth_a_line(self, parent: str) -> bool:
+        return not (self._is_neutral(parent) or self._is_a_bystander(parent))
+
+    def _is_a_bystander(self, name: str) -> bool:
+        """A table that nothing reads, in a witness that a wide schema has filled with dozens of them."""
+        is_read = any(table == name for table, _ in self._read)
+        is_named = self.schema.tables[name].path[-1].lower() in self._names
+        return not (is_read or is_named) and len(self.places) > _MOST_ROWS_IN_FULL
 
     def _parents(self, name: str, at: int) -> Iterator[RowId]:
         for reference in self.schema.tables[name].references:
@@ -123,7 +125,8 @@ class _View:
         return (table.name, column) in self._read or column.lower() in self._names
 
     def matters(self, table: Table, column: Column, rows: Sequence[Row]) -> bool:
-        if column.name in table.key or any(column.name in reference.columns for reference in table.references):
+        targets = (reference.target for reference in table.references if column.name in reference.columns)
+        if column.name in table.key or not all(map(self._is_a_bystander, targets)):
             return True
         if not self._is_read(table, column.name) or (table.name, column.name) in self._idle.columns:
             return False

@@ -2,50 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import re
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 import lark
-from lark.lark import PostLex
 
-from bizsem.base import cache
 from bizsem.base.diagnostics import PolicyError, Source, Span, policy_error
-from bizsem.base.files import shipped
 from bizsem.language.syntax.errors import STRING_OR_COMMENT, SYNTAX_ERRORS, explain, faulty_declarations
-from bizsem.language.syntax.tables import parser_from, tables_of
+from bizsem.language.syntax.tables import shipped_parser
 from bizsem.language.syntax.tree import MOST_NESTING, Syntax
 
 _MOST_ERRORS = 20
-
-
-class _WholeWords(PostLex):
-    """Makes the lexer read a whole word everywhere, so that `order` is never `or` followed by `der`.
-
-    At the start of a line, `key` and `unique` name a column: they do not modify the one above.
-    """
-
-    always_accept = ("NAME",)
-
-    def process(self, stream: Iterator[lark.Token]) -> Iterator[lark.Token]:
-        line = None
-        for token in stream:
-            starts_column = token.type in ("_KEY", "UNIQUE") and line is not None and line != token.line
-            yield token.update(type="NAME") if starts_column else token
-            line = token.end_line
-
-
-@functools.cache
-def _parser() -> lark.Lark:
-    grammar = (shipped("grammar") / "bizsem.lark").read_text(encoding="utf-8")
-    key = lark.__version__ + grammar
-    if saved := cache.load("parser", key):
-        return parser_from(saved, _WholeWords())
-    parser = lark.Lark(grammar, parser="lalr", propagate_positions=True, postlex=_WholeWords())
-    cache.store("parser", key, tables_of(parser))
-    return parser
 
 
 def parse(source: Source) -> list[Syntax]:
@@ -53,13 +21,13 @@ def parse(source: Source) -> list[Syntax]:
     try:
         tree = _parse_text(source.text)
     except SYNTAX_ERRORS as error:
-        errors = list(islice(faulty_declarations(source, _parser(), _parse_text), _MOST_ERRORS))
-        raise PolicyError(*errors or [explain(error, source, _parser())]) from None
+        errors = list(islice(faulty_declarations(source, shipped_parser(), _parse_text), _MOST_ERRORS))
+        raise PolicyError(*errors or [explain(error, source, shipped_parser())]) from None
     return list(_convert(tree, source, 0))
 
 
 def _parse_text(text: str) -> lark.ParseTree:
-    return _parser().parse(text, on_error=_retry_as_name)
+    return shipped_parser().parse(text, on_error=_retry_as_name)
 
 
 def _retry_as_name(error: Any) -> bool:

@@ -6,9 +6,8 @@ Nothing here runs a query, and no edit is known to be right, or even valid. They
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 
-from bizsem.base.edits import overlap
+from bizsem.base.edits import Edit, overlap
 from bizsem.sql.editing import borrowing, conditions, relations, terms, values
 from bizsem.sql.editing.editor import Editor, Move, Proposal, UserSql
 from bizsem.sql.editing.placed import Unwritable
@@ -18,13 +17,15 @@ __all__ = ["Editor", "Move", "Proposal", "UserSql", "proposals"]
 _PROPOSERS = [each for module in (conditions, values, relations, borrowing, terms) for each in module.PROPOSERS]
 
 
-def proposals(editor: Editor) -> Iterator[Proposal]:
-    """Each once, in a fixed order."""
-    seen = set()
+def proposals(editor: Editor) -> list[Proposal]:
+    """Each once, with the greatest weight that any reason for it gives, in a fixed order."""
+    found: dict[tuple[Edit, ...], Proposal] = {}
     for node in editor.nodes:
         for propose in _PROPOSERS:
             with contextlib.suppress(Unwritable):
                 for proposal in propose(editor, node):
-                    if proposal.edits not in seen and editor.changes_text(proposal) and not overlap(proposal.edits):
-                        seen.add(proposal.edits)
-                        yield proposal
+                    if known := found.get(proposal.edits):
+                        found[proposal.edits] = known.weighted(max(known.weight, proposal.weight))
+                    elif editor.changes_text(proposal) and not overlap(proposal.edits):
+                        found[proposal.edits] = proposal
+    return list(found.values())

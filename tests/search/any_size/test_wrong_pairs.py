@@ -5,7 +5,7 @@ import pytest
 from bizsem.base.diagnostics import Source
 from bizsem.engines import Engine, Limits
 from bizsem.evidence.pairs import Gold, Pair
-from bizsem.search.proof.any_size.provers import prove_pair
+from bizsem.search.proof.any_size.pair_provers import prove_pair
 from bizsem.warehouse.draft.schemas import DeclaredSchema
 
 DDL = """

@@ -8,7 +8,7 @@ from bizsem.evidence.pairs import Gold, Pair
 from bizsem.search.judge import Depth
 from bizsem.search.ledgers.drawn.drawing import Drawer
 from bizsem.search.ledgers.drawn.value_pool import ValuePool
-from bizsem.search.proof.any_size.provers import prove_pair
+from bizsem.search.proof.any_size.pair_provers import prove_pair
 from bizsem.search.proof.pair_prover import PairSolver
 from bizsem.warehouse.draft.schemas import DeclaredSchema
 

@@ -12,7 +12,7 @@ modules get a claim into that shape, and each uses only those above it:
 | `encoding`, `entailment` | Flat expressions and the schema's rules as Z3 axioms, and questions about them |
 | `refinement` | Removing variables with Z3's help |
 | `proving` | The steps of a proof |
-| `blind_spots`, `provers` | What the judge calls, and what it should still try afterwards |
+| `blind_spots`, `provers`, `pair_provers` | What the judge calls, and what it should still try afterwards |
 
 A failure says nothing. docs/explanation/proofs.md has the argument for soundness.
 """
