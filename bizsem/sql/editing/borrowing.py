@@ -19,7 +19,7 @@ from bizsem.sql.front.trees import sources
 from bizsem.sql.generation.fragments import Fragment, Precedence, predicate
 
 _VALUES = (exp.Column, exp.Func, exp.Neg, exp.AtTimeZone, exp.Subquery, *ARITHMETIC)
-REVISED = 10  # the reading that the query follows lacks the value or the test, so that is likely what changed
+_REVISED = 10  # the reading that the query follows lacks the value or the test, so that is likely what changed
 
 
 def _footprint(exprs: Sequence[Expr]) -> Footprint:
@@ -78,7 +78,7 @@ def _other_test(editor: Editor, node: Any) -> Iterator[Proposal]:
                 query.drop_tests(replaced[1:]) if replaced[1:] else []
             )
             proposal = Proposal.of(Move.OTHER_TEST, node, [*edits, *phrase.edits], _footprint(tests))
-            yield proposal.weighted(REVISED if is_revised and not at else 1)
+            yield proposal.weighted(_REVISED if is_revised and not at else 1)
 
 
 def _conjunction(phrase: Phrase, space: str) -> Fragment:
@@ -109,7 +109,7 @@ def _other_value(editor: Editor, node: Any) -> Iterator[Proposal]:
         is_revised = editor.former and value not in editor.former.values
         for at, phrase in enumerate(editor.phrasing.phrases([value], node)):
             replaced = replacing(editor, Move.OTHER_VALUE, node, phrase.parts[0], phrase.edits, footprint_of(value))
-            yield from (each.weighted(REVISED if is_revised and not at else 1) for each in replaced)
+            yield from (each.weighted(_REVISED if is_revised and not at else 1) for each in replaced)
 
 
 def _is_of_one_row(node: Any) -> bool:
