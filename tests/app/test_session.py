@@ -15,7 +15,7 @@ from support import write
 import bizsem
 from bizsem.base import workers
 from bizsem.base.cancellation import Cancellation, cancellable
-from bizsem.search import check
+from bizsem.search.ledgers import stock
 from bizsem.smt.solver import Solver
 from bizsem.smt.terms import Terms
 from bizsem.warehouse.data.stored import Workspace
@@ -76,10 +76,11 @@ def test_results_do_not_depend_on_what_ran_before(session, policy, tmp_path):
         assert calls[at](session).to_json() == fresh[at]
 
 
-def test_a_second_call_starts_no_process_and_loads_no_suite(session, policy, launched, monkeypatch):
+def test_a_second_call_starts_no_process_and_builds_no_ledger(session, policy, launched, monkeypatch):
     assert verdict(session, policy, RIGHT) == "agrees"
     launched.clear()
-    monkeypatch.delattr(check, "suite_for")
+    monkeypatch.delattr(stock, "suite_for")
+    monkeypatch.delattr(stock, "opening_ledgers")
     assert verdict(session, policy, WRONG) == "nonconforming"
     assert launched == []
 

@@ -55,7 +55,8 @@ def _negated(editor: Editor, node: Any) -> Iterator[Proposal]:
     else:
         keyword = query.words(query.span(node.this).end, query.span(node).end)[0].span
         edits = query.insert(keyword.start, "NOT ") if isinstance(node, exp.In) else query.insert(keyword.end, " NOT")
-    yield Proposal.of(Move.LOGIC, node, edits).weighted(0.3)
+    is_of_a_flag = isinstance(node.expression, exp.Boolean)  # IS NOT TRUE is meant as often as IS FALSE
+    yield Proposal.of(Move.LOGIC, node, edits).weighted(1 if is_of_a_flag else 0.3)
 
 
 def _other_comparison(editor: Editor, node: Any) -> Iterator[Proposal]:
