@@ -25,6 +25,7 @@ from bizsem.base.cancellation import stop_if_cancelled
 POLL_SECONDS = 0.05
 _START_SECONDS = 120
 _LEAVING_SECONDS = 10
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _CLOSED = object()
 # Takes the parent's import path, so that files in the current folder cannot stand in for modules.
 _BOOT = "import sys; sys.path[:] = sys.argv[2:]; from bizsem.base.workers import serve; serve(sys.argv[1])"
@@ -231,4 +232,18 @@ def _answer(served: object, requests: queue.Queue[Any], replies: IO[bytes]) -> N
 
 def collect_seldom() -> None:
     """For a process that is ours. It builds millions of small objects, and few cycles."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+@contextlib.contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """As `collect_seldom`, for one call in a process that is another program's."""
+    usual = gc.get_threshold()
+    is_ours_to_change = 0 < usual[0] < _OBJECTS_BETWEEN_COLLECTIONS  # else it is off, or another call has changed it
+    if is_ours_to_change:
+        collect_seldom()
+    try:
+        yield
+    finally:
+        if is_ours_to_change:
+            gc.set_threshold(*usual)

@@ -26,6 +26,7 @@ from bizsem.app.api.warm import WarmParts
 from bizsem.base.cancellation import Cancellation, cancellable, stop_if_cancelled
 from bizsem.base.diagnostics import PolicyError, UsageError, usage_error
 from bizsem.base.encoding import parse_encodings, reading_as
+from bizsem.base.workers import collecting_seldom
 from bizsem.ir.policy import Policy
 
 Arguments = ParamSpec("Arguments")
@@ -67,7 +68,7 @@ class Session:
     def _calling(self) -> Iterator[None]:
         if self._is_closed:
             raise usage_error("the session is closed", "start a new bizsem.Session()")
-        with cancellable(self._cancellation), self._turn:
+        with cancellable(self._cancellation), self._turn, collecting_seldom():
             stop_if_cancelled()  # while it waited
             if self._is_calling:
                 raise usage_error("a session cannot be called from its own progress function")

@@ -33,7 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: Sequence[str]) -> int:
     try:
-        with head_start(ENGINE) if {"check", "fix", "compare"}.intersection(arguments[:1]) else nullcontext():
+        with (
+            head_start(ENGINE) if {"check", "fix", "compare", "identify"}.intersection(arguments[:1]) else nullcontext()
+        ):
             options = parse_arguments(arguments)
             with reading_as(_encodings(options)):
                 code: int = options.run(options)

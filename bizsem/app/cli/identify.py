@@ -14,7 +14,6 @@ from bizsem.app.report.readings import identify_report
 from bizsem.base.diagnostics import QueryError, UsageError, usage_error
 from bizsem.base.terminal import Line, progress_bar, show
 from bizsem.base.values import listed
-from bizsem.clarify.documents import about
 from bizsem.clarify.drafts import Destination, Draft, check_destinations, draft
 from bizsem.engines import open_engine, target_of
 from bizsem.evidence.json_forms import Json
@@ -57,6 +56,8 @@ def run(options: Namespace) -> int:
     refusal = _refusal(results, disputed, options.out) if options.out else None
     made = _write(readings, results, options.out, options.force) if options.out and not refusal else None
     if options.format == "json":
+        from bizsem.clarify.documents import about  # it brings the whole questionnaire
+
         found = {"engine": engine, "results": [each.to_json() for each in results], "disagreements": disputed}
         flags.print_json({**about(readings), **found, "written": str(options.out) if made else None})
     else:

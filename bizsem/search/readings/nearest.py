@@ -18,7 +18,14 @@ _MOST_LEAPS = 24
 def best_fit(readings: Readings, search: ReadingSearch, trials: Sequence[Trial]) -> Settings:
     small = [trial for trial in trials if row_count(trial.ledger) <= MOST_ROWS_SIFTED]
 
+    known: dict[str, tuple[int, ...]] = {}  # a climb comes back to many readings
+
     def distance(settings: Settings) -> tuple[int, ...]:
+        key = repr(sorted(settings.items()))
+        known[key] = known.get(key) or measured(settings)
+        return known[key]
+
+    def measured(settings: Settings) -> tuple[int, ...]:
         # What the query counts comes first, or a reading that counts nothing would be near to many.
         misfits = list(search.misfits(settings, small))
         moved = changes(readings.usual, settings)

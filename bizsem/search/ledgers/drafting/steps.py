@@ -73,7 +73,7 @@ class Steps:
                     yield from self._towards_a_value(run, test, should_be)
 
     def _towards_a_row(self, run: Evaluation, rows: Rows) -> Iterator[Step]:
-        """Of the rows that have the right equal cells, the one that fails the fewest other tests is mended."""
+        """Of the rows that have the right equal cells, the one that fails the fewest other tests, but some, is mended."""
         if not isinstance(rows.source, Scan):
             return
         cells, inner = cells_demanded(run, rows), run.afresh()
@@ -85,19 +85,14 @@ class Steps:
             return [inner.holds(each) for each in these]
 
         linked = (row for row in self._draft.rows[rows.source.table] if cells.items() <= row.items())
-        mendable = [row for row in linked if all(passed(row, unmendable))]
+        mendable = [row for row in linked if all(passed(row, unmendable)) and not all(passed(row, tests))]
         if mendable:
-            inner.bound[rows.var] = max(mendable, key=lambda row: sum(passed(row, tests) if mendable[1:] else ()))
+            inner.bound[rows.var] = max(mendable, key=lambda row: sum(passed(row, tests)))
             yield from self._towards(inner, rows.where, True)
         # A second row of a goal would fail as the first does. One that is sought for another row need not.
-        if not mendable or any(var is not rows.var for var in rows.where.free):
-            yield from self._one_more(run, rows)
-
-    def _one_more(self, run: Evaluation, rows: Rows) -> Iterator[NewRow]:
-        if isinstance(rows.source, Scan):
-            cells = cells_demanded(run, rows)
-            if self._draft.may_add(self._tables[rows.source.table], cells):
-                yield NewRow(rows.source.table, cells)
+        is_worth_adding = not mendable or any(var is not rows.var for var in rows.where.free)
+        if is_worth_adding and self._draft.may_add(self._tables[rows.source.table], cells):
+            yield NewRow(rows.source.table, cells)
 
     def _towards_a_value(self, run: Evaluation, test: Expr, wanted: bool) -> Iterator[Step]:
         for lookup in _within(test, Lookup) if not (wanted and build.is_op(test, Op.IS_NULL)) else ():
@@ -114,7 +109,7 @@ class Steps:
         yield from fixes_of_test(run, test, wanted)
         yield from self._by_trying(run, test, wanted, cells, are_drawn=False)
         for rows in short:
-            yield from self._one_more(run, rows)
+            yield from self._towards_a_row(run, rows)
 
     def _by_trying(
         self,
