@@ -134,6 +134,11 @@ def _first_load(query: Query, setting: Setting) -> Query:
     return query.with_tables(filtered)
 
 
+def _has_rows(relation: str) -> str:
+    """With EXISTS, DuckDB cannot plan the query as a batch, and each ledger would run alone."""
+    return f"1 IN (SELECT 1 FROM {relation})"
+
+
 class _AfterEachLoad(Assumptions):
     def __init__(self, setting: Setting, tests: Sequence[DataTest]) -> None:
         super().__init__(setting.base, tests, setting.bench, setting.excluded)
@@ -165,9 +170,8 @@ class _Runs:
     def full_refresh(self) -> Query:
         dialect = self._version.dialect
         sql = f"SELECT {self._listed} FROM {cte_name(self._model, dialect)}"
-        return self._query(
-            f"{sql} WHERE EXISTS (SELECT 1 FROM (\n{self._first.source.text}\n) first_run)", [self._model], {}
-        )
+        first_run = f"(\n{self._first.source.text}\n) first_run"
+        return self._query(f"{sql} WHERE {_has_rows(first_run)}", [self._model], {})
 
     def two_runs(self) -> Query:
         """Raises QueryError if its strategy is not modelled."""
@@ -178,7 +182,7 @@ class _Runs:
         this = own_part(model, self._stored.source.text, (), version.dialect)
         rows = self._applied(cte_name(model, version.dialect), cte_name(later, version.dialect))
         sql = f"SELECT {self._listed} FROM (\n{rows}\n) after_runs"
-        sql += f" WHERE EXISTS (SELECT 1 FROM {cte_name(model, version.dialect)})"
+        sql += f" WHERE {_has_rows(cte_name(model, version.dialect))}"
         return self._query(sql, [model, later], {model.id: this})
 
     def mismatches(self) -> Query:

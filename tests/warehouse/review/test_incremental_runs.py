@@ -4,7 +4,9 @@ import pytest
 from libraries import KEYS, MODELS, key, reviewed, write
 from support import run
 
+from bizsem.app.cli import main
 from bizsem.base.diagnostics import QueryError
+from bizsem.engines import Engine
 from bizsem.warehouse.dbt.branches import for_run
 from bizsem.warehouse.dbt.manifest import load_project
 
@@ -66,6 +68,14 @@ def test_a_merge_updates_only_its_columns(tmp_path, config, agrees):
     models = log(FROM_LAST_DAY, "lent_on, count(*) as loans", "group by 1")
     model = judged(tmp_path, models, DAILY, later=True, incremental_strategy="merge", unique_key=["lent_on"], **config)
     assert (model["status"] != "changes", model["reason"] is None or agrees) == (agrees, True)
+
+
+@slow
+def test_the_runs_are_tried_in_batches(tmp_path, monkeypatch):
+    batches, run_batch = [], Engine.run_batch
+    monkeypatch.setattr(Engine, "run_batch", lambda *given: batches.append(run_batch(*given)) or batches[-1])
+    assert main(["incremental", str(write(tmp_path, log(BY_DAY), KEYS, settings(LOADED)))]) == 1
+    assert batches and None not in batches
 
 
 @slow
