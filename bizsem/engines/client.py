@@ -14,7 +14,7 @@ from bizsem.base.diagnostics import BizsemError, Code, Diagnostic, QueryError, S
 from bizsem.base.values import format_value
 from bizsem.base.workers import ENGINE, OutOfMemory, OutOfTime, Worker, WorkerStopped
 from bizsem.engines.declared import refuse_unknown_collations
-from bizsem.engines.protocol import Failure, Payload, Prepared, ResultSet, timed_out
+from bizsem.engines.protocol import USUAL_MEGABYTES, Failure, Payload, Prepared, ResultSet, timed_out
 from bizsem.engines.target import TITLES, Target
 from bizsem.ir.ledger import Ledger
 from bizsem.ir.schema import Schema
@@ -33,7 +33,7 @@ _MOST_ROWS_PASSED = 40  # in one ledger; with more, a join order that is chosen 
 @dataclass(frozen=True)
 class Limits:
     seconds: float = 10
-    megabytes: int = 2048
+    megabytes: int = USUAL_MEGABYTES
 
 
 def layouts(schema: Schema, is_translated: bool = True) -> list[Layout]:

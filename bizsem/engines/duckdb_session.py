@@ -21,7 +21,7 @@ from bizsem.engines import batches
 from bizsem.engines.declared import on_duckdb
 from bizsem.engines.errors import details_of, explain, not_a_query, syntax_error
 from bizsem.engines.guard import Guard
-from bizsem.engines.protocol import MOST_RESULT_ROWS, EditedSql, Failure, Payload, Prepared, ResultSet
+from bizsem.engines.protocol import MOST_RESULT_ROWS, USUAL_MEGABYTES, EditedSql, Failure, Payload, Prepared, ResultSet
 from bizsem.ir.ledger_sql import insert_days, literal, quoted
 from bizsem.sql.dialects.semantics import UNMODELLED
 from bizsem.sql.front.catalog import Clock, Layout
@@ -53,6 +53,12 @@ class DuckDbSession:
         self._plans = RecentlyUsed[str](_MOST_PLANS)
         self._plan_numbers = itertools.count()
         self._most_bytes: int | None = None  # set once there is a database
+        self._warm_up()
+
+    def _warm_up(self) -> None:
+        """The caller is still importing, so this is the time to connect, and for both parsers to load."""
+        self.open((), USUAL_MEGABYTES * 2**20)
+        self._prepare(Source("", "SELECT 1"), Clock({}, None))
 
     def open(self, layouts: Sequence[Layout], most_bytes: int) -> str:
         """A new database takes ten times as long as new tables do. No query can have left anything in the old one."""

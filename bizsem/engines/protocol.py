@@ -15,6 +15,7 @@ from bizsem.sql.front.facts import DialectFacts, QueryFacts
 from bizsem.sql.front.qualifiers import TableNames
 
 MOST_RESULT_ROWS = 100_000
+USUAL_MEGABYTES = 2048
 OWN_ERROR = "bizsem: "
 
 # For each table, its rows as a JSON array of arrays of strings, each starting with its ledger's number.

@@ -12,7 +12,7 @@ from bizsem.evidence.schema_spec import SchemaSpec
 CLOCK = Clock({}, None)
 NUMBERS = SchemaSpec.compiled("numbers", "table a {\n x int\n}\ntable b {\n y int\n}\n").schema
 TEXTS = SchemaSpec.compiled("texts", "table a {\n x text\n}\n").schema
-MOST_BYTES = 2**30
+MOST_BYTES = Limits().megabytes * 2**20
 
 
 @pytest.fixture
@@ -39,6 +39,12 @@ def test_another_schema_gets_the_same_database_with_only_its_own_tables(connecti
     assert database.execute(columns).fetchall() == [("a", "VARCHAR")]
     with pytest.raises(duckdb.Error, match="locked"):
         database.execute("SET enable_external_access = true")
+
+
+def test_a_new_worker_connects_before_it_is_asked_and_again_only_for_another_cap(connections, session):
+    assert len(connections) == 1
+    session.open(layouts(NUMBERS), 2**27)
+    assert connections[1].execute("SELECT current_setting('memory_limit')").fetchall() == [("128.0 MiB",)]
 
 
 def test_a_broken_database_is_replaced(connections, session):

@@ -23,6 +23,7 @@ from bizsem.language.compile.selection import as_date
 if TYPE_CHECKING:
     from bizsem.evidence.pairs import PairFinding
     from bizsem.evidence.schema_spec import SchemaSpec
+    from bizsem.warehouse.draft.schemas import DeclaredSchema
 
 
 class Comparison:
@@ -62,7 +63,7 @@ class Comparison:
 def compare_queries(
     one: Query,
     other: Query,
-    schema: PathLike | None,
+    schema: DeclaredSchema | None,
     policy: Policy | PathLike | None,
     sets: bool,
     options: Options,
@@ -72,7 +73,7 @@ def compare_queries(
     from bizsem.evidence.pairs import USUAL_TODAY, Gold, PairFinding
     from bizsem.search.compare import compare_pair
 
-    spec = _spec(schema, policy, options.target.dialect, one.source.text, other.source.text)
+    spec = _spec(schema, policy, one.source.text, other.source.text)
     day = USUAL_TODAY if options.today is None else as_date(options.today, "today")
     standard = Gold(one.source, spec, sets, day, zone_named(options.session_zone), as_params(options.params))
     if one.problem or other.problem:
@@ -96,9 +97,8 @@ def one_query(role: str, file: PathLike | None, sql: str | None) -> Query:
     return gather([os.fspath(file)], noun=noun)[0]
 
 
-def _spec(schema: PathLike | None, policy: Policy | PathLike | None, dialect: str, *queries: str) -> SchemaSpec:
+def _spec(schema: DeclaredSchema | None, policy: Policy | PathLike | None, *queries: str) -> SchemaSpec:
     from bizsem.evidence.schema_spec import SchemaSpec
-    from bizsem.warehouse.draft.schemas import read_schema
 
     if schema is None and policy is None:
         raise usage_error("there are no tables to compare on", "pass --schema FILE, --policy FILE, or both")
@@ -106,6 +106,6 @@ def _spec(schema: PathLike | None, policy: Policy | PathLike | None, dialect: st
         policy.files if isinstance(policy, Policy) else [each.file for each in read_all(Path(policy))] if policy else []
     )
     if schema is not None:
-        return read_schema(Path(schema), dialect).spec(*queries, policy=files)
+        return schema.spec(*queries, policy=files)
     own = compile_files(files).schema
     return SchemaSpec(Path(files[-1].source.name).name, "", tuple(files), own)

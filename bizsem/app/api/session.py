@@ -244,7 +244,8 @@ class Session:
             if gold == candidate == "-":
                 raise usage_error("only one of the queries can come from standard input")
             pair = one_query("gold", gold, gold_sql), one_query("candidate", candidate, candidate_sql)
-            return compare_queries(*pair, schema, policy, sets, options, running)
+            declared = None if schema is None else self._warm.schema(schema, options.target.dialect)
+            return compare_queries(*pair, declared, policy, sets, options, running)
 
     def review(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bizsem.app.api.options import Options, limits
 from bizsem.app.api.plans import Batch
@@ -15,14 +16,18 @@ from bizsem.language.compile.policy import assemble
 from bizsem.search.check import Checker
 from bizsem.search.ledgers.suite import Progress
 
+if TYPE_CHECKING:
+    from bizsem.warehouse.draft.schemas import DeclaredSchema
+
 _MOST_ENGINES = 8  # each is a process
-_MOST_POLICIES = _MOST_CHECKERS = 16
+_MOST_POLICIES = _MOST_SCHEMAS = _MOST_CHECKERS = 16
 
 
 class WarmParts:
     def __init__(self) -> None:
         self._engines = RecentlyUsed[Engine](_MOST_ENGINES)
         self._policies = RecentlyUsed[Policy](_MOST_POLICIES)
+        self._schemas: RecentlyUsed[DeclaredSchema] = RecentlyUsed(_MOST_SCHEMAS)
         self._checkers = RecentlyUsed[Checker](_MOST_CHECKERS)
 
     def engine(self, options: Options) -> Engine:
@@ -37,6 +42,12 @@ class WarmParts:
         parsed = read_all(Path(policy))
         key = tuple(each.file for each in parsed), unfinished
         return self._policies.made(key, lambda: assemble(parsed, unfinished))
+
+    def schema(self, path: PathLike, dialect: str) -> DeclaredSchema:
+        """As with a policy, the file is read each time."""
+        from bizsem.warehouse.draft.schemas import read_schema  # only `compare` needs it
+
+        return read_schema(Path(path), dialect, self._schemas)
 
     def checker(self, batch: Batch, engine: Engine, progress: Progress) -> Checker:
         """It holds the policy's ledgers, and the definition's values on them."""

@@ -17,7 +17,6 @@ from bizsem.language.compile.loader import MOST_BYTES
 from bizsem.language.formatter import format_source
 from bizsem.sql.dialects import DIALECTS, dialect_named
 from bizsem.warehouse.draft.checks import CANNOT_BE_SAID, apply_checks
-from bizsem.warehouse.draft.dbt_catalog import find_catalog, read_catalog
 from bizsem.warehouse.draft.ddl import read_ddl
 from bizsem.warehouse.draft.ddl_text import guess_dialect
 from bizsem.warehouse.draft.model import DraftTable, Findings
@@ -49,6 +48,8 @@ class DraftedPolicy:
 
 def draft_policy(path: Path, dialect: str | None = None, tables: Sequence[str] = ()) -> DraftedPolicy:
     """`tables` names those to draft; with none, all are. Raises `UsageError` if the source cannot be read."""
+    from bizsem.warehouse.draft.dbt_catalog import find_catalog, read_catalog  # slow, and `compare` needs no dbt
+
     if dialect is not None:
         dialect_named(dialect)
     name = Path(os.path.abspath(path)).name  # noqa: PTH100 (links keep their own names)
@@ -93,6 +94,7 @@ def _draft(findings: Findings, origin: str, wanted: Sequence[str]) -> DraftedPol
 
 
 def _draft_layer(path: Path, dialect: str | None, wanted: Sequence[str]) -> DraftedPolicy:
+    from bizsem.warehouse.draft.dbt_catalog import find_catalog, read_catalog
     from bizsem.warehouse.draft.semantic import import_layer, read_layer
 
     layer = read_layer(path)

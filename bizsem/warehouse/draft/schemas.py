@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bizsem.base.diagnostics import Source, UsageError, usage_error
 from bizsem.base.files import FileTooLarge, UnreadableFile, read_text
+from bizsem.base.recent import RecentlyUsed
 from bizsem.evidence.schema_spec import SchemaSpec, declared_tables
 from bizsem.ir.collations import Collation, collation_named
 from bizsem.ir.policy import PolicyFile
@@ -33,8 +34,13 @@ _DEFAULT_COLLATIONS = {"mysql": "utf8mb4_general_ci", "tsql": "SQL_Latin1_Genera
 _NULLS_ARE_EQUAL = re.compile(r"NULLS\s+NOT\s+DISTINCT", re.I)
 
 
-def read_schema(path: Path, dialect: str | None = None) -> DeclaredSchema:
-    """`dialect` is that of the queries, which the DDL may or may not share. Raises UsageError."""
+def read_schema(
+    path: Path, dialect: str | None = None, known: RecentlyUsed[DeclaredSchema] | None = None
+) -> DeclaredSchema:
+    """`dialect` is that of the queries, which the DDL may or may not share. Raises UsageError.
+
+    `known` keeps scripts by their text, so that one is parsed only once.
+    """
     if sqlite_schema.is_database(path):
         return DeclaredSchema(sqlite_schema.ddl_of(path), "sqlite", path)
     try:
@@ -42,6 +48,12 @@ def read_schema(path: Path, dialect: str | None = None) -> DeclaredSchema:
     except UnreadableFile as reason:
         hint = "dump the schema alone, without its rows" if isinstance(reason, FileTooLarge) else _SOURCES
         raise usage_error(f"cannot read {path}: {reason}", hint if path.exists() else None) from None
+    if known is None:
+        return _in_any_dialect(source, dialect)
+    return known.made((source, dialect), lambda: _in_any_dialect(source, dialect))
+
+
+def _in_any_dialect(source: Source, dialect: str | None) -> DeclaredSchema:
     *likelier, last = _dialects(source.text, dialect)
     for each in likelier:
         with contextlib.suppress(UsageError):

@@ -1,11 +1,14 @@
 """How much a refutation asks of the engine. Calls and ledgers are counted, never time."""
 
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
 
 import bizsem
 from bizsem.sql.front import trees
+from bizsem.warehouse.draft import schemas
 
 SCHEMA = """
 CREATE TABLE teams (id INTEGER PRIMARY KEY, name VARCHAR(20));
@@ -74,6 +77,25 @@ def test_a_rule_of_the_dialect_costs_a_new_pair_only_if_it_sways_a_result(compar
 
     the_cause = compare(gold, "SELECT pay / 2 * 2 FROM staff", dialect="postgres")
     assert any("It comes from" in note for note in the_cause.to_json()["results"][0]["notes"])
+
+
+def test_a_session_parses_a_schema_again_only_once_it_has_changed(compare, monkeypatch):
+    read, read_ddl = [], schemas.read_ddl
+    monkeypatch.setattr(schemas, "read_ddl", lambda *given: read.append(given) or read_ddl(*given))
+    pair = "SELECT count(pay) FROM staff", "SELECT count(*) FROM staff"
+    assert compare(*pair).verdict == compare(*pair).verdict == "nonconforming"
+    assert len(read) == 1
+    assert compare(*pair, schema=SCHEMA.replace("pay INTEGER", "pay INTEGER NOT NULL")).verdict == "agrees"
+
+
+def test_a_refutation_imports_no_solver_and_nothing_of_dbt(tmp_path):
+    (tmp_path / "schema.sql").write_text(SCHEMA, encoding="utf-8")
+    call = "bizsem.compare(gold_sql='FROM staff', candidate_sql='FROM staff WHERE pay > 0', schema='schema.sql')"
+    script = f"import sys, bizsem; print({call}.verdict, *sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
+    verdict, *modules = done.stdout.split()
+    assert verdict == "nonconforming"
+    assert not {"z3", "bizsem.warehouse.dbt"}.intersection(modules)
 
 
 def test_what_a_session_did_before_changes_no_result(compare):
