@@ -16,13 +16,13 @@ from bizsem.base.workers import ENGINE, OutOfMemory, OutOfTime, Worker, WorkerSt
 from bizsem.engines.declared import refuse_unknown_collations
 from bizsem.engines.protocol import USUAL_MEGABYTES, Failure, Payload, Prepared, ResultSet, timed_out
 from bizsem.engines.target import TITLES, Target
-from bizsem.ir.ledger import Ledger
-from bizsem.ir.schema import Schema
 from bizsem.ir.shapes import as_loaded, nested_shape
 from bizsem.ir.types import Kind
 from bizsem.sql.front.catalog import Clock, Layout
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a worker imports this too, and starts sooner without the IR
+    from bizsem.ir.ledger import Ledger
+    from bizsem.ir.schema import Schema
     from bizsem.sql.lowering.calculator import Calculator
 
 OWN_WORK_SECONDS = 120  # for loading our own data, which no query can slow down

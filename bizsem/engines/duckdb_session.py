@@ -23,7 +23,6 @@ from bizsem.engines.errors import details_of, explain, not_a_query, syntax_error
 from bizsem.engines.guard import Guard
 from bizsem.engines.protocol import MOST_RESULT_ROWS, USUAL_MEGABYTES, EditedSql, Failure, Payload, Prepared, ResultSet
 from bizsem.ir.ledger_sql import insert_days, literal, quoted
-from bizsem.sql.dialects.semantics import UNMODELLED
 from bizsem.sql.front.catalog import Clock, Layout
 from bizsem.sql.front.statement import Statement, find_statement
 from bizsem.sql.front.survey import survey
@@ -234,6 +233,8 @@ class DuckDbSession:
         return found
 
     def _failure(self, error: Exception, sql: EditedSql) -> Failure:
+        from bizsem.sql.dialects.semantics import UNMODELLED  # most workers never need the dialects
+
         problem = explain(error, sql, f"the query raises an error on {self._holding}", Code.RAISED)
         message = details_of(error)[0]
         if message.startswith(UNMODELLED):  # a translation has no other way to say so while it runs

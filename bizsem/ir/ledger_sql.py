@@ -8,13 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bizsem.base.values import Period, Value, format_value
 from bizsem.ir.escapes import with_byte_escapes
-from bizsem.ir.ledger import Row
-from bizsem.ir.schema import Column, Table
 from bizsem.ir.shapes import ARRAY, STRUCT, Shape, as_document, parsed_document
+
+if TYPE_CHECKING:  # an engine's worker starts sooner without the IR
+    from bizsem.ir.ledger import Row
+    from bizsem.ir.schema import Column, Table
 
 
 def quoted(*path: str) -> str:

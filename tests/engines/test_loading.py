@@ -1,5 +1,8 @@
 """A worker keeps its database for the next schema, and loads only what a query reads. Neither changes a result."""
 
+import subprocess
+import sys
+
 import duckdb
 import pytest
 
@@ -45,6 +48,12 @@ def test_a_new_worker_connects_before_it_is_asked_and_again_only_for_another_cap
     assert len(connections) == 1
     session.open(layouts(NUMBERS), 2**27)
     assert connections[1].execute("SELECT current_setting('memory_limit')").fetchall() == [("128.0 MiB",)]
+
+
+def test_a_worker_starts_without_the_ir_or_the_dialects():
+    script = "import sys, bizsem.engines.duckdb_session as engine; engine.DuckDbSession(); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"bizsem.ir.nodes", "bizsem.sql.dialects.semantics"}.intersection(modules)
 
 
 def test_a_broken_database_is_replaced(connections, session):

@@ -30,6 +30,7 @@ from bizsem.warehouse.draft.unsaid import constraints_of, tables_named
 from bizsem.warehouse.draft.writing import rule_lines, table_lines
 
 _SOURCES = "a schema is a file of CREATE TABLE statements, or a SQLite database"
+_MOST_SPECS = 4  # `score` asks for one pair's several times
 _DEFAULT_COLLATIONS = {"mysql": "utf8mb4_general_ci", "tsql": "SQL_Latin1_General_CP1_CI_AS"}
 _NULLS_ARE_EQUAL = re.compile(r"NULLS\s+NOT\s+DISTINCT", re.I)
 
@@ -90,11 +91,15 @@ class DeclaredSchema:
         self.table_names = self._excerpts.table_names or tuple(table.path[-1] for table in self._tables)
         if not self.table_names:
             raise usage_error(f"{source.name} has no CREATE TABLE statement with columns", _SOURCES)
+        self._specs = RecentlyUsed[SchemaSpec](_MOST_SPECS)
         self._collation = default_collation(self.dialect)
         self._nulls_are_equal = self.dialect in ("tsql", "oracle") or bool(_NULLS_ARE_EQUAL.search(source.text))
 
     def spec(self, *queries: str, policy: Sequence[PolicyFile] = ()) -> SchemaSpec:
         """Raises PolicyError if the policy does not fit, and UsageError for a fault in a long script's tables."""
+        return self._specs.made((queries, tuple(policy)), lambda: self._spec(queries, policy))
+
+    def _spec(self, queries: Sequence[str], policy: Sequence[PolicyFile]) -> SchemaSpec:
         text = "\n".join([*queries, *(file.source.text for file in policy)]).lower()
         known = self._tables or read_ddl(self._excerpts.about(text), self.dialect).tables
         named = tables_named(text, (each.path[-1].lower() for each in known))

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 import bizsem
+from bizsem.base.diagnostics import Source
 from bizsem.sql.front import trees
 from bizsem.warehouse.draft import schemas
 
@@ -86,6 +87,12 @@ def test_a_session_parses_a_schema_again_only_once_it_has_changed(compare, monke
     assert compare(*pair).verdict == compare(*pair).verdict == "nonconforming"
     assert len(read) == 1
     assert compare(*pair, schema=SCHEMA.replace("pay INTEGER", "pay INTEGER NOT NULL")).verdict == "agrees"
+
+
+def test_a_pair_s_tables_are_drafted_once():
+    declared = schemas.DeclaredSchema(Source("schema.sql", SCHEMA))
+    assert declared.spec("FROM teams", "FROM staff") is declared.spec("FROM teams", "FROM staff")
+    assert list(declared.spec("FROM teams").schema.tables) == ["teams"]
 
 
 def test_a_refutation_imports_no_solver_and_nothing_of_dbt(tmp_path):
