@@ -30,26 +30,21 @@ def on_stored_rows(sql: str, layouts: Sequence[Layout], batch_name: str, count: 
 
 
 def on_passed_rows(sql: str, layouts: Sequence[Layout]) -> str:
-    """As `on_stored_rows`, but to be prepared, and then given `arguments`."""
+    """As `on_stored_rows`, but to be prepared, and then given `arguments`. No table may be one of days."""
     batch = _for_each_ledger(sql, layouts, "(SELECT unnest(range(CAST($1 AS BIGINT))))", _passed_table)
     tables = [
         f"{_passed_table(layout)} AS MATERIALIZED ({_rows_in(f'CAST(${at} AS VARCHAR)', layout, numbered=True)})"
-        for at, layout in enumerate(_with_own_rows(layouts), 2)
+        for at, layout in enumerate(layouts, 2)
     ]
     return _with(tables, batch)
 
 
 def arguments(layouts: Sequence[Layout], payload: Payload, count: int) -> str:
-    return ", ".join([f"CAST({count} AS BIGINT)", *(literal(payload[each.name]) for each in _with_own_rows(layouts))])
+    return ", ".join([f"CAST({count} AS BIGINT)", *(literal(payload[each.name]) for each in layouts)])
 
 
 def _passed_table(layout: Layout) -> str:
     return batch_table("passed", layout)
-
-
-def _with_own_rows(layouts: Sequence[Layout]) -> list[Layout]:
-    """A table of days is the same in every ledger."""
-    return [layout for layout in layouts if not layout.days]
 
 
 def _for_each_ledger(sql: str, layouts: Sequence[Layout], numbers: str, table_of: Callable[[Layout], str]) -> str:

@@ -59,16 +59,6 @@ def layouts(schema: Schema, is_translated: bool = True) -> list[Layout]:
     ]
 
 
-def _is_worth_storing(query: Prepared, ledgers: Sequence[Ledger], batch_name: str) -> bool:
-    """Else the rows are passed to the statement. Only the arguments decide, so that earlier calls sway no result."""
-    if batch_name != "scratch":  # other queries will read them
-        return True
-    if query.zone != "UTC":  # rows are loaded in UTC
-        return True
-    sizes = (sum(len(ledger[name]) for name in query.tables) for ledger in ledgers)
-    return max(sizes, default=0) > _MOST_ROWS_PASSED
-
-
 class Engine:
     name, title = "duckdb", TITLES["duckdb"]
     _session = ENGINE
@@ -195,7 +185,7 @@ class Engine:
 
     def run_alone(self, query: Prepared, ledger: Ledger) -> ResultSet | Failure:
         """On plain tables that hold only this ledger."""
-        return self._result_of("run_alone", query.alone, self._payload_for(query, [ledger]), query.zone)
+        return self._result_of("run_alone", query.alone, self.payload([ledger], self._read_by(query)), query.zone)
 
     def run_once(self, source: Source, clock: Clock, ledger: Ledger, without: str | None = None) -> ResultSet | Failure:
         """As `prepare` and then `run_alone`, but quicker. Raises QueryError."""
@@ -224,10 +214,21 @@ class Engine:
         return results
 
     def _run_together(self, query: Prepared, ledgers: Sequence[Ledger], batch_name: str) -> Any:
-        if not _is_worth_storing(query, ledgers, batch_name):
-            return self._call("run_passed", query.batched, self._payload_for(query, ledgers), len(ledgers))
+        if not self._is_worth_storing(query, ledgers, batch_name):
+            return self._call("run_passed", query.batched, self.payload(ledgers, self._read_by(query)), len(ledgers))
         self._load_batch(ledgers, batch_name, query.tables)
         return self._call("run_stored", query.batched, query.tables, batch_name, len(ledgers), query.zone)
+
+    def _is_worth_storing(self, query: Prepared, ledgers: Sequence[Ledger], batch_name: str) -> bool:
+        """Else the rows are passed to the statement. What was run before has no say, so it sways no result."""
+        if batch_name != "scratch":  # other queries will read them
+            return True
+        if query.zone != "UTC":  # rows are loaded in UTC
+            return True
+        if any(layout.days for layout in self._read_by(query)):  # reading a table, it would be planned anew anyway
+            return True
+        sizes = (sum(len(ledger[name]) for name in query.tables) for ledger in ledgers)
+        return max(sizes, default=0) > _MOST_ROWS_PASSED
 
     def _load_batch(self, ledgers: Sequence[Ledger], batch_name: str, tables: Sequence[str]) -> None:
         assert self.version
@@ -237,8 +238,8 @@ class Engine:
             self._call("store", batch_name, self.payload(ledgers, missing), seconds=OWN_WORK_SECONDS)
         self._batches[batch_name] = (ledgers, {*loaded, *tables})
 
-    def _payload_for(self, query: Prepared, ledgers: Sequence[Ledger]) -> Payload:
-        return self.payload(ledgers, [layout for layout in self._layouts if layout.name in query.tables])
+    def _read_by(self, query: Prepared) -> list[Layout]:
+        return [layout for layout in self._layouts if layout.name in query.tables]
 
     @staticmethod
     def payload(ledgers: Sequence[Ledger], wanted: Sequence[Layout]) -> Payload:

@@ -28,7 +28,7 @@ from bizsem.sql.front.statement import Statement, find_statement
 from bizsem.sql.front.survey import survey
 
 _MOST_BATCH_ROWS = 1_000_000
-_MOST_PLANS = 32
+_MOST_PLANS = 16
 _SETTINGS: dict[str, Any] = {
     "threads": 1,
     "temp_directory": "",  # else ./.tmp stays writable
@@ -216,6 +216,7 @@ class DuckDbSession:
 
     def run_alone(self, sql: EditedSql, payload: Payload, zone: str) -> ResultSet | Failure:
         """The payload has the tables that the query reads."""
+        self._plans.close()  # each holds some memory, and a run that may decide a verdict must have all of it
         for layout in self._layouts:
             if layout.name in payload and self._plain.get(layout.name, "[]") != payload[layout.name]:
                 self._fill(quoted(layout.stored_as), batches.unpacked(layout, payload, numbered=False))

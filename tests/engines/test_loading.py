@@ -136,10 +136,18 @@ def test_a_plan_outlives_a_batch_that_fails(session):
     assert passed(session, narrowed, ledger_of(1)) == [[(1,)]]
 
 
+def test_no_plan_holds_memory_during_a_run_alone(connections, session):
+    session.open(layouts(NUMBERS), MOST_BYTES)
+    passed(session, "FROM a", ledger_of(1))
+    payload = Engine.payload([ledger_of(2)], layouts(NUMBERS))
+    assert session.run_once(Source("q", "FROM a"), CLOCK, "duckdb", None, payload) == [(2,)]
+    assert plans(connections[0]) == []
+
+
 def test_plans_do_not_pile_up_or_outlive_their_schema(connections, session):
     session.open(layouts(NUMBERS), MOST_BYTES)
     for number in range(40):
         assert passed(session, f"SELECT x + {number} FROM a", ledger_of(1)) == [[(number + 1,)]]
-    assert len(plans(connections[0])) == 32
+    assert len(plans(connections[0])) == 16
     session.open(layouts(TEXTS), MOST_BYTES)
     assert plans(connections[0]) == []
