@@ -19,6 +19,7 @@ from bizsem.base.encoding import Encodings, parse_encodings, reading_as
 from bizsem.base.workers import ENGINE, collect_seldom, head_start
 
 USAGE_ERROR, UNRESOLVED, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 3, 4, 130, 141
+_NEED_AN_ENGINE = {"check", "fix", "compare", "identify"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,9 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: Sequence[str]) -> int:
     try:
-        with (
-            head_start(ENGINE) if {"check", "fix", "compare", "identify"}.intersection(arguments[:1]) else nullcontext()
-        ):
+        with head_start(ENGINE) if _NEED_AN_ENGINE.intersection(arguments[:1]) else nullcontext():
             options = parse_arguments(arguments)
             with reading_as(_encodings(options)):
                 code: int = options.run(options)

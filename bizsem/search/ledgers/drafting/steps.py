@@ -73,7 +73,7 @@ class Steps:
                     yield from self._towards_a_value(run, test, should_be)
 
     def _towards_a_row(self, run: Evaluation, rows: Rows) -> Iterator[Step]:
-        """Of the rows that have the right equal cells, the one that fails the fewest other tests, but some, is mended."""
+        """Of the failing rows that have the right equal cells, the one that fails the fewest tests is mended."""
         if not isinstance(rows.source, Scan):
             return
         cells, inner = cells_demanded(run, rows), run.afresh()
