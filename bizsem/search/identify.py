@@ -28,7 +28,7 @@ from bizsem.search.readings.fitting import ReadingSearch, at_its_boundaries
 from bizsem.search.readings.identification import Identification, Match
 from bizsem.search.readings.nearest import best_fit, counts
 from bizsem.search.readings.sample import Distinguisher, sample_for
-from bizsem.search.readings.variations import one_amount_each, variations, well_filled
+from bizsem.search.readings.variations import at_hinted_thresholds, one_amount_each, variations, well_filled
 from bizsem.search.settings import changes, is_continuous
 from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED
 
@@ -216,6 +216,9 @@ class _Inquiry:
             raise query_error("no reading was found that fits, but the search gave up before it had ruled all out")
         self._seek_what_it_counts()
         nearest = best_fit(readings, self._search, self._trials)
+        if between := list(at_hinted_thresholds(readings, identifier.distinguisher, nearest, self._search.hints)):
+            self._try(between)
+            nearest = best_fit(readings, self._search, self._trials, nearest)
         misfits = [trial.ledger for trial in self._search.misfits(nearest, self._trials)]
         candidate = Candidate(self._source, identifier.asking(nearest), identifier.engine)
         candidate = candidate if self._candidate.in_batches else candidate.singly()

@@ -18,6 +18,7 @@ POLICY = ROOT / "tests" / "engines" / "tiny.bz"
 def test_output_is_the_same_whatever_state_the_cache_is_in(tmp_path):
     write(tmp_path, "wrong.sql", "SELECT sum(amount) FROM sales")
     write(tmp_path, "right.sql", "SELECT sum(amount) FROM sales WHERE strftime(sold_on, '%Y-%m') = '2026-03'")
+    write(tmp_path, "unproved.sql", "SELECT fsum(amount) FROM sales WHERE strftime(sold_on, '%Y-%m') = '2026-03'")
 
     def check(hash_seed, folder="cache"):
         env = {**os.environ, "BIZSEM_CACHE_DIR": str(tmp_path / folder), "PYTHONHASHSEED": str(hash_seed)}

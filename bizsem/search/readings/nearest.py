@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from bizsem.evidence.trials import Trial
 from bizsem.ir.ledger import row_count
@@ -15,9 +16,12 @@ from bizsem.search.shrink.witnesses import MOST_ROWS_SIFTED
 _MOST_LEAPS = 24
 
 
-def best_fit(readings: Readings, search: ReadingSearch, trials: Sequence[Trial]) -> Settings:
+def best_fit(
+    readings: Readings, search: ReadingSearch, trials: Sequence[Trial], start: Settings | None = None
+) -> Settings:
+    """From `start` it only climbs. Without one, it also leaps."""
     small = [trial for trial in trials if row_count(trial.ledger) <= MOST_ROWS_SIFTED]
-
+    counting = list(filter(counts, small))
     known: dict[str, tuple[int, ...]] = {}  # a climb comes back to many readings
 
     def distance(settings: Settings) -> tuple[int, ...]:
@@ -32,13 +36,21 @@ def best_fit(readings: Readings, search: ReadingSearch, trials: Sequence[Trial])
         unfounded = sum(name in readings.stops and value not in search.hints for name, value in moved.items())
         return sum(map(counts, misfits)), unfounded, len(misfits), len(moved)
 
-    def climbed(settings: Settings) -> Settings:
-        while (better := min([settings, *_steps(readings, search, settings)], key=distance)) is not settings:
-            settings = better
-        return settings
+    def exceeds(settings: Settings, most: int) -> bool:
+        """In the first part of its distance. Most steps do, and a few trials show it."""
+        return any(islice(search.misfits(settings, counting), most, None))
 
-    best = climbed(readings.usual)
-    return min(best, climbed(_leap(search, small, best)), key=distance)
+    def climbed(settings: Settings) -> Settings:
+        while True:
+            most = distance(settings)[0]
+            steps = (each for each in _steps(readings, search, settings) if not exceeds(each, most))
+            better = min([settings, *steps], key=distance)
+            if better is settings:
+                return settings
+            settings = better
+
+    best = climbed(start or readings.usual)
+    return best if start else min(best, climbed(_leap(search, small, best)), key=distance)
 
 
 def counts(trial: Trial) -> bool:

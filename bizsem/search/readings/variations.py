@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
+from bizsem.base.values import Value
 from bizsem.ir import build
+from bizsem.ir.definition import Definition, differs
 from bizsem.ir.evaluate import is_legal
 from bizsem.ir.ledger import Ledger
+from bizsem.ir.nodes import Expr
+from bizsem.ir.policy import Settings
 from bizsem.ir.types import Kind
 from bizsem.search.ledgers import repair
 from bizsem.search.ledgers.obligations.focus import focuses
@@ -15,7 +19,9 @@ from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.sampling import Between, Sampler
 from bizsem.search.readings.completion import Readings
 from bizsem.search.readings.sample import Distinguisher
+from bizsem.search.settings import fitting, is_continuous
 
+_MOST_HINTS = 3
 _MOST_ISOLATED = 2
 _MOST_VARIED = 6
 _MOST_VARIATIONS = 60  # of one ledger
@@ -24,14 +30,31 @@ _MOST_VARIATIONS = 60  # of one ledger
 def well_filled(readings: Readings, distinguisher: Distinguisher) -> list[Ledger]:
     """For each option, a row that counts and lacks none of the rows that it refers to, as inner joins need."""
     wholes = filter(None, map(readings.completed, readings.single_answers()))
-    goals = (
-        focus.counts("", *(build.not_(build.is_null(row)) for row in focus.context)).goal
-        for whole in wholes
-        for focus in focuses(readings.definition(whole, ()))
-    )
+    goals = (goal for whole in wholes for goal in _counting_well_filled(readings.definition(whole, ())))
     return list(
         filter(None, (distinguisher.meeting(goal, f"filled {at}") for at, goal in enumerate(dict.fromkeys(goals))))
     )
+
+
+def _counting_well_filled(definition: Definition) -> Iterator[Expr]:
+    for focus in focuses(definition):
+        yield focus.counts("", *(build.not_(build.is_null(row)) for row in focus.context)).goal
+
+
+def at_hinted_thresholds(
+    readings: Readings, distinguisher: Distinguisher, settings: Settings, hints: Sequence[Value]
+) -> Iterator[Ledger]:
+    """Well-filled ledgers on which it matters whether a parameter has its own value or one that the query names."""
+    own = readings.definition(settings, ())
+    for name, choice in readings.metric.choices.items():
+        others = (
+            [each for each in fitting(choice, hints) if each != settings.get(name)] if is_continuous(choice) else []
+        )
+        for value in others[:_MOST_HINTS]:
+            rival = readings.definition({**settings, name: value}, ())
+            counts = build.or_(*_counting_well_filled(own), *_counting_well_filled(rival))
+            if ledger := distinguisher.meeting(build.and_(counts, differs(own, rival)), f"{name} {value}"):
+                yield ledger
 
 
 def one_amount_each(roles: Roles, ledgers: Sequence[Ledger]) -> list[Ledger]:
