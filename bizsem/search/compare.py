@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -45,6 +45,7 @@ _COMPARED = (ResultRelation.SAME, ResultRelation.GOLD_TIE, ResultRelation.LOOSE)
 _CHOSE_OTHERWISE = (ResultRelation.TIE_BREAK, ResultRelation.MISORDERED, ResultRelation.UNORDERED)
 _ROUND, _SLOW_ROUND = 150, 50
 _HEAD = 24  # drawn ledgers; they refute most pairs that differ
+_MOST_ROWS_FROM_THE_HEAD = 3  # of a witness; a greater one is sought on the whole round
 _RUNS_ALONE = 8
 _MOST_BEYOND_NOISE = 4
 _MOST_RESULT_ROWS = 20_000  # in a brief comparison
@@ -103,7 +104,7 @@ def judged_pair(
 def _compared(pair: Pair, depth: Depth, breadth: Breadth) -> PairFinding:
     value_pool = ValuePool(pair.gold.spec, pair.gold.today, pair.queries, pair.constraints)
     search = _PairSearch(pair, Drawer(value_pool, pair.constraints, pair.tables), depth, breadth)
-    standard = GoldStandard(pair, value_pool, breadth.polish)
+    standard = GoldStandard(pair, value_pool, breadth.polish, search.withheld)
     opening = Opening(_Rounds(search.first_rounds), _AnySizeProver(pair), [_Rounds(search.after_a_proof)])
     if breadth.is_brief:
         opening = Opening(_Rounds(_while_cheap(search.first_rounds)), opening.prover, ())
@@ -134,6 +135,7 @@ class _PairSearch:
         self._depth = depth
         self._leads = breadth.leads
         self._head = breadth.head
+        self._after_the_head: Callable[[], Round] | None = None  # set while the head is being judged
         self.drawing = Drawing(drawer, drawer.schema, breadth.round_size)
         queries = [Covered(pair.reference, "the gold query"), Covered(pair.candidate, "the candidate")]
         self.covering = Covering(lambda: self.drawing, queries, _is_answered, partial(hidden_difference, pair))
@@ -147,7 +149,18 @@ class _PairSearch:
     def first_rounds(self, trials: Sequence[PairTrial]) -> Iterator[Round]:
         if self._leads:
             yield self.drawing.built_on(self._leads)
-        yield from self.drawing.first_rounds(trials, self._head)
+        rounds = self.drawing.first_rounds(trials, self._head)
+        if self._head:
+            head = next(rounds)
+            rest = self._after_the_head = cache(partial(next, rounds))
+            yield head
+            self._after_the_head = None
+            yield rest()
+        yield from rounds
+
+    def withheld(self) -> Sequence[Ledger]:
+        """The rest of the first round, if only its head has been offered. It is still offered in its turn."""
+        return self._after_the_head().ledgers if self._after_the_head else ()
 
     def rounds(self, trials: Sequence[PairTrial]) -> Iterator[Round]:
         """After the drawing's first rounds."""
@@ -209,7 +222,13 @@ class _AnySizeProver:
 class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
     noun = "database"
 
-    def __init__(self, pair: Pair, value_pool: ValuePool, polish: Polish = Polish.SHRUNK) -> None:
+    def __init__(
+        self,
+        pair: Pair,
+        value_pool: ValuePool,
+        polish: Polish = Polish.SHRUNK,
+        withheld: Callable[[], Sequence[Ledger]] = tuple,
+    ) -> None:
         blank = PairFinding(
             pair.candidate.source,
             Verdict.UNRESOLVED,
@@ -224,6 +243,7 @@ class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
         self._roles = PairRoles(value_pool)
         self._value_pool = value_pool
         self._polish = polish
+        self._withheld = withheld
         self._doubt: Diagnostic | None = None  # about a difference that cannot be shown
 
     def screen(self, contest: Pair, round: Round) -> Sequence[PairTrial]:
@@ -260,7 +280,7 @@ class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
             return not (self.blank.saw_noise and _is_noise(contest, trial))
 
         if self._polish == Polish.SHRUNK:
-            return smallest_witness(self._roles, contest, differing, shows)
+            return self._shrunk(contest, differing, shows)
         if self._polish == Polish.NONE:
             alone = contest.alone(min(filter(shows, differing), key=lambda each: row_count(each.ledger)).ledger)
             return alone if shows(alone) else None
@@ -268,6 +288,18 @@ class GoldStandard(Standard[Pair, PairTrial, PairFinding]):
         witness, columns = polished(self._value_pool, contest, differing, shows)
         self.blank = replace(self.blank, columns_read=columns)
         return witness
+
+    def _shrunk(
+        self, contest: Pair, differing: Sequence[PairTrial], shows: Callable[[PairTrial], bool]
+    ) -> PairTrial | None:
+        """Shrinking can get stuck, and does so less from the best of many ledgers than from the best of a few."""
+        witness = smallest_witness(self._roles, contest, differing, shows)
+        if not witness or row_count(witness.ledger) <= _MOST_ROWS_FROM_THE_HEAD:
+            return witness
+        others = self._withheld()
+        showing = list(filter(shows, contest.screen(others))) if others else []
+        other = smallest_witness(self._roles, contest, [*differing, *showing], shows) if showing else None
+        return other if other and row_count(other.ledger) < row_count(witness.ledger) else witness
 
     def stands(self, contest: Pair, witness: PairTrial) -> bool:
         if self._polish != Polish.THINNED and _is_noise(contest, witness):

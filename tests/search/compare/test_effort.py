@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 
 import pytest
+from support import ROOT
 
 import bizsem
 from bizsem.base.diagnostics import Source
@@ -51,6 +52,18 @@ def test_offering_a_few_ledgers_early_leaves_none_out(compare, monkeypatch):
     with_a_head = compare(*pair).to_json()
     monkeypatch.setattr("bizsem.search.compare._HEAD", 0)
     assert compare(*pair).to_json() == with_a_head
+
+
+def test_a_large_witness_is_sought_on_the_whole_round(compare, monkeypatch):
+    college = (ROOT / "examples" / "bank" / "college" / "schema.sql").read_text(encoding="utf-8")
+    pair = [f"SELECT name, {rank}() OVER (ORDER BY salary DESC) FROM instructors" for rank in ("dense_rank", "rank")]
+
+    def rows():
+        return sum(map(len, compare(*pair, schema=college).witness["tables"].values()))
+
+    with_a_head = rows()
+    monkeypatch.setattr("bizsem.search.compare._HEAD", 0)
+    assert 3 < with_a_head <= rows()
 
 
 @pytest.mark.parametrize(("tail", "statements"), [("1", 2), ("1 LIMIT 2", 4), ("pay", 4)])
