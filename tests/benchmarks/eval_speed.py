@@ -19,7 +19,8 @@ MOST_RATIO, MOST_MEGABYTES = 2, 2000
 POLICY = Path(__file__).parents[2] / "policies" / "v1.bz"
 REQUEST = ["--period", "2026", "--cutoff", "2027-01-15", "--by", "month,currency"]
 
-# Legal data. Ids are BIGINT, as most exporters write them, so `eval` must also check that they fit the policy's int.
+# Legal data, but for ids above a million. They are BIGINT, as most exporters write them, so `eval` must also check that
+# they fit the policy's int.
 GENERATE = """
 CREATE VIEW sales AS
 SELECT i AS sale_id, (1 + hash(i, 1) % 500000)::BIGINT AS customer_id,
@@ -72,7 +73,7 @@ print(json.dumps({"seconds": time.perf_counter() - start}))
 
 
 def python(folder, *arguments):
-    """Seconds, peak megabytes and the JSON printed."""
+    """Seconds, peak megabytes, the JSON printed, and seconds of CPU."""
     start = time.perf_counter()
     with subprocess.Popen([sys.executable, *map(str, arguments)], cwd=folder, stdout=subprocess.PIPE) as child:
         output = child.stdout.read()
@@ -80,7 +81,7 @@ def python(folder, *arguments):
     if status:
         sys.exit(f"a step failed: {arguments[:3]}")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return time.perf_counter() - start, megabytes, json.loads(output)
+    return time.perf_counter() - start, megabytes, json.loads(output), usage.ru_utime + usage.ru_stime
 
 
 def keep_bytecode(folder):
@@ -103,11 +104,11 @@ def measure(folder, sales, repeats):
     whole = [min(run[0] for run in runs) for runs in (ours, by_hand)]
     inner = [min(run[2]["seconds"] for run in runs) for runs in (library, by_hand)]
     peak = max(run[1] for run in ours)
-    rule_seconds, rule_peak, _ = python(folder, *command)
+    _, rule_peak, _, rule_seconds = python(folder, *command)
     print(f"{sales:,} sales")
     for what, (mine, theirs) in (("whole process", whole), ("without start-up", inner)):
         print(f"  {what:<17} eval {mine:.2f} s, by hand {theirs:.2f} s, ratio {mine / theirs:.2f}")
-    print(f"  peak memory       {peak:,.0f} MB\n  with rule checks  {rule_seconds:.1f} s, {rule_peak:,.0f} MB")
+    print(f"  peak memory       {peak:,.0f} MB\n  with rule checks  {rule_seconds:.1f} s of CPU, {rule_peak:,.0f} MB")
     return whole[0] / whole[1] <= MOST_RATIO and max(peak, rule_peak) < MOST_MEGABYTES
 
 
