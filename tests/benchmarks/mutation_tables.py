@@ -8,7 +8,8 @@ BUDGETS = (1, 2, 4, 8)
 
 
 class Fate(StrEnum):
-    SUITE = "caught by the suite"
+    OPENING = "caught by the opening ledgers"
+    SUITE = "by the suite"
     CONSTANTS = "by constants"
     PROOF = "by the proof step"
     PROVED = "agree, with a bound"
@@ -16,7 +17,7 @@ class Fate(StrEnum):
     BROKEN = "do not run, or raise"
 
 
-CAUGHT = (Fate.SUITE, Fate.CONSTANTS, Fate.PROOF)
+CAUGHT = (Fate.OPENING, Fate.SUITE, Fate.CONSTANTS, Fate.PROOF)
 
 
 def tables(records):

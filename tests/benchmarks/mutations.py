@@ -69,20 +69,25 @@ class Bench:
         except QueryError as error:
             record.note = error.diagnostics[0].message
             return record
-        record.fate, record.note = (Fate.SUITE, "") if hits else self._later_stages(source)
+        opening = self._full.stock.opening
+        is_caught_at_once = _hits(candidate, opening.ledgers, opening.expected, "opening")
+        record.fate, record.note = (Fate.OPENING, "") if is_caught_at_once else self._later_stages(source, hits)
         record.first_in_suite = hits[0] + 1 if hits else None
         if record.fate != Fate.BROKEN:
             record.random_hits = _hits(candidate, self.random, self._random_expected, "random")
         return record
 
-    def _later_stages(self, source):
+    def _later_stages(self, source, suite_hits):
+        """The proof for any size comes before the suite, so a mutant that the suite catches gets a whole check too."""
         if self._options.suite_only:
-            return Fate.UNPROVED, "not tried"
+            return (Fate.SUITE, "") if suite_hits else (Fate.UNPROVED, "not tried")
         finding = self._full.check(source)
         if finding.verdict == Verdict.UNRESOLVED:
             return Fate.BROKEN, finding.problem.message
         if finding.verdict == Verdict.AGREES:
             return Fate.PROVED if finding.bound else Fate.UNPROVED, finding.unproved.message if finding.unproved else ""
+        if suite_hits:
+            return Fate.SUITE, ""
         return Fate.CONSTANTS if self._unproving.check(source).verdict == Verdict.NONCONFORMING else Fate.PROOF, ""
 
 
@@ -119,7 +124,7 @@ def main():
             if options.details:
                 options.details.write_text(json.dumps(list(map(asdict, records)), indent=1))
     print(tables(records))
-    return int(any(record.fate == Fate.PROVED and record.random_hits for record in records))
+    return int(any(record.fate == Fate.PROVED and (record.random_hits or record.first_in_suite) for record in records))
 
 
 if __name__ == "__main__":

@@ -47,9 +47,8 @@ def at_hinted_thresholds(
     """Well-filled ledgers on which it matters whether a parameter has its own value or one that the query names."""
     own = readings.definition(settings, ())
     for name, choice in readings.metric.choices.items():
-        others = (
-            [each for each in fitting(choice, hints) if each != settings.get(name)] if is_continuous(choice) else []
-        )
+        hinted = fitting(choice, hints) if is_continuous(choice) else []
+        others = [each for each in hinted if each != settings.get(name)]
         for value in others[:_MOST_HINTS]:
             rival = readings.definition({**settings, name: value}, ())
             counts = build.or_(*_counting_well_filled(own), *_counting_well_filled(rival))
