@@ -162,7 +162,7 @@ class Checker:
 
     def differing(self, source: Source) -> list[Ledger]:
         """The ledgers of the suite on which a query differs. Raises QueryError."""
-        suite = self.stock.suite_round
+        suite = self.stock.widest_round
         trials = Candidate(source, self.question, self.engine).screen(suite.ledgers, suite.expected, suite.batch_name)
         return [trial.ledger for trial in trials if trial.differs]
 
@@ -192,11 +192,8 @@ class Checker:
     def _in_full(self, standard: DefinitionStandard, given: Given) -> Ruling[Candidate, Trial, Finding]:
         roles, stock, candidate = self.roles, self.stock, standard.contest
         drawn = Drawn(roles, candidate)
-        suite, from_constants, well_formed = (
-            RestOfTheStock(stock),
-            FromConstants(roles, stock, candidate),
-            WellFormed(drawn),
-        )
+        suite, from_constants = RestOfTheStock(stock), FromConstants(roles, stock, candidate)
+        well_formed = WellFormed(drawn)
         covering = Covering[Trial](lambda: drawn.drawing, [_covered(candidate)], lambda trial: trial.is_answered)
         grown = Grown(roles, candidate, drawn)
         any_size = _AnySizeProver(stock, candidate)
@@ -272,7 +269,7 @@ class Checker:
         """With the reading that the query follows."""
         try:
             settings = diagnosis.reading(finding.trials[0], self.depth)
-        except (CutShort, QueryError):  # the witness stands without it
+        except CutShort:  # the witness stands without it
             return replace(finding, notes=(*finding.notes, "The search for a reading that it follows ran out of time."))
         if settings is None:
             return finding

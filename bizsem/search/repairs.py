@@ -51,7 +51,8 @@ class _Waiting:
 def workbench_for(checker: Checker, finding: Finding, editables: Iterable[Editable] | None = None) -> Workbench | None:
     """With the first text that runs and shows the fault. By default they are made of the finding's own source."""
     candidate = Candidate(finding.source, checker.question, checker.engine)
-    trials = candidate.screen(checker.stock.suite.ledgers, checker.stock.expected, "suite")
+    suite = checker.stock.widest_round
+    trials = candidate.screen(suite.ledgers, suite.expected, suite.batch_name)
     for editable in _whole_or_sliced(candidate) if editables is None else editables:
         bench = Workbench.around(candidate, checker.roles, finding, trials, editable)
         with contextlib.suppress(QueryError):

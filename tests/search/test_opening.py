@@ -145,6 +145,7 @@ def test_a_suite_that_a_clock_stops_costs_only_the_queries_that_need_it(hotel, m
     results = bizsem.check(sql={"a": RARE_FAULT, "b": RIGHT, "c": RARE_FAULT}, policy=hotel, jobs=1).results
     assert [each.verdict for each in results] == ["unresolved", "agrees", "unresolved"]
     assert (results[0].reason, len(tries)) == ("out of time", 1)
+    assert bizsem.fix(sql=RIGHT.replace("-c.amount", "c.amount"), policy=hotel).results[0].repair["sql"] == RIGHT
 
 
 def test_rules_that_leave_any_table_no_row_are_still_an_error(tmp_path):

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bizsem.base.diagnostics import CutShort, QueryError
+from bizsem.base.diagnostics import CutShort
 from bizsem.base.values import format_number, plural
 from bizsem.evidence.trials import Tried
 from bizsem.ir.evaluate import Outcome, outcome
@@ -39,14 +39,14 @@ class Stock:
 
     @property
     def suite(self) -> Suite:
-        """Raises QueryError if a clock stops the solver, and then does not try again."""
+        """Raises CutShort if a clock stops the solver, and then does not try again."""
         if self._suite is None:
             try:
                 self._suite = suite_for(self.roles, self.progress)
             except CutShort as stop:
                 self._suite = stop
         if isinstance(self._suite, CutShort):
-            raise QueryError(*self._suite.diagnostics)
+            raise self._suite
         return self._suite
 
     @cached_property
@@ -61,6 +61,14 @@ class Stock:
     @property
     def first_round(self) -> Round:
         return self.opening or self.suite_round
+
+    @property
+    def widest_round(self) -> Round:
+        """For work that no verdict rests on, such as seeking a repair. It can do without a suite that was cut short."""
+        try:
+            return self.suite_round
+        except CutShort:
+            return self.first_round
 
     def _outcomes(self, ledgers: Sequence[Ledger]) -> list[Outcome]:
         return [outcome(self._definition, ledger) for ledger in ledgers]

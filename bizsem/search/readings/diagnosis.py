@@ -34,7 +34,7 @@ class Diagnosis:
         self.trials = list(trials)
 
     def reading(self, witness: Trial, depth: Depth) -> Settings | None:
-        """The nearest. Raises CutShort, and QueryError if the suite is needed and cannot be built."""
+        """The nearest. Raises CutShort."""
         if not self._definition.metric.choices:
             return None
         if self._stock.opening:
