@@ -34,7 +34,7 @@ def directory() -> Path:
 
 
 @functools.cache
-def _code_digest(folder: str) -> bytes:
+def code_digest(folder: str) -> bytes:
     """Stands for the tool's version, and unlike the number it also tells two builds of one version apart."""
     files = sorted((Path(__file__).parents[1] / folder).rglob("*.py"))
     # Another Z3 builds other ledgers. Its folder's name gives the version without the cost of an import.
@@ -44,7 +44,7 @@ def _code_digest(folder: str) -> bytes:
 
 
 def _path(kind: str, key: str) -> Path:
-    digest = hashlib.sha256(_code_digest(_MADE_BY.get(kind, "")) + key.encode(errors="backslashreplace")).hexdigest()
+    digest = hashlib.sha256(code_digest(_MADE_BY.get(kind, "")) + key.encode(errors="backslashreplace")).hexdigest()
     return directory() / f"{kind}-{digest[:40]}"
 
 

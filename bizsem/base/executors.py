@@ -18,7 +18,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
-from bizsem.base.cache import _code_digest
+from bizsem.base.cache import code_digest
 from bizsem.base.cancellation import stop_if_cancelled
 from bizsem.base.diagnostics import UsageError, usage_error
 from bizsem.base.pool import Crash, ProcessPool, SetUp, cores, do_shared
@@ -70,7 +70,7 @@ def _installed() -> dict[str, str]:
     from importlib import metadata
 
     libraries = {name: metadata.version(name) for name in _LIBRARIES}
-    return {"bizsem": __version__, **libraries, "the bizsem build": _code_digest("").hex()[:12]}
+    return {"bizsem": __version__, **libraries, "the bizsem build": code_digest("").hex()[:12]}
 
 
 class _Unlike(Exception):

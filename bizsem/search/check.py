@@ -6,7 +6,7 @@ The evaluator says exactly what is right on each ledger, so every difference tha
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bizsem.base.diagnostics import CutShort, QueryError, Source, query_error
@@ -36,7 +36,7 @@ from bizsem.search.ledgers.covering.source import Covering
 from bizsem.search.ledgers.grown.measures import thresholds_of
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.sources import Drawn, FromConstants, Grown, GrownFromScratch, WellFormed
-from bizsem.search.ledgers.stock import RestOfTheStock, Stock
+from bizsem.search.ledgers.stock import AtTheEnds, RestOfTheStock, Stock
 from bizsem.search.ledgers.suite import Progress
 from bizsem.search.readings.diagnosis import Diagnosis
 from bizsem.search.settings import changes
@@ -48,9 +48,11 @@ _RULE_IT_OUT = "if such rows cannot occur, give the policy a range or a rule tha
 
 
 class DefinitionStandard(Standard[Candidate, Trial, Finding]):
-    """`samples` are ledgers on which to try the query in other zones. Without `explains`, a witness is not shrunk."""
+    """`samples` gives ledgers on which to try the query in other zones. Without `explains`, a witness is not shrunk."""
 
-    def __init__(self, candidate: Candidate, roles: Roles, samples: Sequence[Ledger], explains: bool = True) -> None:
+    def __init__(
+        self, candidate: Candidate, roles: Roles, samples: Callable[[], Sequence[Ledger]], explains: bool = True
+    ) -> None:
         super().__init__(candidate, Finding(candidate.source, Verdict.UNRESOLVED))
         self._roles = roles
         self._samples = samples
@@ -178,7 +180,9 @@ class Checker:
         if self._is_empty and not self._may_count_once_grown():
             raise self._empty_check()
         first = self.stock.first_round
-        standard = DefinitionStandard(candidate, self.roles, first.ledgers, self.depth.explains)
+        standard = DefinitionStandard(
+            candidate, self.roles, lambda: self.stock.widest_round.ledgers, self.depth.explains
+        )
         if self.depth.ledgers is None:
             ruling = self._in_full(standard, Given(first))
         else:
@@ -208,7 +212,7 @@ class Checker:
             self.depth,
             unless_proved=[drawn, covering],
             beyond_the_bound=[covering.briefly()],
-            opening=Opening(first, any_size, [suite, from_constants, well_formed]),
+            opening=Opening(first, any_size, [suite, from_constants, well_formed], [AtTheEnds(stock)]),
         )
 
     @property

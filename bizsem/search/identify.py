@@ -222,7 +222,7 @@ class _Inquiry:
         misfits = [trial.ledger for trial in self._search.misfits(nearest, self._trials)]
         candidate = Candidate(self._source, identifier.asking(nearest), identifier.engine)
         candidate = candidate if self._candidate.in_batches else candidate.singly()
-        standard = DefinitionStandard(candidate, Roles(candidate.definition), identifier.probes)
+        standard = DefinitionStandard(candidate, Roles(candidate.definition), lambda: identifier.probes)
         finding = judge(standard, [Given(Round(misfits))]).finding
         if finding.verdict != Verdict.NONCONFORMING:
             raise QueryError(finding.problem or unsteady(standard.noun))

@@ -88,7 +88,7 @@ class Attempt(Generic[T]):
     trial: T | None = None  # a counterexample, on which the candidate ran alone and differed or failed
     floats_as_exact: bool = False
     any_size: AnySize | None = None  # then `bound` is only the size that was asked for
-    is_conclusive: bool = False  # it leaves out nothing that a further ledger could show, such as a run-time error
+    is_conclusive: bool = False  # it leaves out nothing that a further ledger could show, but for an overflow
     notes: tuple[str, ...] = ()
 
 
@@ -104,6 +104,7 @@ class Opening(Generic[T]):
     source: LedgerSource[T]
     prover: Prover[T]
     for_blind_spots: Sequence[LedgerSource[T]]  # tried after a proof that is not conclusive
+    for_overflows: Sequence[LedgerSource[T]] = ()  # tried after one that is
 
 
 class Standard(ABC, Generic[C, T, J]):
@@ -202,7 +203,7 @@ class _Hearing(Generic[C, T, J]):
         if not proof.any_size:
             return None
         self._standard.is_proved = True
-        refutation = None if proof.is_conclusive else self._search(opening.for_blind_spots)
+        refutation = self._search(opening.for_overflows if proof.is_conclusive else opening.for_blind_spots)
         self._notes.clear()  # the proof covers what the sources left out
         return refutation or self._reservation() or self._agreement(proof)
 

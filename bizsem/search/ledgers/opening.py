@@ -9,7 +9,7 @@ Every ledger is legal. They depend only on the definition, and never on a query.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from bizsem.ir import build, rewrite
@@ -19,10 +19,12 @@ from bizsem.ir.nodes import Expr, Scan
 from bizsem.ir.schema import Table
 from bizsem.search.ledgers.drafting import Draft, Drafter
 from bizsem.search.ledgers.roles import Roles, cells_in
+from bizsem.search.ledgers.shelf import Shelf
 from bizsem.search.ledgers.suite import merge_densely
 
 _SEEDS = 2  # for one goal
 _EDGES = 4
+_LEAST_SCALE = 2
 _MOST_FOR_A_TERM = 120
 _MOST_CHILD_TABLES = 4  # or, where all terms share a parent, the ledgers would grow with their square
 
@@ -53,6 +55,16 @@ def opening_ledgers(roles: Roles) -> list[Ledger]:
             filled.update(name for name, rows in ledger.items() if rows)
     dense, _ = merge_densely(roles.schema, plain)
     return [*dense, *plain, *varied, drafter.emptiest]
+
+
+def scale_of(roles: Roles, opening: Sequence[Ledger]) -> int:
+    """So many rows a table are enough for each term to count, as these ledgers show."""
+    tables = [name for name, table in roles.schema.tables.items() if table.fixed_rows is None]
+    tables = [name for name in tables if name not in roles.lookup_tables]  # the solver gives those more
+    by_size = sorted(opening, key=lambda ledger: max((len(ledger[name]) for name in tables), default=0))
+    shelf = Shelf(by_size)
+    smallest = (by_size[next(shelf.meeting(counts))] for counts in roles.definition.counting)
+    return max([_LEAST_SCALE, *(len(ledger[name]) for ledger in smallest for name in tables)])
 
 
 def _meeting(drafter: Drafter, goal: Expr, name: str) -> Iterator[Ledger]:

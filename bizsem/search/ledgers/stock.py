@@ -18,7 +18,7 @@ from bizsem.ir.ledger import Ledger
 from bizsem.search.judge import Round
 from bizsem.search.ledgers.extremes import at_range_ends
 from bizsem.search.ledgers.grown.measures import thresholds_of
-from bizsem.search.ledgers.opening import opening_ledgers
+from bizsem.search.ledgers.opening import opening_ledgers, scale_of
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import Progress, Suite, suite_for
 
@@ -33,7 +33,7 @@ class Stock:
         self._definition = roles.definition
         self._suite: Suite | CutShort | None = None
         drawn = opening_ledgers(roles) if most is None else []
-        self.opening = self._round(drawn, self._outcomes(drawn), "opening") if drawn else None
+        self.opening = Round(drawn, self._outcomes(drawn), "opening", is_probed=True) if drawn else None
         if self.opening is None:
             self._suite = suite_for(roles, progress)
 
@@ -56,7 +56,22 @@ class Stock:
 
     @cached_property
     def suite_round(self) -> Round:
-        return self._round(self.suite.ledgers[: self._most], self.expected[: self._most], "suite", self._scope_notes())
+        """In a full check, its ledgers are followed by some on which the amounts are as large as they may be."""
+        ledgers, expected = self.suite.ledgers[: self._most], self.expected[: self._most]
+        largest = self._largest(ledgers, expected) if self._most is None else []
+        return Round([*ledgers, *largest], [*expected, *self._outcomes(largest)], "suite", True, self._scope_notes())
+
+    @cached_property
+    def ends_round(self) -> Round:
+        """The part of the suite that a proof cannot stand in for: rows that count, at the ends of their ranges."""
+        from bizsem.search.ledgers.fulfilment import fulfil  # a refuted query needs none of these
+        from bizsem.search.ledgers.obligations import at_the_ends
+
+        assert self.opening
+        roles, opening = self.roles, self.opening
+        done = fulfil(roles, scale_of(roles, opening.ledgers), at_the_ends(roles), [], lambda *_: None)
+        ledgers = [*(ledger for _, ledger in done.built), *self._largest(opening.ledgers, opening.expected)]
+        return Round(ledgers, self._outcomes(ledgers))
 
     @property
     def first_round(self) -> Round:
@@ -73,11 +88,9 @@ class Stock:
     def _outcomes(self, ledgers: Sequence[Ledger]) -> list[Outcome]:
         return [outcome(self._definition, ledger) for ledger in ledgers]
 
-    def _round(self, ledgers: list[Ledger], expected: list[Outcome], name: str, notes: tuple[str, ...] = ()) -> Round:
-        """In a full check, they are followed by ledgers on which the amounts are as large as they may be."""
+    def _largest(self, ledgers: Sequence[Ledger], expected: Sequence[Outcome]) -> list[Ledger]:
         counting = [ledger for ledger, each in zip(ledgers, expected, strict=True) if each.contributions]
-        largest = list(at_range_ends(self.roles.schema, self.roles.amounts, counting)) if self._most is None else []
-        return Round([*ledgers, *largest], [*expected, *self._outcomes(largest)], name, True, notes)
+        return list(at_range_ends(self.roles.schema, self.roles.amounts, counting))
 
     def _scope_notes(self) -> tuple[str, ...]:
         undecided = self.suite.coverage.undecided
@@ -97,3 +110,14 @@ class RestOfTheStock:
     def rounds(self, trials: Sequence[Tried]) -> Iterator[Round]:
         if self.stock.opening:
             yield self.stock.suite_round
+
+
+@dataclass(frozen=True)
+class AtTheEnds:
+    """Unless the suite was the first round, which has such ledgers."""
+
+    stock: Stock
+
+    def rounds(self, trials: Sequence[Tried]) -> Iterator[Round]:
+        if self.stock.opening:
+            yield self.stock.ends_round

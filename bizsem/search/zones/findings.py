@@ -5,7 +5,7 @@ This can add an assumption to a finding, or withdraw a verdict or a bound. It ne
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bizsem.base.diagnostics import Diagnostic
@@ -19,16 +19,19 @@ from bizsem.search.zones import data as zone_data
 from bizsem.search.zones.session import depends_on_session, session_note
 
 
-def with_session(finding: J, queries: Sequence[RunnableQuery], schema: Schema, ledgers: Sequence[Ledger] = ()) -> J:
-    """States the session's zone if a query depends on it, on the finding's own ledgers or on these."""
+def with_session(
+    finding: J, queries: Sequence[RunnableQuery], schema: Schema, more: Callable[[], Sequence[Ledger]] | None = None
+) -> J:
+    """States the session's zone if a query depends on it, on the finding's own ledgers or else on `more`."""
     # One of two scripts may set a zone of its own, which the other does not run in.
     clock = queries[0].clock if queries[1:] else queries[0].script.clock
     zone = clock.zone_in(queries[0].engine.target.dialect)
     finding = replace(finding, run_in_zone=zone)
     if finding.verdict == Verdict.UNRESOLVED:
         return finding
-    tried = [*(trial.ledger for trial in finding.trials), *ledgers]
-    return stating(finding, zone) if any(depends_on_session(each, schema, tried) for each in queries) else finding
+    samples = filter(None, [lambda: [trial.ledger for trial in finding.trials], more])
+    depends = any(depends_on_session(each, schema, sample) for sample in samples for each in queries)
+    return stating(finding, zone) if depends else finding
 
 
 def stating(finding: J, zone: str) -> J:

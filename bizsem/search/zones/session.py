@@ -39,14 +39,15 @@ def column_types(schema: Schema, tables: Iterable[str]) -> set[str]:
     return {column.sql_type for name in tables for column in schema.tables[name].columns.values()}
 
 
-def depends_on_session(query: RunnableQuery, schema: Schema, ledgers: Sequence[Ledger]) -> bool:
-    engine, sample = query.engine, ledgers[:MOST_LEDGERS]
+def depends_on_session(query: RunnableQuery, schema: Schema, ledgers: Callable[[], Sequence[Ledger]]) -> bool:
+    """`ledgers` are asked for only if a run is needed."""
+    engine = query.engine
     if not may_meet_instants(query.script.query.text, engine.target.dialect, column_types(schema, query.query.tables)):
         return False
     return changes_with_zone(
         query.query,
         lambda zone: engine.prepare(query.script.query, replace(query.script.clock, zone=zone)),
-        lambda prepared: run_all(engine, prepared, sample, "scratch"),
+        lambda prepared: run_all(engine, prepared, ledgers()[:MOST_LEDGERS], "scratch"),
     )
 
 

@@ -19,7 +19,7 @@ from bizsem.search.ledgers.obligations import boundaries, cells, histories, orde
 from bizsem.search.ledgers.obligations.focus import Focus, Obligation, focuses, inputs_of
 from bizsem.search.ledgers.roles import Roles, days_after
 
-__all__ = ["Obligation", "distinct", "of_policy"]
+__all__ = ["Obligation", "at_the_ends", "distinct", "of_policy"]
 
 
 def of_policy(roles: Roles) -> list[Obligation]:
@@ -39,6 +39,11 @@ def of_policy(roles: Roles) -> list[Obligation]:
         found += orders.obligations(focus)
         found += cells.obligations(focus, list(focus.places()), set(roles.read), roles)
     return distinct([*found, *_other_readings(roles, all_focuses)])
+
+
+def at_the_ends(roles: Roles) -> list[Obligation]:
+    """Those of `of_policy` on which a query may overflow."""
+    return distinct(each for focus in focuses(roles.definition) for each in cells.at_the_ends(focus, roles))
 
 
 def distinct(obligations: Iterable[Obligation]) -> list[Obligation]:

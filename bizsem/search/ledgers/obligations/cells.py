@@ -34,9 +34,7 @@ def obligations(focus: Focus, places: list[Place], wanted: Collection[ColumnId],
         for column in columns:
             for name, situation in _values(focus, place, column, roles):
                 yield focus.counts(f"{place.name}.{column.name} is {name}", place.quantify(situation))
-            if place.row is focus.var or place.table.name in roles.lookup_tables:
-                for name, situation in _extremes(place, column, roles):
-                    yield focus.counts(f"{place.name}.{column.name} is {name}", place.quantify(situation), alone=True)
+            yield from _at_its_ends(focus, place, column, roles)
             if _is_own_date(place, column, roles) and place.row in focus.context:
                 days.append((f"{place.name}.{column.name}", column.day(place.row, focus.schema.zone)))
         amounts = [column for column in columns if (place.table.name, column.name) in roles.amounts - roles.factors]
@@ -48,6 +46,19 @@ def obligations(focus: Focus, places: list[Place], wanted: Collection[ColumnId],
                         f"{one.name} {op} {other.name}", related, build.ne(one.of(place.row), build.ZERO)
                     )
     yield from _date_pairs(focus, days[:_MOST_PAIRED])
+
+
+def at_the_ends(focus: Focus, roles: Roles) -> Iterator[Obligation]:
+    """Those of `obligations` in which a row counts with a value at the end of its range."""
+    for place in focus.places():
+        for column in columns_at(place, roles.read):
+            yield from _at_its_ends(focus, place, column, roles)
+
+
+def _at_its_ends(focus: Focus, place: Place, column: Column, roles: Roles) -> Iterator[Obligation]:
+    if place.row is focus.var or place.table.name in roles.lookup_tables:
+        for name, situation in _extremes(place, column, roles):
+            yield focus.counts(f"{place.name}.{column.name} is {name}", place.quantify(situation), alone=True)
 
 
 def _is_own_date(place: Place, column: Column, roles: Roles) -> bool:

@@ -51,15 +51,23 @@ def against_definition(
     if proved is None:
         return Attempt()
     claim, proof = proved
-    # The first round takes only the columns that the policy reads to the ends of their ranges.
-    named = (id_ for id_ in rewrite.columns_read(claim.actual) if id_[1].lower() in candidate.query.facts.names)
-    reads_others = any(roles.column(id_).declared for id_ in set(named).difference(roles.read))
     return Attempt(
         sizes_for(roles, attempts.rows_to_try(depth, scale)[-1]),
         floats_as_exact=claim.is_float,
         any_size=proof,
-        is_conclusive=not (reads_others or has_blind_spots(candidate, claim.view)),
+        is_conclusive=not (_reads_untried(claim, candidate, roles) or has_blind_spots(candidate, claim.view)),
     )
+
+
+def _reads_untried(claim: Claim, candidate: Candidate, roles: Roles) -> bool:
+    """Whether it reads a float, or a column whose values the policy's own ledgers leave to chance."""
+    names = candidate.query.facts.names
+    named = {id_ for id_ in rewrite.columns_read(claim.actual) if id_[1].lower() in names}
+    if claim.is_float or any(roles.column(id_).sql_type == "DOUBLE" for id_ in named):
+        return True
+    # A join carries all its columns. One with no range is taken for unread if its name is accounted for.
+    policy_names = {name for _, name in roles.read}
+    return any(roles.column(id_).declared or id_[1] not in policy_names for id_ in named.difference(roles.read))
 
 
 def _checked_proof(
