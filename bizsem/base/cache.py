@@ -21,8 +21,8 @@ from bizsem.base.files import replace_file
 
 _KEPT_SECONDS = 60 * 86_400
 _MOST_BYTES = 200_000_000
-_ENTRY = re.compile(r"(suite|sample|syntax|parser|score)-[0-9a-f]{40}")
-_MADE_BY = {"syntax": "language/syntax"}  # any other kind may depend on all the code
+_ENTRY = re.compile(r"(suite|ends|sample|syntax|parser|score)-[0-9a-f]{40}")
+_MADE_BY = {"syntax": ("language/syntax",), "ends": ("base", "ir", "smt", "search")}  # or else by all the code
 
 
 def directory() -> Path:
@@ -34,9 +34,10 @@ def directory() -> Path:
 
 
 @functools.cache
-def code_digest(folder: str) -> bytes:
+def code_digest(*folders: str) -> bytes:
     """Stands for the tool's version, and unlike the number it also tells two builds of one version apart."""
-    files = sorted((Path(__file__).parents[1] / folder).rglob("*.py"))
+    package = Path(__file__).parents[1]
+    files = [file for folder in folders or [""] for file in sorted((package / folder).rglob("*.py"))]
     # Another Z3 builds other ledgers. Its folder's name gives the version without the cost of an import.
     solvers = [found.name for each in sys.path for found in Path(each).glob("z3_solver-*.dist-info")]
     libraries = f"{solvers[:1]} {zones.DATA_VERSION}"  # so does other zone data
@@ -44,7 +45,7 @@ def code_digest(folder: str) -> bytes:
 
 
 def _path(kind: str, key: str) -> Path:
-    digest = hashlib.sha256(code_digest(_MADE_BY.get(kind, "")) + key.encode(errors="backslashreplace")).hexdigest()
+    digest = hashlib.sha256(code_digest(*_MADE_BY.get(kind, ())) + key.encode(errors="backslashreplace")).hexdigest()
     return directory() / f"{kind}-{digest[:40]}"
 
 

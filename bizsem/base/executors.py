@@ -70,7 +70,7 @@ def _installed() -> dict[str, str]:
     from importlib import metadata
 
     libraries = {name: metadata.version(name) for name in _LIBRARIES}
-    return {"bizsem": __version__, **libraries, "the bizsem build": code_digest("").hex()[:12]}
+    return {"bizsem": __version__, **libraries, "the bizsem build": code_digest().hex()[:12]}
 
 
 class _Unlike(Exception):

@@ -8,15 +8,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bizsem.engines import ResultSet
-from bizsem.evidence.compared_queries import Output
-from bizsem.evidence.schema_spec import SchemaSpec
 from bizsem.ir import rewrite
 from bizsem.ir.collations import BINARY, Collation
 from bizsem.ir.definition import Definition
 from bizsem.ir.ledger import Ledger
+
+if TYPE_CHECKING:
+    from bizsem.evidence.compared_queries import Output
+    from bizsem.evidence.schema_spec import SchemaSpec
 
 
 class Spellings:

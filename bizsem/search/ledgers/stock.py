@@ -6,21 +6,23 @@ on neither having been built before, so its result does not depend on the cache 
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from bizsem.base import cache
 from bizsem.base.diagnostics import CutShort
 from bizsem.base.values import format_number, plural
 from bizsem.evidence.trials import Tried
 from bizsem.ir.evaluate import Outcome, outcome
-from bizsem.ir.ledger import Ledger
+from bizsem.ir.ledger import Ledger, from_json, to_json
 from bizsem.search.judge import Round
 from bizsem.search.ledgers.extremes import at_range_ends
 from bizsem.search.ledgers.grown.measures import thresholds_of
 from bizsem.search.ledgers.opening import opening_ledgers, scale_of
 from bizsem.search.ledgers.roles import Roles
-from bizsem.search.ledgers.suite import Progress, Suite, suite_for
+from bizsem.search.ledgers.suite import Progress, Suite, suite_for, suite_key
 
 
 class Stock:
@@ -64,14 +66,22 @@ class Stock:
     @cached_property
     def ends_round(self) -> Round:
         """The part of the suite that a proof cannot stand in for: rows that count, at the ends of their ranges."""
+        assert self.opening
+        schema, key = self.roles.schema, suite_key(self._definition)
+        stored = cache.load("ends", key)
+        if stored is None:
+            stored = json.dumps([to_json(schema, ledger) for ledger in self._at_the_ends(self.opening)]).encode()
+            cache.store("ends", key, stored)
+        ledgers = [from_json(schema, tables) for tables in json.loads(stored)]
+        return Round(ledgers, self._outcomes(ledgers))
+
+    def _at_the_ends(self, opening: Round) -> list[Ledger]:
         from bizsem.search.ledgers.fulfilment import fulfil  # a refuted query needs none of these
         from bizsem.search.ledgers.obligations import at_the_ends
 
-        assert self.opening
-        roles, opening = self.roles, self.opening
+        roles = self.roles
         done = fulfil(roles, scale_of(roles, opening.ledgers), at_the_ends(roles), [], lambda *_: None)
-        ledgers = [*(ledger for _, ledger in done.built), *self._largest(opening.ledgers, opening.expected)]
-        return Round(ledgers, self._outcomes(ledgers))
+        return [*(ledger for _, ledger in done.built), *self._largest(opening.ledgers, opening.expected)]
 
     @property
     def first_round(self) -> Round:

@@ -10,9 +10,10 @@ import warnings
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import permutations, product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from bizsem.sql.front.clues import Call
+if TYPE_CHECKING:  # it needs sqlglot, which a proof does not
+    from bizsem.sql.front.clues import Call
 
 _MOST_REPEATS = 60
 _MOST_LISTED, _DRAWS_OF_A_LIST = 60, 600
