@@ -25,7 +25,7 @@ from bizsem.base.cancellation import stop_if_cancelled
 POLL_SECONDS = 0.05
 _START_SECONDS = 120
 _LEAVING_SECONDS = 10
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_OBJECTS_BETWEEN_COLLECTIONS = 400_000  # more than a usual check leaves
 _CLOSED = object()
 # Takes the parent's import path, so that files in the current folder cannot stand in for modules.
 _BOOT = "import sys; sys.path[:] = sys.argv[2:]; from bizsem.base.workers import serve; serve(sys.argv[1])"

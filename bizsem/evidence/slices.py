@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -56,6 +56,14 @@ def described(
     unknown = {slicer.names[at] for at in left_out}
     columns = [(name, type_of(name.lower()) if name.lower() in unknown else type_) for name, type_ in query.columns]
     return replace(query, columns=tuple(columns))
+
+
+def load_slicer_for(sources: Iterable[Source], dialect: str) -> None:
+    """If any of them will need it. That takes as long as an engine does to start, so the two can overlap."""
+    if any(_MORE_THAN_ONE_SELECT.search(source.text) for source in sources):
+        from bizsem.sql.front.slicing import slicer_of
+
+        slicer_of(Source("", "SELECT 1"), dialect, ())
 
 
 class Slices:

@@ -6,12 +6,14 @@ apart. The survivor gets the whole of `check`, and any ledger that refutes it th
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from bizsem.base.diagnostics import BizsemError, Diagnostic, QueryError, Source, query_error
-from bizsem.engines import Engine
+from bizsem.base.pool import ProcessPool
+from bizsem.engines import Engine, Limits, Target, open_engine
 from bizsem.evidence.trials import Candidate, MetricQuestion, Trial
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.evidence.wording import unclear_value
@@ -46,7 +48,7 @@ class Identifier:
         self.readings = readings
         self.question = question
         self.engine = engine
-        self._depth = depth
+        self.depth = depth
         self._progress = progress
         self._checkers = dict[str, Checker]()
         self.distinguisher = Distinguisher(readings)
@@ -55,7 +57,11 @@ class Identifier:
 
     @cached_property
     def well_filled(self) -> list[Ledger]:
-        return well_filled(self.readings, self.distinguisher)
+        return well_filled(self.readings, self.fresh_distinguisher())
+
+    def fresh_distinguisher(self) -> Distinguisher:
+        """A solver's answers depend on its earlier questions, and a query's result must not depend on other queries."""
+        return Distinguisher(self.readings, self.distinguisher.scale)
 
     def asking(self, settings: Settings) -> MetricQuestion:
         return replace(self.question, definition=self.readings.definition(settings))
@@ -65,7 +71,7 @@ class Identifier:
         if key not in self._checkers:
             if len(self._checkers) >= _MOST_CHECKERS:
                 del self._checkers[next(iter(self._checkers))]
-            self._checkers[key] = Checker(self.asking(settings), (), self.engine, self._depth, self._progress)
+            self._checkers[key] = Checker(self.asking(settings), (), self.engine, self.depth, self._progress)
         return self._checkers[key]
 
     def identify(self, source: Source) -> Identification:
@@ -82,6 +88,33 @@ class Identifier:
         return Identification(Match.UNRESOLVED, self.question.definition, Finding(source, Verdict.UNRESOLVED, problem))
 
 
+def identify_all(
+    identifier: Identifier, sources: Sequence[Source], pool: ProcessPool, tick: Callable[[], None]
+) -> list[Identification]:
+    """In the order of the sources. `tick` is called as each is done."""
+    engine = identifier.engine
+    elsewhere = partial(
+        _helper, identifier.readings, identifier.question, identifier.depth, engine.target, engine.limits
+    )
+    done = {}
+    for at, found in pool.share(identifier.identify, elsewhere, sources):
+        done[at] = found
+        tick()
+    return [done[at] for at in range(len(sources))]
+
+
+@contextlib.contextmanager
+def _helper(
+    readings: Readings, question: MetricQuestion, depth: Depth, target: Target, limits: Limits
+) -> Iterator[Callable[[Source], Identification]]:
+    """An identifier in another process, with its own engine."""
+    with open_engine(target, limits) as engine:
+        identifier = Identifier(readings, question, engine, depth, lambda *_: None)
+        engine.use(readings.policy.schema)
+        assert engine.version  # it is ready before it takes a query
+        yield identifier.identify
+
+
 def _nonzero_cells(trial: Trial) -> int:
     """The fewer cells that are not zero, the fewer choices an answer hangs on, and the less it costs to explain."""
     return sum(cell != 0 for rows in trial.ledger.values() for row in rows for cell in row.values())
@@ -96,6 +129,7 @@ class _Inquiry:
         self._search = ReadingSearch(self._candidate, self._readings.policy.revisions)
         self._trials: list[Trial] = []
         self._seen: dict[int, Ledger] = {}
+        self._distinguisher = identifier.fresh_distinguisher()
 
     def run(self) -> Identification:
         self._probe()
@@ -139,7 +173,7 @@ class _Inquiry:
         if self._rivals(found, [name for name in choices if not is_continuous(choices[name])]) is None:
             return None
         if any(is_continuous(choice) for choice in choices.values()):
-            self._take(at_its_boundaries(self._candidate, found, identifier.distinguisher.scale))
+            self._take(at_its_boundaries(self._candidate, found, self._distinguisher.finder))
             if not self._fits(found):
                 return None
         checker = identifier.checker(found)
@@ -171,7 +205,7 @@ class _Inquiry:
                 rival = self._search.nearest(found, self._trials, (name, avoided))
                 if rival is None:
                     break
-                if ledger := self._identifier.distinguisher.apart(found, rival):
+                if ledger := self._distinguisher.apart(found, rival):
                     self._try([ledger])
                     if not self._fits(found):
                         return None
@@ -216,7 +250,7 @@ class _Inquiry:
             raise query_error("no reading was found that fits, but the search gave up before it had ruled all out")
         self._seek_what_it_counts()
         nearest = best_fit(readings, self._search, self._trials)
-        if between := list(at_hinted_thresholds(readings, identifier.distinguisher, nearest, self._search.hints)):
+        if between := list(at_hinted_thresholds(readings, self._distinguisher, nearest, self._search.hints)):
             self._try(between)
             nearest = best_fit(readings, self._search, self._trials, nearest)
         misfits = [trial.ledger for trial in self._search.misfits(nearest, self._trials)]

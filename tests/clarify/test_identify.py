@@ -209,3 +209,10 @@ def test_the_table_shows_the_option_that_fits_and_no_value_for_an_unread_paramet
     files = [write(tmp_path, f"{name}.sql", f"SELECT SUM(n) FROM t {where}") for name, where in filters.items()]
     _, output, _ = call("identify", *files, "-p", write(tmp_path, "p.bz", policy), "--bound", "0")
     assert re.search(r"a\.sql +\? \(all fits\) +\? +none", output), output
+
+
+@pytest.mark.slow
+def test_neither_the_cache_nor_the_jobs_change_a_result(tmp_path, monkeypatch):
+    monkeypatch.setenv("BIZSEM_CACHE_DIR", str(tmp_path))
+    cold, warm = (as_json("identify", EXAMPLE / "dashboards", "-p", BOOKINGS, "--jobs", n, code=1) for n in "12")
+    assert cold == warm

@@ -17,7 +17,8 @@ from bizsem.app.api.results import Checked, Report
 from bizsem.app.api.snapshots import in_the_light_of
 from bizsem.app.api.warm import WarmParts
 from bizsem.base.diagnostics import CutShort, QueryError, Source, UsageError, usage_error
-from bizsem.engines import Engine
+from bizsem.engines import Engine, Target
+from bizsem.evidence.slices import load_slicer_for
 from bizsem.evidence.trials import MetricQuestion
 from bizsem.evidence.verdict import Finding, Verdict
 from bizsem.search.check import Checker
@@ -138,6 +139,7 @@ class PlanRunner:
             checker = self._warm.checker(batch, engine, self.progress)
         except CutShort as stop:
             checker = stop
+        load_slicer_for((query.source for query in batch.queries), engine.target.dialect)
         try:
             used = engine.to_json()
         except QueryError as error:
@@ -249,13 +251,17 @@ class PlanRunner:
         return [Query(model.source, model.problem, _file_of(model), model) for model in models]
 
 
+def usual_jobs(target: Target, asked: int | None) -> int:
+    is_spark = target.engine == "spark"  # which uses every core by itself
+    return asked or (1 if is_spark else min(os.cpu_count() or 1, MOST_USUAL_JOBS))
+
+
 def _where(loaded: _Loaded) -> tuple[int, str | None]:
     """The most local processes that may check the queries, and the scheduler that does so in their place."""
     options = loaded.options
     if isinstance(loaded.checker, CutShort):
         return 1, None
-    is_spark = options.target.engine == "spark"  # which uses every core by itself
-    jobs = options.jobs or (1 if is_spark else min(os.cpu_count() or 1, MOST_USUAL_JOBS))
+    jobs = usual_jobs(options.target, options.jobs)
     # A server's URL may hold a password, and a worker's SQLite or Spark may be of another version.
     return jobs, options.scheduler if options.target.engine == "duckdb" else None
 

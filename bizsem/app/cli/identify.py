@@ -4,25 +4,30 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from bizsem.app.api.options import Options, limits
 from bizsem.app.api.params import from_flags
 from bizsem.app.api.queries import Query, gather
+from bizsem.app.api.running import MOST_USUAL_JOBS, usual_jobs
 from bizsem.app.cli import flags
 from bizsem.app.report.readings import identify_report
 from bizsem.base.diagnostics import QueryError, UsageError, usage_error
+from bizsem.base.pool import ProcessPool
 from bizsem.base.terminal import Line, progress_bar, show
 from bizsem.base.values import listed
 from bizsem.clarify.drafts import Destination, Draft, check_destinations, draft
 from bizsem.engines import open_engine, target_of
 from bizsem.evidence.json_forms import Json
 from bizsem.language.compile import Overrides, load
-from bizsem.search.identify import Identifier
+from bizsem.search.identify import Identifier, identify_all
 from bizsem.search.readings.completion import Readings
 from bizsem.search.readings.identification import Identification, Match, disagreements, exit_code
 from bizsem.search.settings import trimmed
 
+_TITLE = "Identifying queries"
+_QUERIES_A_JOB = 2  # a process takes about as long to start as one query does
 _EXIT_CODES = """exit codes:
   0  every query follows a reading, whether or not the same one
   1  a query matches no reading
@@ -43,6 +48,7 @@ def configure(parser: ArgumentParser) -> None:
     group.add_argument(
         "--bound", type=int, metavar="N", help="seek a proof for up to N rows a table (2 to 5); 0 for none"
     )
+    group.add_argument("--jobs", type=int, metavar="N", help=f"queries at once (one a core, up to {MOST_USUAL_JOBS})")
     output = flags.add_output(parser)
     output.add_argument("-o", "--out", type=Path, metavar="FILE", help="write the reading as a revision")
     output.add_argument("--force", action="store_true", help="overwrite that file")
@@ -72,20 +78,25 @@ def _identify(
     readings: Readings, queries: Sequence[Query], options: Namespace
 ) -> tuple[list[Identification], list[str], Json]:
     """Also gives the choices that they disagree on, and where they ran."""
-    depth, target = Options(bound=options.bound).depth, target_of(options.dialect, options.engine)
+    depth, target = Options(bound=options.bound, jobs=options.jobs).depth, target_of(options.dialect, options.engine)
     given = {name: getattr(options, name) for name in ("today", "value", "date_column", "session_zone")}
     question = Options(**given, params=from_flags(options.params)).question_about(readings.definition(readings.usual))
-    with open_engine(target, limits(options.timeout, options.memory)) as engine, progress_bar() as progress:
-        identifier, results = Identifier(readings, question, engine, depth, progress), []
+    sources = [query.source for query in queries if not query.problem]
+    jobs = max(1, min(usual_jobs(target, options.jobs), len(sources) // _QUERIES_A_JOB))
+    engine = open_engine(target, limits(options.timeout, options.memory))
+    with engine, ProcessPool(jobs) as pool, progress_bar() as progress:
+        pool.start_helpers()
+        identifier, done = Identifier(readings, question, engine, depth, progress), count(1)
         try:
             engine.use(readings.policy.schema)
             used = engine.to_json()
         except QueryError as error:
             raise UsageError(*error.diagnostics) from None
-        for done, query in enumerate(queries):
-            progress("Identifying queries", done, len(queries))
-            unread = query.problem and identifier.unresolved(query.source, query.problem)
-            results.append(unread or identifier.identify(query.source))
+        progress(_TITLE, 0, len(sources))
+        found = iter(identify_all(identifier, sources, pool, lambda: progress(_TITLE, next(done), len(sources))))
+        results = [
+            identifier.unresolved(each.source, each.problem) if each.problem else next(found) for each in queries
+        ]
         return results, disagreements(results, identifier.distinguisher), used
 
 

@@ -14,8 +14,7 @@ from bizsem.sql.editing.placed import clause_around, is_test
 
 # So many edits are tried, and so many more if none of those mends the witness.
 _FEW_EDITS, _MORE_EDITS = 24, 40
-# So many are tried after one that does some good. Where the query follows another reading, few can do better.
-_RIVALS, _RIVALS_OF_A_REVISION = 10, 2
+_RIVALS = 10  # are tried after one that does some good, unless the reading that the query follows has ranked them
 _OTHER_COLUMNS = 4
 _MENDED_FOR_ONE_BROKEN = 3  # ledgers; two faults may cancel on a few
 
@@ -78,7 +77,7 @@ def _best_mend(inquiry: Inquiry, count: int) -> tuple[Proposal, Draft] | None:
             does_good = _MENDED_FOR_ONE_BROKEN * len(draft.failing - before) <= len(before - draft.failing)
             if does_good and (best is None or len(draft.failing) < len(best[1].failing)):
                 best = proposal, draft
-                count = min(count, _RIVALS_OF_A_REVISION if inquiry.editor.former else _RIVALS)
+                count = 0 if inquiry.editor.former else min(count, _RIVALS)
             if not draft.failing:
                 return best
     return best

@@ -14,10 +14,13 @@ from bizsem.smt.solver import Answer
 
 
 class Finder:
-    """Without a `scale`, it works one out when it first needs the solver. That may raise PolicyError."""
+    """Without a `scale`, it works one out when it first needs the solver. That may raise PolicyError.
 
-    def __init__(self, roles: Roles, scale: int | None = None) -> None:
-        self._roles, self._scale = roles, scale
+    More `drafts` for each goal are worth it where few goals are impossible.
+    """
+
+    def __init__(self, roles: Roles, scale: int | None = None, drafts: int = 1) -> None:
+        self._roles, self._scale, self._drafts = roles, scale, drafts
         self._drafter = Drafter(roles)
 
     @cached_property
@@ -30,4 +33,5 @@ class Finder:
 
     def find(self, goal: Expr, seed: str, rows: int = 1) -> Ledger | Answer:
         """`rows` is how many rows of one table the goal asks for."""
-        return self._drafter.meeting(goal, seed, has_nulls=True) or self._synthesizer.find(goal, seed, rows)
+        drafted = (self._drafter.meeting(goal, seed + "'" * at, has_nulls=True) for at in range(self._drafts))
+        return next(filter(None, drafted), None) or self._synthesizer.find(goal, seed, rows)

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from bizsem.ir.ledger import Ledger
 from bizsem.search.ledgers.finding import Finder
 from bizsem.search.ledgers.obligations import Obligation
-from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.shelf import Shelf
 from bizsem.smt.solver import Answer
 
@@ -25,15 +24,13 @@ class Fulfilment:
 
 
 def fulfil(
-    roles: Roles,
-    scale: int,
+    finder: Finder,
     obligations: Sequence[Obligation],
-    at_hand: Sequence[Ledger],
-    progress: Callable[[int, int], None],
+    at_hand: Sequence[Ledger] = (),
+    progress: Callable[[int, int], None] = lambda *_: None,
     most_searches: int | None = None,
 ) -> Fulfilment:
     done = Fulfilment()
-    finder = Finder(roles, scale)
     searches = 0
     # A ledger that stands alone is not merged, so it cannot vouch for an obligation that a dense one should meet.
     mergeable, apart = Shelf(at_hand), Shelf(())

@@ -13,6 +13,7 @@ from functools import partial
 from bizsem.base.pool import ProcessPool, cores
 from bizsem.ir.definition import Definition
 from bizsem.search.ledgers.consistency import least_scale
+from bizsem.search.ledgers.finding import Finder
 from bizsem.search.ledgers.fulfilment import Fulfilment, fulfil
 from bizsem.search.ledgers.obligations import of_policy
 from bizsem.search.ledgers.roles import Roles
@@ -26,7 +27,7 @@ def fulfil_policy(roles: Roles, progress: Callable[[int, int], None]) -> tuple[F
     obligations = of_policy(roles)
     if len(obligations) < _WORTH_A_PROCESS:
         scale = least_scale(roles)
-        return fulfil(roles, scale, obligations, [], progress), scale
+        return fulfil(Finder(roles, scale), obligations, [], progress), scale
 
     split = int(len(obligations) * _OWN_SHARE)
     parts = [slice(split), slice(split, None)]
@@ -35,7 +36,7 @@ def fulfil_policy(roles: Roles, progress: Callable[[int, int], None]) -> tuple[F
         scale = least_scale(roles)
 
         def here(part: slice) -> Fulfilment:
-            return fulfil(roles, scale, obligations[part], [], progress)
+            return fulfil(Finder(roles, scale), obligations[part], [], progress)
 
         done = dict(pool.share(here, partial(_helper, roles.definition, scale), parts))
     return _joined(done[0], done[1]), scale
@@ -45,7 +46,7 @@ def fulfil_policy(roles: Roles, progress: Callable[[int, int], None]) -> tuple[F
 def _helper(definition: Definition, scale: int) -> Iterator[Callable[[slice], Fulfilment]]:
     roles = Roles(definition)
     obligations = of_policy(roles)
-    yield lambda part: fulfil(roles, scale, obligations[part], [], lambda *_: None)
+    yield lambda part: fulfil(Finder(roles, scale), obligations[part])
 
 
 def _joined(first: Fulfilment, second: Fulfilment) -> Fulfilment:

@@ -69,6 +69,7 @@ class FromConstants:
     candidate: Candidate
 
     def rounds(self, trials: Sequence[Trial]) -> Iterator[Round]:
+        from bizsem.search.ledgers.finding import Finder
         from bizsem.search.ledgers.fulfilment import fulfil
         from bizsem.search.ledgers.obligations.constants import of_query
 
@@ -76,7 +77,7 @@ class FromConstants:
         obligations = of_query(self.roles, query.facts, query.tables)
         dense = [ledger for ledger in ledgers[:_DENSE_LEDGERS] if row_count(ledger) > _DENSE_ROWS]
         scale = self.stock.suite.coverage.scale
-        done = fulfil(self.roles, scale, obligations, dense or ledgers, lambda *_: None, MOST_QUERY_SEARCHES)
+        done = fulfil(Finder(self.roles, scale), obligations, dense or ledgers, most_searches=MOST_QUERY_SEARCHES)
         untried = f"{plural(done.undecided, 'case')} suggested by the query's constants went untried."
         built = [*(ledger for _, ledger in done.built), *self._largest(trials)]
         yield Round(built, notes=(untried,) if done.undecided else ())

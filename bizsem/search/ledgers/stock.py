@@ -24,6 +24,8 @@ from bizsem.search.ledgers.opening import opening_ledgers, scale_of
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.suite import Progress, Suite, suite_for, suite_key
 
+_DRAFTS_FOR_AN_END = 3
+
 
 class Stock:
     """With `most`, it is only so many ledgers of the suite. Raises PolicyError if the rules contradict each other."""
@@ -76,11 +78,12 @@ class Stock:
         return Round(ledgers, self._outcomes(ledgers))
 
     def _at_the_ends(self, opening: Round) -> list[Ledger]:
-        from bizsem.search.ledgers.fulfilment import fulfil  # a refuted query needs none of these
+        from bizsem.search.ledgers.finding import Finder  # a refuted query needs none of these
+        from bizsem.search.ledgers.fulfilment import fulfil
         from bizsem.search.ledgers.obligations import at_the_ends
 
         roles = self.roles
-        done = fulfil(roles, scale_of(roles, opening.ledgers), at_the_ends(roles), [], lambda *_: None)
+        done = fulfil(Finder(roles, scale_of(roles, opening.ledgers), _DRAFTS_FOR_AN_END), at_the_ends(roles))
         return [*(ledger for _, ledger in done.built), *self._largest(opening.ledgers, opening.expected)]
 
     @property

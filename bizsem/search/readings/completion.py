@@ -36,7 +36,7 @@ class Readings:
     """
 
     def __init__(self, policy: Policy, overrides: Overrides) -> None:
-        self.policy = policy
+        self.policy, self._overrides = policy, overrides
         self.metric, self.earlier, self.request = subject_of(policy, overrides)
         self.signed: Settings = self.earlier.settings if self.earlier else {}
         self._unbound = define(policy.schema, self.metric, None, {}, Request(self.request.period, self.request.cutoff))
@@ -51,6 +51,13 @@ class Readings:
             first = self.metric.requirements[0]
             raise policy_error(f"the requirements of {self.metric.name} allow no reading at all", first.span)
         self.usual: Settings = usual
+
+    def afresh(self) -> Readings:
+        """With a solver that has been asked nothing, whose answers therefore depend on no earlier work."""
+        return Readings(self.policy, self._overrides)
+
+    def __reduce__(self) -> tuple[type[Readings], tuple[Policy, Overrides]]:
+        return Readings, (self.policy, self._overrides)
 
     def _default(self, choice: Choice) -> Setting:
         if choice.is_set:

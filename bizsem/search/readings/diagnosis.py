@@ -48,8 +48,7 @@ class Diagnosis:
             settings = self._nearest([witness], misfits)
             if settings is None or _is_within_the_suite(self._definition, settings):
                 return settings
-            boundaries = at_its_boundaries(self._candidate, settings, self._stock.suite.coverage.scale)
-            more = list(self._search.misfits(settings, boundaries))
+            more = list(self._search.misfits(settings, self._at_its_boundaries(settings)))
             if not more:
                 return settings
             misfits = [*more, *misfits]
@@ -67,6 +66,12 @@ class Diagnosis:
     def _nearest(self, witnesses: Sequence[Trial], misfits: Sequence[Trial] = ()) -> Settings | None:
         by_size = sorted([*witnesses, *self.trials], key=lambda trial: (not trial.differs, row_count(trial.ledger)))
         return self._search.nearest(self._definition.settings, [*misfits, *by_size])
+
+    def _at_its_boundaries(self, settings: Settings) -> list[Trial]:
+        from bizsem.search.ledgers.finding import Finder
+
+        finder = Finder(Roles(self._definition.under(settings)), self._stock.suite.coverage.scale)
+        return at_its_boundaries(self._candidate, settings, finder)
 
     def _is_proved(self, settings: Settings, depth: Depth) -> bool:
         from bizsem.search.proof.any_size import provers

@@ -31,6 +31,7 @@ from bizsem.smt.solver import Answer
 from bizsem.smt.terms import Term, TooManyTerms
 
 if TYPE_CHECKING:
+    from bizsem.search.ledgers.finding import Finder
     from bizsem.search.readings.choices import ChoiceSpace
 
 FEW_READINGS = 300  # the evaluator is through these before a solver has started
@@ -156,7 +157,7 @@ class ReadingSearch:
         return build.and_(*(build.apply(op, value, build.const(end)) for op, end in ends))
 
 
-def at_its_boundaries(candidate: Candidate, settings: Settings, scale: int) -> list[Trial]:
+def at_its_boundaries(candidate: Candidate, settings: Settings, finder: Finder) -> list[Trial]:
     """Trials on and beside each of a reading's own tests, without which 30 cannot be told from 100."""
     from bizsem.search.ledgers.fulfilment import fulfil
     from bizsem.search.ledgers.obligations import boundaries
@@ -165,4 +166,4 @@ def at_its_boundaries(candidate: Candidate, settings: Settings, scale: int) -> l
     reading = candidate.definition.under(settings)
     roles = Roles(reading)
     obligations = [each for focus in focuses(reading) for each in boundaries.obligations(focus, roles)]
-    return candidate.screen([ledger for _, ledger in fulfil(roles, scale, obligations, [], lambda *_: None).built])
+    return candidate.screen([ledger for _, ledger in fulfil(finder, obligations).built])

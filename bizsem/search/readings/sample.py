@@ -34,18 +34,18 @@ _ROWS_A_TERM = 4  # so that a split by time has something to show
 class Distinguisher:
     """Finds ledgers that tell two readings apart."""
 
-    def __init__(self, readings: Readings) -> None:
+    def __init__(self, readings: Readings, scale: int | None = None) -> None:
         self._readings = readings
         self.roles = Roles(readings.definition(readings.usual, ()))
-        self._finder = Finder(self.roles)
+        self.finder = Finder(self.roles, scale)
 
     @property
     def scale(self) -> int:
         """Raises PolicyError if the rules contradict each other."""
-        return self._finder.scale
+        return self.finder.scale
 
     def meeting(self, goal: Expr, seed: str, rows: int = 1) -> Ledger | None:
-        found = self._finder.find(goal, seed, rows)
+        found = self.finder.find(goal, seed, rows)
         return None if isinstance(found, Answer) else found
 
     def apart(self, one: Settings, other: Settings, by: tuple[str, ...] | None = None) -> Ledger | None:
@@ -64,7 +64,9 @@ def sample_for(readings: Readings, distinguisher: Distinguisher, progress: Progr
     key = repr((schema, readings.metric, readings.usual, request.period, request.cutoff))
     stored = cache.load("sample", key)
     if stored is None:
-        built = _Builder(readings, distinguisher).run(progress)
+        # A solver's answers depend on its earlier questions, so the caller's must be asked none that a cache spares.
+        own = readings.afresh()
+        built = _Builder(own, Distinguisher(own, distinguisher.scale)).run(progress)
         stored = json.dumps([to_json(schema, ledger) for ledger in (built.ledger, *built.parts)]).encode()
         cache.store("sample", key, stored)
     ledger, *parts = (from_json(schema, tables) for tables in json.loads(stored))

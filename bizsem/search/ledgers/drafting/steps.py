@@ -106,10 +106,22 @@ class Steps:
         cells = [(each.row.type.table, run.value(each.row), each.column) for each in _within(test, Field)]
         if not build.is_op(test, Op.EQ if wanted else Op.NE):
             yield from self._by_trying(run, test, wanted, cells, are_drawn=True)
-        yield from fixes_of_test(run, test, wanted)
+        solved = list(fixes_of_test(run, test, wanted))
+        yield from solved
         yield from self._by_trying(run, test, wanted, cells, are_drawn=False)
+        yield from filter(None, map(self._as_far_as_allowed, solved))
         for rows in short:
             yield from self._towards_a_row(run, rows)
+
+    def _as_far_as_allowed(self, fix: Fix) -> Fix | None:
+        """A number that would leave its stated range goes to the end of that, and another cell does the rest."""
+        table, row, name, value = fix
+        column = self._tables[table].columns[name]
+        if value is None or column.type.kind != Kind.NUMBER or not column.declared:
+            return None
+        low, high = column.declared
+        nearest = min(max(value, low), high)
+        return None if nearest in (value, row[name]) else (table, row, name, nearest)
 
     def _by_trying(
         self,

@@ -19,6 +19,7 @@ from bizsem.search.ledgers.sampling import long_text
 
 _MOST_VALUES = 12
 _MOST_PAIRED = 5
+_SAFE_YEARS = range(1970, 2038)  # their seconds since 1970, and between any two of them, fit 32 bits
 _BOUNDS = (Op.LT, Op.LE, Op.GT, Op.GE)
 
 
@@ -49,10 +50,16 @@ def obligations(focus: Focus, places: list[Place], wanted: Collection[ColumnId],
 
 
 def at_the_ends(focus: Focus, roles: Roles) -> Iterator[Obligation]:
-    """Those of `obligations` in which a row counts with a value at the end of its range."""
+    """Those of `obligations` in which a row counts with a value at an end of its range that may overflow."""
     for place in focus.places():
-        for column in columns_at(place, roles.read):
+        for column in filter(_may_overflow, columns_at(place, roles.read)):
             yield from _at_its_ends(focus, place, column, roles)
+
+
+def _may_overflow(column: Column) -> bool:
+    if column.type.kind not in (Kind.DATE, Kind.TIMESTAMP) or not column.declared:
+        return True
+    return not all(end.year in _SAFE_YEARS for end in column.declared)
 
 
 def _at_its_ends(focus: Focus, place: Place, column: Column, roles: Roles) -> Iterator[Obligation]:
