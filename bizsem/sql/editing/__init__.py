@@ -5,7 +5,7 @@ Nothing here runs a query, and no edit is known to be right, or even valid. They
 
 from __future__ import annotations
 
-import contextlib
+from collections.abc import Iterator
 
 from bizsem.base.edits import Edit, overlap
 from bizsem.sql.editing import borrowing, conditions, relations, terms, values
@@ -20,12 +20,18 @@ _PROPOSERS = [each for module in (conditions, values, relations, borrowing, term
 def proposals(editor: Editor) -> list[Proposal]:
     """Each once, with the greatest weight that any reason for it gives, in a fixed order."""
     found: dict[tuple[Edit, ...], Proposal] = {}
+    for proposal in _proposed(editor):
+        if known := found.get(proposal.edits):
+            found[proposal.edits] = known if known.weight >= proposal.weight else known.weighted(proposal.weight)
+        elif editor.changes_text(proposal) and not overlap(proposal.edits):
+            found[proposal.edits] = proposal
+    return list(found.values())
+
+
+def _proposed(editor: Editor) -> Iterator[Proposal]:
     for node in editor.nodes:
         for propose in _PROPOSERS:
-            with contextlib.suppress(Unwritable):
-                for proposal in propose(editor, node):
-                    if known := found.get(proposal.edits):
-                        found[proposal.edits] = known.weighted(max(known.weight, proposal.weight))
-                    elif editor.changes_text(proposal) and not overlap(proposal.edits):
-                        found[proposal.edits] = proposal
-    return list(found.values())
+            try:
+                yield from propose(editor, node)
+            except Unwritable:
+                continue

@@ -220,10 +220,12 @@ def arguments(node: Node) -> list[Node]:
 
 
 def descendants(tree: object, stop_at: Collection[str] = ("subquery",)) -> Iterator[Node]:
-    if isinstance(tree, dict):
-        yield tree
-        for key, part in tree.items():
-            yield from descendants(part, stop_at) if key not in stop_at else ()
-    elif isinstance(tree, list):
-        for part in tree:
-            yield from descendants(part, stop_at)
+    """Parents first, and in the order of the text."""
+    pending = [tree]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, dict):
+            yield part
+            pending += [inner for key, inner in reversed(part.items()) if key not in stop_at]
+        elif isinstance(part, list):
+            pending += reversed(part)

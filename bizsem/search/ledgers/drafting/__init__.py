@@ -54,7 +54,7 @@ class Drafter:
             unmet = draft.broken_rule(run) if is_met else goal
             if unmet is None:
                 return draft.rows
-            step = steps.best(run, unmet)
+            step = steps.best(run, unmet, is_a_rule=is_met)
             if step is None:
                 break
             if isinstance(step, NewRow):

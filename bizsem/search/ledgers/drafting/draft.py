@@ -94,6 +94,7 @@ class Draft:
         self._keep_apart(table, row, given)
         self.rows[name].append(row)
         self._added[name] += 1
+        self._edits.update({(id(row), cell): _MOST_EDITS - 1 for cell in given})  # they are the last to give way
         self._doubted.update(self._rules.of_table[name])
         parents: list[Row] = []
         for reference in table.references:

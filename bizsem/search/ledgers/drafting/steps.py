@@ -20,6 +20,7 @@ from bizsem.search.ledgers.sampling import Between
 N = TypeVar("N", bound=Node)
 
 _MOST_TRIED = 150  # values, for one draft; each costs an evaluation
+_MOST_FOR_A_GOAL = 4  # rows of its table
 _ORDERINGS = (Op.LT, Op.LE, Op.GT, Op.GE)
 _A_ROW = 1.5  # in edits: a cell is edited once more before a row is added, as double entry needs
 _MOST_REMEMBERED = 10_000
@@ -38,9 +39,11 @@ class Steps:
         self._draft, self._values = draft, values
         self._tables = draft.schema.tables
         self._tries_left = _MOST_TRIED
+        self._is_for_a_rule = False
 
-    def best(self, run: Evaluation, condition: Expr) -> Step | None:
+    def best(self, run: Evaluation, condition: Expr, is_a_rule: bool) -> Step | None:
         """The first that undoes no earlier one, or else the one that undoes fewest."""
+        self._is_for_a_rule = is_a_rule
         best, least = None, math.inf
         for step in self._towards(run, condition, True):
             cost = self._cost(step, best is not None)
@@ -58,7 +61,7 @@ class Steps:
         return self._draft.times_edited(row, column) if is_allowed else math.inf
 
     def _towards(self, run: Evaluation, condition: Expr, wanted: bool) -> Iterator[Step]:
-        for test, should_be in unmet_tests(run, condition, wanted, last_only=False):
+        for test, should_be in unmet_tests(run, condition, wanted, last_only=self._is_for_a_rule):
             match test:
                 case Aggregate(fold=Fold.EXISTS):
                     yield from self._towards_a_row(run, test.rows)
@@ -84,13 +87,15 @@ class Steps:
             inner.bound[rows.var] = row
             return [inner.holds(each) for each in these]
 
-        linked = (row for row in self._draft.rows[rows.source.table] if cells.items() <= row.items())
+        rows_at_hand = self._draft.rows[rows.source.table]
+        linked = (row for row in rows_at_hand if cells.items() <= row.items())
         mendable = [row for row in linked if all(passed(row, unmendable)) and not all(passed(row, tests))]
         if mendable:
             inner.bound[rows.var] = max(mendable, key=lambda row: sum(passed(row, tests)))
             yield from self._towards(inner, rows.where, True)
         # A second row of a goal would fail as the first does. One that is sought for another row need not.
-        is_worth_adding = not mendable or any(var is not rows.var for var in rows.where.free)
+        is_for_another_row = any(var is not rows.var for var in rows.where.free)
+        is_worth_adding = is_for_another_row or (not mendable and len(rows_at_hand) < _MOST_FOR_A_GOAL)
         if is_worth_adding and self._draft.may_add(self._tables[rows.source.table], cells):
             yield NewRow(rows.source.table, cells)
 
