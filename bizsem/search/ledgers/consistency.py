@@ -9,6 +9,9 @@ from __future__ import annotations
 from bizsem.base.diagnostics import Diagnostic, PolicyError
 from bizsem.base.values import listed
 from bizsem.ir import build
+from bizsem.ir.ledger import Ledger
+from bizsem.ir.nodes import Expr
+from bizsem.search.ledgers.drafting import Drafter
 from bizsem.search.ledgers.roles import Roles
 from bizsem.search.ledgers.synthesis import LedgerSpace, sizes_at
 from bizsem.smt.encoder import Encoder
@@ -28,8 +31,10 @@ def least_scale(roles: Roles) -> int:
     tables = [name for name, table in roles.schema.tables.items() if table.fixed_rows is None]
     filled = {build.exists(build.row_of(name, "row")): name for name in tables}
     counting = roles.definition.counting
-    waiting = [build.TRUE, *filled, *counting]  # goals that no scale so far can meet
     least = SCALES[0]
+    waiting = _undrafted(roles, [build.TRUE, *filled, *counting], least)  # goals that no scale so far can meet
+    if not waiting:
+        return least
     for scale in SCALES:
         space = LedgerSpace(roles, sizes_at(roles, scale))
         still = [goal for goal in waiting if space.check(space.encoder.holds(goal)) == Answer.UNSAT]
@@ -39,6 +44,17 @@ def least_scale(roles: Roles) -> int:
         if not waiting or (scale >= _MOST_FOR_A_TERM and set(waiting) <= set(counting)):
             return least
     raise PolicyError(_conflict(roles, filled.get(waiting[0])))
+
+
+def _undrafted(roles: Roles, goals: list[Expr], scale: int) -> list[Expr]:
+    """The goals that are left to the solver, because no ledger drafted for them fits the scale."""
+    drafter, slots = Drafter(roles), sizes_at(roles, scale)
+    tables = [name for name, table in roles.schema.tables.items() if table.fixed_rows is None]
+
+    def fits(ledger: Ledger | None) -> bool:
+        return ledger is not None and all(len(ledger[name]) <= slots[name] for name in tables)
+
+    return [goal for goal in goals if not fits(drafter.meeting(goal, "scale"))]
 
 
 def _conflict(roles: Roles, table: str | None) -> Diagnostic:
