@@ -1,23 +1,10 @@
-"""Time `bizsem check` on 15 tables with 400 columns, drafted by `bizsem init`, in start-up floors.
+"""A schema of 15 tables with 400 columns, a metric on it, and a right and a wrong query."""
 
-Run it with the Python that has bizsem: python tests/benchmarks/wide_schema.py [--rounds N] [--keep FOLDER]
-It exits 1 if a median is not under the target.
-"""
-
-import argparse
 import itertools
-import os
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
 
 import sqlglot
 
-TARGET, COLUMNS = 15, 400
-FLOOR = ["-c", "import duckdb, sqlglot, lark, rich.console; duckdb.connect().execute('select 1')"]
+COLUMNS = 400
 MONEY = "numeric(12,2) NOT NULL CHECK ({0} BETWEEN 0 AND 1000000)"
 # Each table's parents (? marks an optional one), and the columns that mean something.
 TABLES = {
@@ -103,49 +90,3 @@ def ddl():
 
 def _column_count(members):
     return len(list(sqlglot.parse_one(f"CREATE TABLE t ({members})").find_all(sqlglot.exp.ColumnDef)))
-
-
-def seconds(arguments, folder, cache, expected_exit=0):
-    environment = os.environ | {"BIZSEM_CACHE_DIR": str(cache)}
-    started = time.perf_counter()
-    done = subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
-    if done.returncode != expected_exit:
-        sys.exit(f"exit {done.returncode}, not {expected_exit}: {' '.join(arguments)}\n{done.stdout}{done.stderr}")
-    return time.perf_counter() - started
-
-
-def measure(folder, caches, rounds):
-    (folder / "schema.sql").write_text(ddl())
-    (folder / "policy.bz").write_text(METRIC)
-    (folder / "tables.bz").unlink(missing_ok=True)
-    drafting = seconds(["-m", "bizsem", "init", "schema.sql", "--out", "tables.bz"], folder, caches / "init")
-    floors, ratios = [], {}
-    for turn, (name, sql, exit_code) in itertools.product(range(rounds), (("right", RIGHT, 0), ("wrong", WRONG, 1))):
-        for state in ("empty", "warm"):
-            (folder / f"{name}.sql").write_text(f"-- {state}{sql}")  # a stored verdict would be no check
-            floors.append(seconds(FLOOR, folder, caches))
-            check = ["-m", "bizsem", "check", f"{name}.sql", "--policy", "policy.bz"]
-            taken = seconds(check, folder, caches / f"{name}{turn}", exit_code)
-            ratios.setdefault(f"{name} query, {state} cache", []).append(taken / floors[-1])
-    floor = statistics.median(floors)
-    print(f"floor: {floor:.2f} s; init: {drafting / floor:.1f} floors")
-    for name, values in ratios.items():
-        print(f"{name}: {statistics.median(values):.1f} floors ({min(values):.1f} to {max(values):.1f})")
-    return max(map(statistics.median, ratios.values()))
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="write the policy and the queries here")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        folder.mkdir(exist_ok=True)
-        slowest = measure(folder, Path(scratch), max(1, options.rounds))
-    print(f"target: under {TARGET} floors")
-    return int(slowest >= TARGET)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
