@@ -24,6 +24,10 @@ def calculator():
 
 
 def lowered_on(database, schema, sql, **settings):
+    return lowering_of(database, schema, sql, **settings)[:2]
+
+
+def lowering_of(database, schema, sql, **settings):
     ((tree,),) = database.execute(f"SELECT json_serialize_sql({literal(sql)})").fetchall()
     tables = {name: name for name in schema.tables}
-    return lower(json.loads(tree), schema, tables, calculator(), LoweringSettings(**settings))[:2]
+    return lower(json.loads(tree), schema, tables, calculator(), LoweringSettings(**settings))

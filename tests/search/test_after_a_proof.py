@@ -1,9 +1,12 @@
 """What only a run shows is still found when a proof for any size spares the suite."""
 
+from unittest.mock import Mock
+
 import pytest
 from support import write
 
 import bizsem
+from bizsem.search.ledgers import stock
 
 MARCH = "request { period = 2026-03 }"
 IN_MARCH = "day >= :period_start AND day < :period_end"
@@ -55,3 +58,27 @@ def test_the_sessions_zone_is_stated_if_any_test_depends_on_it(day, zone, tmp_pa
     sql = f"SELECT COUNT(*) FROM t WHERE {day} <= due AND {IN_MARCH}"
     (result,) = checked(tmp_path, "due date\n paid_at timestamptz", metric, sql).to_json()["results"]
     assert (result["verdict"], result["session_zone"]) == ("agrees", zone)
+
+
+SHOPS = """
+table shops { id int key\n code text unique\n town int\n open bool }
+table sales { id int key\n shop_id int references shops as shop\n day date\n cents int in 0..100_000 }
+metric m { add s in sales where s.shop.open and s.shop.town > 0 on s.day amount s.cents }
+"""
+IS_OPEN = "(SELECT p.open AND p.town > 0 FROM shops p WHERE p.id = s.shop_id)"
+
+
+@pytest.mark.parametrize(
+    ("test", "needs_the_suite"),
+    [
+        (IS_OPEN, False),
+        (f"{IS_OPEN} AND cents >= (SELECT n FROM one)", False),
+        (f"{IS_OPEN} AND COALESCE((SELECT TRUE FROM shops p WHERE p.id BETWEEN s.shop_id AND s.shop_id), TRUE)", True),
+    ],
+)
+def test_the_suite_is_spared_if_keys_hold_each_subquery_to_one_row(test, needs_the_suite, tmp_path, monkeypatch):
+    suite_for = Mock(wraps=stock.suite_for)
+    monkeypatch.setattr(stock, "suite_for", suite_for)
+    sql = f"WITH one AS (SELECT 0 AS n) SELECT SUM(cents) FROM sales s WHERE {IN_MARCH} AND {test}"
+    (result,) = bizsem.check(sql=sql, policy=write(tmp_path, "p.bz", SHOPS + MARCH)).to_json()["results"]
+    assert (result["verdict"], suite_for.called) == ("agrees", needs_the_suite)

@@ -60,6 +60,7 @@ class LoweredQuery(NamedTuple):
     view: View
     approximation: Diagnostic | None  # the first place where the view only approximates the query
     approximates_floats: bool
+    single_rows: frozenset[int]  # as the lowering gives them
 
 
 def lowered(query: RunnableQuery, schema: Schema, floats_as_functions: bool = False) -> LoweredQuery:
@@ -68,12 +69,12 @@ def lowered(query: RunnableQuery, schema: Schema, floats_as_functions: bool = Fa
     stored_names = {each.stored_as: each.name for each in layouts(schema)}
     settings = LoweringSettings(modelled.query.zone, modelled.query.dialect is not None, floats_as_functions)
     try:
-        view, approximated, is_noisy = lower(
+        view, approximated, is_noisy, single_rows = lower(
             modelled.parse_tree(), schema, stored_names, modelled.engine.calculator, settings
         )
     except Unmodelled as refusal:
         raise QueryError(_located(refusal, modelled)) from None
-    return LoweredQuery(view, _located(approximated[0], modelled) if approximated else None, is_noisy)
+    return LoweredQuery(view, _located(approximated[0], modelled) if approximated else None, is_noisy, single_rows)
 
 
 def obstacle_of(error: QueryError | Unmodelled) -> Diagnostic:
@@ -102,7 +103,7 @@ def against_definition(
     roles: ColumnRoles, candidate: Candidate, agreeing: Sequence[Trial], depth: Depth, scale: int
 ) -> Attempt[Trial]:
     try:
-        view, approximation, _ = lowered(candidate, roles.schema)
+        view, approximation, *_ = lowered(candidate, roles.schema)
         claim = Claim.of(view, candidate.on_duckdb().shape, understood_in(agreeing))
     except (QueryError, Unmodelled) as error:
         return Attempt(obstacle=obstacle_of(error))

@@ -24,6 +24,7 @@ class Lowered(NamedTuple):
     view: View
     approximations: list[Unmodelled]  # the first, if any: such a view is good for a search, but not for a proof
     passes_over_noise: bool  # evaluating the view takes a float as exact where its noise could decide something
+    single_rows: frozenset[int]  # the locations of the scalar subqueries that cannot have a second row
 
 
 def lower(
@@ -34,7 +35,10 @@ def lower(
     try:
         _refuse_lookalike_names(tree, schema)
         result = lower_query(tree["statements"][0]["node"], QueryScope(lowering))
-        return Lowered(_shown_in(result, settings.zone), lowering.approximations, lowering.passes_over_noise)
+        single_rows = frozenset(place for place, is_single in lowering.has_one_row.items() if is_single)
+        return Lowered(
+            _shown_in(result, settings.zone), lowering.approximations, lowering.passes_over_noise, single_rows
+        )
     except RecursionError:
         raise Unmodelled("nesting this deep") from None
 

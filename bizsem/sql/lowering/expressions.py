@@ -284,6 +284,8 @@ def _subquery(node: Node, scope: QueryScope) -> Val:
     if node["subquery_type"] == "EXISTS":
         return boolean(build.aggregate(Fold.EXISTS, view.rows()))
     if node["subquery_type"] == "SCALAR" and len(view.columns) == 1:  # a second row would be an error
+        known, place = scope.lowering.has_one_row, node["query_location"]
+        known[place] = known.get(place, True) and frozenset() in view.keys
         (column,) = view.columns
         return column.holding(rewrite.replace(column.expr, {view.var: build.lookup(view.rows())}))
     op = COMPARISONS.get(node["comparison_type"]) if node["subquery_type"] == "ANY" else None

@@ -58,6 +58,14 @@ class Product:
                 return rest.substituted(view.var, found).where(build.not_(build.is_null(found)))._with_lookups()
         return self
 
+    def _is_fixed_by_an_outer_row(self) -> bool:
+        """As a subquery is that looks a row up by its key. It then has one row at most."""
+        if len(self.loops) != 1:
+            return False
+        (view,) = self.loops
+        fixing = probes(view, self.conditions) or ()
+        return any(var is not view.var for condition in fixing for var in condition.free)
+
     def closed(self, lowering: Lowering) -> Product:
         """The same rows and names, as one loop with no conditions."""
         if (
@@ -74,5 +82,7 @@ class Product:
         keys: list[frozenset[Expr]] = [frozenset()]
         for loop in product.loops:
             keys = [key | more for key in keys for more in loop.keys][:4]
+        if product._is_fixed_by_an_outer_row():
+            keys.append(frozenset())
         view = with_keys(lowering.view(relation, [column.name for column in self.columns], values), values, keys)
         return Product((view,), (), tuple(replace(c, value=v) for c, v in zip(self.columns, view.columns, strict=True)))

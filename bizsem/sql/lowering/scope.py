@@ -80,6 +80,7 @@ class Lowering:
         self.free_choices = 0
         self.has_sorted = False  # a subquery has an ORDER BY, which decides a later choice that states no order
         self.passes_over_noise = False  # a float reaches a decision, which the evaluator makes in exact arithmetic
+        self.has_one_row: dict[int, bool] = {}  # at most, by its keys; of each scalar subquery, by its location
         self._numbers, self._steps = count(1), count(1)
 
     @contextmanager

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import duckdb
 import pytest
 from inline import policy
-from lowering_on_duckdb import lowered_on
+from lowering_on_duckdb import lowered_on, lowering_of
 from pinned import Pinned
 
 from bizsem.ir import build, rewrite
@@ -144,6 +144,8 @@ QUERIES = [
     "SELECT t.id, rate FROM t ASOF JOIN r ON t.g = r.g AND t.d >= r.d",
     "SELECT t.id, rate FROM t ASOF LEFT JOIN r ON r.d > t.d AND r.g = t.g",
     "SELECT t.id, total FROM t, LATERAL (SELECT sum(y) AS total FROM u WHERE u.g = t.g)",
+    "SELECT t.id, z.y FROM t, LATERAL (SELECT y FROM u WHERE u.id = t.g) z",
+    "SELECT t.id, z.y FROM t LEFT JOIN LATERAL (SELECT y FROM u WHERE u.id = t.g AND y > 0) z ON z.y < t.x",
     "SELECT t.id, z.y FROM t LEFT JOIN LATERAL (FROM u WHERE u.g = t.g ORDER BY y, id LIMIT 2) z ON true",
     "SELECT t.id, z.c FROM u, t, LATERAL (SELECT count(*) c FROM r WHERE r.g = t.g) z WHERE t.id = u.g",
     "SELECT count(*), count(x), sum(x), sum(n), min(d), max(x), avg(n), max(k), bool_or(p), bool_and(p) FROM t",
@@ -290,6 +292,35 @@ def test_construct(sql, databases):
             pinned.learn_functions()
             assert pinned.disagreements() == []
     assert seen
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "u WHERE u.id = t.g",
+        "r WHERE r.g = t.g AND t.d = r.d AND rate > 0",
+        "u JOIN t o ON o.id = u.g WHERE u.id = t.id",
+        "(SELECT g FROM u GROUP BY g) v WHERE v.g = t.g",
+        "(SELECT 1) one",
+        "u WHERE u.g = t.g",
+        "r WHERE r.g = t.g",
+        "u WHERE u.id = u.id",
+        "u WHERE u.id >= t.id",
+        "u WHERE u.id = t.id OR u.g = t.g",
+        "u JOIN t o ON o.g = u.g WHERE u.id = t.id",
+        "(FROM u UNION ALL FROM u) v WHERE v.id = t.id",
+    ],
+)
+def test_a_subquery_is_known_to_have_one_row_just_if_it_never_fails(rows, databases):
+    def fails(database):
+        try:
+            database.execute(sql).fetchall()
+        except duckdb.InvalidInputException:
+            return True
+        return False
+
+    sql = f"SELECT (SELECT t.id FROM {rows}) FROM t"
+    assert bool(lowering_of(databases[0], SCHEMA, sql).single_rows) != any(map(fails, databases))
 
 
 def test_deviations(databases):

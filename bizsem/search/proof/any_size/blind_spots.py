@@ -5,9 +5,12 @@ This decides only how much more is tried after a proof. It errs towards trying m
 
 from __future__ import annotations
 
+from bizsem.base.diagnostics import QueryError
 from bizsem.evidence.trials import RunnableQuery
 from bizsem.ir import rewrite
 from bizsem.ir.nodes import Apply, Call, Op
+from bizsem.ir.schema import Schema
+from bizsem.search.proof.attempts import lowered
 from bizsem.sql.lowering import View
 from bizsem.sql.lowering.folds import AGGREGATES
 from bizsem.sql.lowering.values import Node, descendants
@@ -16,7 +19,7 @@ _FAILING_FUNCTIONS = ("error", "//", "%", "mod")
 _ROOMY_TYPES = ("DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR", "TEXT", "BOOLEAN", "HUGEINT")
 
 
-def has_blind_spots(query: RunnableQuery, view: View) -> bool:
+def has_blind_spots(query: RunnableQuery, view: View, schema: Schema) -> bool:
     """`view` is the query as lowered."""
     if query.translated() is not query:  # another engine runs it, and the proof is about its translation
         return True
@@ -27,7 +30,18 @@ def has_blind_spots(query: RunnableQuery, view: View) -> bool:
             return True
         if isinstance(node, Apply) and node.op == Op.ARBITRARY:  # a tie, which a comparison has its own rules for
             return True
-    return any(map(_may_fail, descendants(query.parse_tree(), stop_at=())))
+    suspects = list(filter(_may_fail, descendants(query.parse_tree(), stop_at=())))
+    if any(node["class"] != "SUBQUERY" for node in suspects):
+        return True
+    return bool(suspects) and not _have_one_row_by_keys(suspects, query, schema)
+
+
+def _have_one_row_by_keys(subqueries: list[Node], query: RunnableQuery, schema: Schema) -> bool:
+    try:
+        single_rows = lowered(query, schema).single_rows
+    except QueryError:  # the proof was about the query without its LIMIT
+        return False
+    return all(node["query_location"] in single_rows for node in subqueries)
 
 
 def _may_fail(node: Node) -> bool:

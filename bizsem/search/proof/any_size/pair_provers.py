@@ -58,7 +58,8 @@ def against_gold(pair: Pair, agreeing: Sequence[PairTrial], depth: Depth) -> Att
     is_tested = any(trial.is_plain for trial in agreeing)
     had_rows = any(trial.expected and trial.expected.rows for trial in agreeing)
     is_empty = not had_rows and attempt.is_never_true(build.aggregate(Fold.EXISTS, claim.gold.rows()))
-    is_blind = any(map(has_blind_spots, pair.queries, (claim.gold, claim.candidate)))
+    lowered = zip(pair.queries, (claim.gold, claim.candidate), strict=True)
+    is_blind = any(has_blind_spots(query, view, claim.schema) for query, view in lowered)
     return Attempt(
         sizes_for(roles, depth.bound),
         floats_as_exact=claim.is_float,

@@ -51,11 +51,12 @@ def against_definition(
     if proved is None:
         return Attempt()
     claim, proof = proved
+    is_blind = _reads_untried(claim, candidate, roles) or has_blind_spots(candidate, claim.view, roles.schema)
     return Attempt(
         sizes_for(roles, attempts.rows_to_try(depth, scale)[-1]),
         floats_as_exact=claim.is_float,
         any_size=proof,
-        is_conclusive=not (_reads_untried(claim, candidate, roles) or has_blind_spots(candidate, claim.view)),
+        is_conclusive=not is_blind,
     )
 
 
@@ -96,7 +97,7 @@ def effort_for(depth: Depth) -> int:
 
 def _definition_claim(candidate: Candidate, definition: Definition, agreeing: Sequence[Trial]) -> Claim | None:
     with contextlib.suppress(QueryError, Unmodelled):
-        view, approximation, _ = attempts.lowered(candidate, definition.schema)
+        view, approximation, *_ = attempts.lowered(candidate, definition.schema)
         shape = replace(candidate.on_duckdb().shape, definition=definition)
         claim = Claim.of(view, shape, understood_in(agreeing))
         if not (approximation or claim.totals):
