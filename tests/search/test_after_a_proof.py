@@ -81,4 +81,4 @@ def test_the_suite_is_spared_if_keys_hold_each_subquery_to_one_row(test, needs_t
     monkeypatch.setattr(stock, "suite_for", suite_for)
     sql = f"WITH one AS (SELECT 0 AS n) SELECT SUM(cents) FROM sales s WHERE {IN_MARCH} AND {test}"
     (result,) = bizsem.check(sql=sql, policy=write(tmp_path, "p.bz", SHOPS + MARCH)).to_json()["results"]
-    assert (result["verdict"], suite_for.called) == ("agrees", needs_the_suite)
+    assert (result["verdict"], result["proof"], suite_for.called) == ("agrees", "any size", needs_the_suite)
