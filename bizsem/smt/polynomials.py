@@ -9,17 +9,28 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
 from bizsem.smt.terms import Symbol, Term, Terms, TooManyTerms
 
 Monomial: TypeAlias = tuple[tuple[Symbol, int], ...]  # atoms and their powers
-Coefficient: TypeAlias = dict[Term, Fraction | int]  # the sum of the numbers whose conditions hold
+Guard: TypeAlias = "Term | Bracket"  # a condition counts as 1 where it holds, and else as 0
+Coefficient: TypeAlias = dict[Guard, Fraction | int]  # the sum of each number times its guard
 Polynomial: TypeAlias = dict[Monomial, Coefficient]
 
 _MOST_ENTRIES = 20_000
 _MOST_ENTRIES_IN_ALL = 500_000
+_MOST_OPENED = 32  # entries of a coefficient under a choice
+
+
+@dataclass(frozen=True, eq=False)
+class Bracket:
+    """A condition times a long coefficient. Opening each would double the entries with every level of choices."""
+
+    condition: Term
+    inside: Coefficient
 
 
 class Expander:
@@ -29,6 +40,7 @@ class Expander:
         self._terms, self._factors = terms, factors
         self._entries = 0
         self._done: dict[tuple[Symbol, int], Polynomial] = {}
+        self._brackets: dict[tuple[Bracket, Term], Term] = {}
 
     def expand(self, term: Term, power: int = 1) -> Polynomial:
         """With a power of -1, its reciprocal; that is right wherever the term is not zero."""
@@ -54,7 +66,7 @@ class Expander:
 
     def _choice(self, condition: Term, then: Polynomial, otherwise: Polynomial) -> Polynomial:
         sides = ((condition, then), (self._terms.no(condition), otherwise))
-        return _sum([self._product({(): {guard: 1}}, side) for guard, side in sides])
+        return _sum([self._product({(): {guard: 1}}, _bracketed(side)) for guard, side in sides])
 
     def _product(self, left: Polynomial, right: Polynomial) -> Polynomial:
         entries = sum(map(len, left.values())) * sum(map(len, right.values()))
@@ -65,13 +77,28 @@ class Expander:
         for one, mine in left.items():
             for other, theirs in right.items():
                 monomial = _times(one, other)
-                pairs = ((self._terms.all(a, b), x * y) for a, x in mine.items() for b, y in theirs.items())
+                pairs = ((self._both(a, b), x * y) for a, x in mine.items() for b, y in theirs.items())
                 parts += [{monomial: {guard: number}} for guard, number in pairs if guard is not False]
         return _sum(parts)
 
+    def _both(self, one: Guard, other: Guard) -> Guard:
+        if not isinstance(one, Bracket):
+            return _under(one, other) if isinstance(other, Bracket) else self._terms.all(one, other)
+        if not isinstance(other, Bracket):
+            return _under(other, one)
+        inside = self._product({(): one.inside}, {(): {other: 1}})
+        return Bracket(one.condition, inside.get((), {}))
+
     def value(self, coefficient: Coefficient, times: Term = 1) -> Term:
         t = self._terms
-        return t.add(*(t.ite(guard, t.mul(number, times), 0) for guard, number in coefficient.items()))
+        return t.add(*(self._guarded(guard, t.mul(number, times)) for guard, number in coefficient.items()))
+
+    def _guarded(self, guard: Guard, amount: Term) -> Term:
+        if not isinstance(guard, Bracket):
+            return self._terms.ite(guard, amount, 0)
+        if (guard, amount) not in self._brackets:
+            self._brackets[guard, amount] = self._guarded(guard.condition, self.value(guard.inside, amount))
+        return self._brackets[guard, amount]
 
     def product(self, monomial: Monomial) -> Term:
         result: Term = 1
@@ -98,6 +125,17 @@ def as_fraction(terms: Terms, term: Term) -> tuple[Term, Term]:
         return terms.mul(left_above, right_above), terms.mul(left_below, right_below)
 
     return split(term)
+
+
+def _bracketed(polynomial: Polynomial) -> Polynomial:
+    return {
+        monomial: {Bracket(True, coefficient): 1} if len(coefficient) > _MOST_OPENED else coefficient
+        for monomial, coefficient in polynomial.items()
+    }
+
+
+def _under(condition: Term, bracket: Bracket) -> Bracket:
+    return bracket if condition is True else Bracket(condition, {bracket: 1})
 
 
 def _times(one: Monomial, other: Monomial) -> Monomial:

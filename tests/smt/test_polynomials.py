@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import pytest
 
+from bizsem.smt import polynomials
 from bizsem.smt.polynomials import Expander, as_fraction
 from bizsem.smt.terms import Symbol, Terms, TooManyTerms
 
@@ -58,7 +59,9 @@ def evaluate(tokens, values):
     }[head]()
 
 
-def test_expansions_and_fractions_keep_the_value():
+@pytest.mark.parametrize("most_opened", [0, 1, polynomials._MOST_OPENED])
+def test_expansions_and_fractions_keep_the_value(most_opened, monkeypatch):
+    monkeypatch.setattr(polynomials, "_MOST_OPENED", most_opened)
     compared = 0
     for seed in range(400):
         made = Expressions(seed)
@@ -77,6 +80,17 @@ def test_a_rearranged_sum_cancels_without_the_solver():
     t = Terms()
     a, b, rate = (t.declare("Int") for _ in range(3))
     assert Expander(t, {}).expand(t.sub(t.mul(t.add(a, b), rate), t.add(t.mul(rate, b), t.mul(a, rate)))) == {}
+
+
+def test_choices_within_choices_grow_with_their_depth_alone():
+    t = Terms()
+    term = amount = t.declare("Int")
+    for _ in range(40):
+        term = t.add(t.ite(t.declare("Bool"), term, 0), t.ite(t.declare("Bool"), term, amount))
+    expander = Expander(t, {})
+    (coefficient,) = expander.expand(term).values()
+    expander.value(coefficient, amount)
+    assert len(t.script) < 5000
 
 
 def test_a_huge_product_is_given_up():
