@@ -13,8 +13,9 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows ends a process 
 POLICY = "table pay {\n id int key\n wage int\n}\nmetric wages {\n add p in pay\n amount p.wage\n}\n"
 # Stands still once the first copy is on disk, and says so.
 HELD = """
-import sys
+import signal, sys
 from bizsem.warehouse.data.stored import Workspace
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests themselves may run under nohup
 spool = Workspace.spool
 def held(self, select):
     relation = spool(self, select)
@@ -82,7 +83,7 @@ def test_a_process_that_cannot_tidy_up_has_it_done(scratch, code, name):
 
 
 def test_nohup_is_respected(scratch):
-    ignoring = f"import signal; signal.signal(signal.SIGHUP, signal.SIG_IGN); {COMMAND}"
+    ignoring = f"signal.signal(signal.SIGHUP, signal.SIG_IGN); {COMMAND}"
     with holding_a_copy(scratch, ignoring, EVAL) as process:
         process.send_signal(signal.SIGHUP)
         assert b"5000" in process.communicate()[0]
