@@ -31,7 +31,8 @@ from bizsem.search.proof.any_size.branches import MOST_BRANCHES, NO_ROW, BestRow
 from bizsem.search.proof.any_size.forms import NoProof
 from bizsem.search.proof.any_size.scopes import TupleScope
 
-_MOST_STEPS = 60_000
+# Where a proof follows, a node seldom takes more than 20 steps. Far more are a sign of growth without end.
+_FIRST_STEPS, _STEPS_A_NODE = 8_000, 40
 _STEPS_A_BRANCH = 10
 
 
@@ -45,16 +46,19 @@ class Flattener:
     def __init__(self, schema: Schema, endless_calendar: bool) -> None:
         self._schema = schema
         self._endless_calendar = endless_calendar
-        self._steps_left = _MOST_STEPS
+        self._steps_left = _FIRST_STEPS
+        self._allowed_for: set[nodes.Node] = set()
         self._values: dict[tuple[object, ...], Expr] = {}
         self._relations: dict[tuple[object, ...], list[Branch]] = {}
         self._lookups: dict[tuple[object, ...], BestRow] = {}
 
     def flattened(self, node: Expr) -> Expr:
+        self._allow_for(node)
         return self._value(node, {})
 
     def of_row(self, node: Expr, row: Expr) -> Expr:
         """Of an expression that reads one stored row, for which this row term stands."""
+        self._allow_for(node)
         return self._value(node, dict.fromkeys(node.free, self._stored(row)))
 
     def _stored(self, row: Expr) -> FlatRow:
@@ -64,7 +68,13 @@ class Flattener:
 
     def scopes_of(self, rows: Rows) -> list[TupleScope]:
         """One of them has a tuple just when there is such a row."""
+        self._allow_for(rows)
         return [branch.scope() for branch, _ in self._matches(rows, {}, as_set=True)]
+
+    def _allow_for(self, root: nodes.Node) -> None:
+        new = set(rewrite.walk(root)) - self._allowed_for
+        self._allowed_for |= new
+        self._steps_left += _STEPS_A_NODE * len(new)
 
     def _spend(self, steps: int) -> None:
         self._steps_left -= steps
