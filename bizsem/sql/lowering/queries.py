@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import reduce
 
 from bizsem.ir import build, types
-from bizsem.ir.nodes import Expr, Fold, Op, Rows, Union
+from bizsem.ir.nodes import Expr, Field, Fold, Op, Rows, Select, Union
 from bizsem.sql.lowering import coercion, constant_queries, folds, grouping_sets
 from bizsem.sql.lowering.expressions import AggregateOutsideGroup, lower, sort_key, truth
 from bizsem.sql.lowering.joins import lower_from
@@ -251,7 +251,7 @@ def _combined(lowering: Lowering, node: Node, left: View, right: View) -> View:
     pairs = [coercion.unify(lowering, pair) for pair in zip(*sides, strict=True)]
     common = [coercion.common_value(pair) for pair in pairs]
     parts = [select(view.rows(), [pair[index] for pair in pairs]) for index, view in enumerate((left, right))]
-    result = lowering.view(Union(tuple(parts)) if kind.startswith("UNION") else parts[0], names, common)
+    result = lowering.view(_union(*parts) if kind.startswith("UNION") else parts[0], names, common)
     if kind.startswith("UNION") and node["setop_all"]:
         return result
     twins = Peers(result.rows(), tuple(coercion.exact_operand(lowering, value, kind) for value in result.columns))
@@ -270,6 +270,15 @@ def _combined(lowering: Lowering, node: Node, left: View, right: View) -> View:
         is_matched = build.apply(Op.LE, needed, build.aggregate(Fold.COUNT, other.rows(same)))
         rows = _narrowed(rows, is_matched if kind == "INTERSECT" else build.not_(is_matched))
     return lowering.project(rows, names, result.columns, keys)
+
+
+def _union(left: Select, right: Select) -> Union:
+    """A chain of them is one node, or each walk through its parts would take time in their square."""
+    rows = left.rows
+    cells = [(each.row, each.column) if isinstance(each, Field) else None for each in left.body]
+    if isinstance(rows.source, Union) and cells == [(rows.var, name) for name in left.names]:
+        return Union((*rows.source.parts, right))
+    return Union((left, right))
 
 
 def _with_common_text(lowering: Lowering, parts: Sequence[View], by_name: bool) -> Iterator[View]:
