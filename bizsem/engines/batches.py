@@ -18,6 +18,7 @@ from bizsem.sql.front.catalog import Layout
 
 QUALIFIED = "bizsem:"  # in a batch, before the name of a table that the query gives a schema
 _NUMBER = '"bizsem ledger"'
+_MOST_INLINED = 24  # tables; planning a scalar subquery on each would take time in their cube
 
 
 def batch_table(batch_name: str, layout: Layout) -> str:
@@ -49,12 +50,13 @@ def _passed_table(layout: Layout) -> str:
 
 def _for_each_ledger(sql: str, layouts: Sequence[Layout], numbers: str, table_of: Callable[[Layout], str]) -> str:
     prefixes = ("", QUALIFIED) if QUALIFIED in sql else ("",)  # even an unread CTE takes time
+    kind = "NOT MATERIALIZED" if len(layouts) <= _MOST_INLINED else "MATERIALIZED"
     views = []
     for layout in layouts:
         rows = f'SELECT * EXCLUDE ({_NUMBER}) FROM {table_of(layout)} WHERE {_NUMBER} = "bizsem run"."bizsem n"'
         if layout.days:
             rows = f"SELECT * FROM main.{quoted(layout.stored_as)}"
-        views += [f"{quoted(prefix + layout.stored_as)} AS NOT MATERIALIZED ({rows})" for prefix in prefixes]
+        views += [f"{quoted(prefix + layout.stored_as)} AS {kind} ({rows})" for prefix in prefixes]
     each = _with(views, f"SELECT * FROM ({sql}\n)")
     return f'SELECT * FROM {numbers} "bizsem run"("bizsem n"), LATERAL ({each})'
 
