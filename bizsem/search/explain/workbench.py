@@ -141,7 +141,8 @@ class Inquiry:
         self.sensitivity = sensitivity(contest, bench.roles, witness)
         self.story = story_of(contest, witness, self.sensitivity.repriced)
         sql = replace(bench.sql, source=draft.source)
-        self.editor = Editor(sql, contest.definition, contest.engine._layouts, bench.former)
+        at_stake = {table for table, rows in witness.ledger.items() if rows}
+        self.editor = Editor(sql, contest.definition, contest.engine._layouts, at_stake, bench.former)
         self._tried = 0
 
     @cached_property

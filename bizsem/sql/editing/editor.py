@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -75,17 +75,25 @@ class UserSql:
 
 
 class Editor:
-    """`former` is another reading of the definition that the query is known to follow."""
+    """`at_stake` are the tables that have a row in the witness.
+
+    `former` is another reading of the definition that the query is known to follow.
+    """
 
     def __init__(
-        self, sql: UserSql, definition: Definition, layouts: Sequence[Layout], former: Definition | None = None
+        self,
+        sql: UserSql,
+        definition: Definition,
+        layouts: Sequence[Layout],
+        at_stake: Collection[str],
+        former: Definition | None = None,
     ) -> None:
         self.sql, self.definition = sql, definition
         self.query = PlacedQuery(sql.source, sql.dialect)
         self.scopes = Scopes(self.query, definition.schema, layouts, sql.aliases, sql.may_add_columns)
         self.phrasing = Phrasing(self.query, self.scopes, definition, self.table_name)
-        self.parts = Parts(definition)
-        self.former = Parts(former) if former else None
+        self.parts = Parts(definition, at_stake)
+        self.former = Parts(former, at_stake) if former else None
         self._columns: dict[int, Footprint] = {}  # by a node's id
 
     def table_name(self, table: Table) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from functools import cached_property
 
@@ -17,12 +17,21 @@ from bizsem.ir.types import Kind
 from bizsem.sql.editing.phrasing import footprint_of
 from bizsem.sql.editing.scopes import Footprint
 
+_FEW_TERMS = 6
+
 
 class Parts:
-    def __init__(self, definition: Definition) -> None:
+    """Of many terms, only those over a table `at_stake` lend their tests and values.
+
+    Each is offered to each clause, so that all of them would take time in the square of the terms.
+    """
+
+    def __init__(self, definition: Definition, at_stake: Collection[str]) -> None:
         self._definition = as_sum(definition)
         self.terms: Sequence[Term] = self._definition.terms
         self._roots = [part for term in self.terms for part in term.expressions]
+        self._lenders = [term for term in self.terms if term.table in at_stake or len(self.terms) <= _FEW_TERMS]
+        self._lent = [part for term in self._lenders for part in term.expressions]
 
     @cached_property
     def read(self) -> Footprint:
@@ -32,8 +41,8 @@ class Parts:
     def tests(self) -> list[tuple[Expr, ...]]:
         """Each alone, and with those that read the same columns, as the two ends of a period do."""
         found: list[tuple[Expr, ...]] = []
-        lookups = rewrite.find(Lookup, *self._roots)
-        for condition in (*(term.where for term in self.terms), *(each.rows.where for each in lookups)):
+        lookups = rewrite.find(Lookup, *self._lent)
+        for condition in (*(term.where for term in self._lenders), *(each.rows.where for each in lookups)):
             alike: dict[Footprint, list[Expr]] = {}
             for test in build.operands(condition, Op.AND):
                 alike.setdefault(footprint_of(test), []).append(test)
@@ -72,13 +81,13 @@ class Parts:
     @cached_property
     def values(self) -> list[Expr]:
         """Days, amounts, labels and what look-ups go by, with their parts."""
-        nodes = (_by_branch(node) for node in rewrite.walk(*self._roots) if isinstance(node, Apply | Field))
+        nodes = (_by_branch(node) for node in rewrite.walk(*self._lent) if isinstance(node, Apply | Field))
         return [node for node in nodes if node.kind != Kind.BOOL and footprint_of(node)]
 
     @cached_property
     def operands(self) -> list[tuple[Op, Expr]]:
         """Of the amounts' sums and products, each with the operator that brings it in."""
-        nodes = rewrite.find(Apply, *(term.amount for term in self.terms))
+        nodes = rewrite.find(Apply, *(term.amount for term in self._lenders))
         return list(dict.fromkeys(each for node in nodes for each in _operands(node)))
 
     @cached_property
