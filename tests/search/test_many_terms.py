@@ -48,3 +48,14 @@ def test_a_fault_in_one_of_thirty_terms_is_found(joined, tmp_path):
     (result,) = bizsem.check(sql=joined(parts), policy=policy_of(tmp_path, 30)).to_json()["results"]
     assert result["verdict"] == "nonconforming"
     assert [table for table, rows in result["witness"]["tables"].items() if rows] == ["t17"]
+
+
+def test_a_wrong_price_in_a_long_rate_card_is_mended(tmp_path):
+    prices = " else ".join(f"if r.code = {n} then r.units * {1000 + 7 * n}" for n in range(25))
+    table = "table t { id int key, day date, code int in 0..99, units int in 0..1000 }"
+    metric = f"metric m {{ add r in t on r.day amount {prices} else 0 }}\nrequest {{ period = 2026-03 }}"
+    branches = " ".join(f"WHEN code = {n} THEN units * {1000 + 7 * n}" for n in range(25))
+    right = f"SELECT SUM(CASE {branches} ELSE 0 END) FROM t WHERE {IN_MARCH}"
+    query = write(tmp_path, "q.sql", right.replace("* 1154", "* 1155"))
+    bizsem.fix(query, policy=write(tmp_path, "p.bz", f"{table}\n{metric}"), write=True)
+    assert (tmp_path / "q.sql").read_text() == right

@@ -19,6 +19,7 @@ from bizsem.sql.front.trees import sources
 from bizsem.sql.generation.fragments import Fragment, Precedence, predicate
 
 _VALUES = (exp.Column, exp.Func, exp.Neg, exp.AtTimeZone, exp.Subquery, *ARITHMETIC)
+_MOST_VALUES = 16  # for one node; a long rate card has one for each branch, and its query has a node for each
 _REVISED = 10  # the reading that the query follows lacks the value or the test, so that is likely what changed
 
 
@@ -105,8 +106,11 @@ def _other_value(editor: Editor, node: Any) -> Iterator[Proposal]:
         values = list(_stand_ins(editor, editor.scopes.footprint(node)))
     else:
         return
+    revised = set(values).difference(editor.former.values) if editor.former else set()
+    if len(values) > _MOST_VALUES:
+        values = sorted(values, key=lambda value: value not in revised)[:_MOST_VALUES]
     for value in values:
-        is_revised = editor.former and value not in editor.former.values
+        is_revised = value in revised
         for at, phrase in enumerate(editor.phrasing.phrases([value], node)):
             replaced = replacing(editor, Move.OTHER_VALUE, node, phrase.parts[0], phrase.edits, footprint_of(value))
             yield from (each.weighted(_REVISED if is_revised and not at else 1) for each in replaced)

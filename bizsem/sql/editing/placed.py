@@ -49,6 +49,7 @@ class PlacedQuery:
         self.spelling = Spelling(dialect_named(dialect))
         self._words = list(find_statement(source, dialect).words(dialect)) if self.tree else []
         self._starts = [word.span.start for word in self._words]
+        self._replaced: dict[tuple[int, Fragment], list[Edit]] = {}  # by a node's id
 
     # Reading
 
@@ -140,9 +141,11 @@ class PlacedQuery:
 
     def replace(self, node: Any, new: Fragment) -> list[Edit]:
         """In brackets if it needs them. A column of a select list keeps its name."""
-        span = self.span(node)
-        edits = self.rewrite(span.start, span.end, new.within(_needed_binding(node)) + self._own_name(node))
-        return [self._trimmed(edits[0]), *edits[1:]]
+        if (id(node), new) not in self._replaced:  # each mention of a column asks for all the others
+            span = self.span(node)
+            first, *rest = self.rewrite(span.start, span.end, new.within(_needed_binding(node)) + self._own_name(node))
+            self._replaced[id(node), new] = [self._trimmed(first), *rest]
+        return list(self._replaced[id(node), new])
 
     def _trimmed(self, edit: Edit) -> Edit:
         """Without the words that the old and the new text both start or end with."""
