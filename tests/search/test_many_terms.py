@@ -50,6 +50,7 @@ def test_a_fault_in_one_of_thirty_terms_is_found(joined, tmp_path):
     assert [table for table, rows in result["witness"]["tables"].items() if rows] == ["t17"]
 
 
+@pytest.mark.slow
 def test_a_wrong_price_in_a_long_rate_card_is_mended(tmp_path):
     prices = " else ".join(f"if r.code = {n} then r.units * {1000 + 7 * n}" for n in range(25))
     table = "table t { id int key, day date, code int in 0..99, units int in 0..1000 }"
