@@ -95,6 +95,7 @@ class Editor:
         self.parts = Parts(definition, at_stake)
         self.former = Parts(former, at_stake) if former else None
         self._columns: dict[int, Footprint] = {}  # by a node's id
+        self._tables: dict[int, set[str]] = {}  # by the id of a list of visible columns
 
     def table_name(self, table: Table) -> str:
         if not self.sql.aliases:
@@ -126,6 +127,13 @@ class Editor:
         if id(node) not in self._columns:
             self._columns[id(node)] = self.scopes.read_in(node)
         return self._columns[id(node)]
+
+    def tables_around(self, node: Any) -> set[str]:
+        """The stored tables whose columns can be named there."""
+        visible = self.scopes.visible(node)
+        if id(visible) not in self._tables:
+            self._tables[id(visible)] = {table for column in visible for table, _ in column.meaning.footprint}
+        return self._tables[id(visible)]
 
     def joined_at(self, node: Any) -> set[str]:
         """The tables that come in by the join that the node is a part of."""
