@@ -64,6 +64,7 @@ def test_a_wrong_price_in_a_long_rate_card_is_mended(tmp_path):
 
 def test_the_parts_that_have_no_rows_do_not_crowd_a_fault_out(tmp_path):
     parts = parts_of(30)
-    parts[28] = parts[28].replace("SELECT cents", "SELECT cents + id AS cents")
+    parts[28] = parts[28].replace("SELECT cents", "SELECT cents - cents AS cents")
     (result,) = bizsem.check(sql=as_a_union(parts), policy=policy_of(tmp_path, 30)).to_json()["results"]
-    assert result["faults"][0]["place"]["line"] == 29
+    place = result["faults"][0]["place"]
+    assert (place["line"], place["column"]) == (29, len("SELECT ") + 1)
