@@ -58,7 +58,6 @@ def _tokens_in(proposal: Proposal, editor: Editor) -> list[str]:
 def ranked(editor: Editor, story: Story, sensitivity: Sensitivity, witness: Ledger) -> list[Proposal]:
     tables, suspects = {table for table, _ in story.rows}, sensitivity.suspects
     cells = {f"'{cell}'" for rows in witness.values() for row in rows for cell in row.values()}
-    filled = {name for name, table in editor.definition.schema.tables.items() if witness[name] or table.days}
     rivals: Counter[tuple[Move, int]] = Counter()
 
     def likelihood(proposal: Proposal) -> float:
@@ -68,11 +67,10 @@ def ranked(editor: Editor, story: Story, sensitivity: Sensitivity, witness: Ledg
         rivals[proposal.move, id(proposal.node)] += proposal.move != Move.ADD_TEST
         is_at_a_spare_partner = bool(editor.joined_at(proposal.node) & sensitivity.surplus)
         is_suited = story.mishap in undone or (is_at_a_spare_partner and Mishap.REPEATS in undone)
-        around = editor.tables_around(proposal.node)
-        has_no_rows = bool(around) and around.isdisjoint(filled)
+        is_idle = proposal.move not in _TELLING_WITHOUT_ROWS and editor.has_no_rows_at(proposal.node)
         factors = (
             proposal.weight,
-            0.05 if has_no_rows and proposal.move not in _TELLING_WITHOUT_ROWS else 1,
+            0.05 if is_idle else 1,
             5 if is_at_a_spare_partner else 1,
             4 if is_suited else 2 if story.mishap == Mishap.OTHER else 1,
             1 + 2 * bool(read & suspects or not read) + bool(proposal.brought_in & suspects),

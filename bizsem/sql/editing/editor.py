@@ -95,7 +95,9 @@ class Editor:
         self.parts = Parts(definition, at_stake)
         self.former = Parts(former, at_stake) if former else None
         self._columns: dict[int, Footprint] = {}  # by a node's id
-        self._tables: dict[int, set[str]] = {}  # by the id of a list of visible columns
+        calendars = {name for name, table in definition.schema.tables.items() if table.days}
+        self._filled = calendars.union(at_stake)
+        self._has_no_rows: dict[int, bool] = {}  # by the id of a list of visible columns
 
     def table_name(self, table: Table) -> str:
         if not self.sql.aliases:
@@ -128,12 +130,13 @@ class Editor:
             self._columns[id(node)] = self.scopes.read_in(node)
         return self._columns[id(node)]
 
-    def tables_around(self, node: Any) -> set[str]:
-        """The stored tables whose columns can be named there."""
+    def has_no_rows_at(self, node: Any) -> bool:
+        """Stored tables' columns can be named there, and the witness leaves all of those tables empty."""
         visible = self.scopes.visible(node)
-        if id(visible) not in self._tables:
-            self._tables[id(visible)] = {table for column in visible for table, _ in column.meaning.footprint}
-        return self._tables[id(visible)]
+        if id(visible) not in self._has_no_rows:
+            tables = {table for column in visible for table, _ in column.meaning.footprint}
+            self._has_no_rows[id(visible)] = bool(tables) and tables.isdisjoint(self._filled)
+        return self._has_no_rows[id(visible)]
 
     def joined_at(self, node: Any) -> set[str]:
         """The tables that come in by the join that the node is a part of."""
